@@ -1,0 +1,1 @@
+//! The embedded repository: a small CMS in SQLite.

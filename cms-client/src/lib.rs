@@ -1,0 +1,19 @@
+//! The CMS side of cms-bridge: traits that speak of items, fields and queries, their model,
+//! and one folder for each backend. This crate reports facts and holds no policy.
+
+mod error;
+#[cfg(feature = "mock")]
+mod mock;
+mod model;
+mod spelling;
+mod traits;
+
+pub mod embedded;
+pub mod sensenet;
+
+pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "mock")]
+pub use mock::MockCms;
+pub use model::*;
+pub use spelling::{find_ignoring_case, suggestion};
+pub use traits::{Access, Cms, Content, Files, Identities, Trash, Versions};

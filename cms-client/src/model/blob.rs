@@ -1,0 +1,164 @@
+//! A file's bytes on their way to or from a CMS.
+
+use std::{
+    io::{self, Read, Seek, SeekFrom, Write},
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+use tempfile::SpooledTempFile;
+
+use crate::{Error, Result};
+
+const CHUNK_BYTES: u64 = 1 << 20;
+
+pub type ByteStream = stream::BoxStream<'static, Result<Bytes>>;
+
+pub struct Download {
+    pub mime_type: String,
+    pub size: u64,
+    /// Ends with an error if it is cut short.
+    pub bytes: ByteStream,
+}
+
+/// What tells one run of bytes from another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest {
+    pub size: u64,
+    pub sha256: String,
+}
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self::finish(bytes.len() as u64, Sha256::new_with_prefix(bytes))
+    }
+
+    pub async fn of_stream(bytes: impl Stream<Item = Result<Bytes>>) -> Result<Self> {
+        let add = async |(size, hasher): (u64, Sha256), chunk: Bytes| {
+            Ok((size + chunk.len() as u64, hasher.chain_update(&chunk)))
+        };
+        let (size, hasher) = bytes.try_fold((0, Sha256::new()), add).await?;
+        Ok(Self::finish(size, hasher))
+    }
+
+    fn finish(size: u64, hasher: Sha256) -> Self {
+        let sha256 = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        Self { size, sha256 }
+    }
+}
+
+/// Bytes that have arrived whole, so that a sender who goes away cannot leave half a file in the
+/// CMS. Past one chunk they lie in a nameless file, which ends with the process.
+#[derive(Clone, Debug)]
+pub struct Blob {
+    file: Arc<Mutex<SpooledTempFile>>,
+    digest: Digest,
+}
+
+impl Blob {
+    /// Takes in `bytes`, with `folder` as the place for large ones, and stops past `limit`.
+    pub async fn spool(
+        bytes: impl Stream<Item = Result<Bytes>>,
+        folder: &Path,
+        limit: u64,
+    ) -> Result<Self> {
+        let file = tempfile::spooled_tempfile_in(CHUNK_BYTES as usize, folder);
+        let file = Arc::new(Mutex::new(file));
+        let mut size = 0;
+        let written = bytes.and_then(|chunk| {
+            size += chunk.len() as u64;
+            let (file, fits) = (Arc::clone(&file), size <= limit);
+            async move {
+                if !fits {
+                    return Err(Error::too_large(format!(
+                        "The file is larger than {limit} bytes, the most that limits.file_bytes \
+                         allows."
+                    )));
+                }
+                with_file(file, move |file| file.write_all(&chunk).map(|()| chunk)).await
+            }
+        });
+        let digest = Digest::of_stream(written).await?;
+        Ok(Self { file, digest })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.digest.size
+    }
+
+    pub fn digest(&self) -> &Digest {
+        &self.digest
+    }
+
+    /// Up to `length` bytes from `offset` on, in memory.
+    pub async fn read(&self, offset: u64, length: u64) -> Result<Bytes> {
+        let mut bytes = vec![0; length.min(self.size().saturating_sub(offset)) as usize];
+        with_file(Arc::clone(&self.file), move |file| {
+            file.seek(SeekFrom::Start(offset))?;
+            file.read_exact(&mut bytes)?;
+            Ok(bytes.into())
+        })
+        .await
+    }
+
+    /// The bytes from `start` up to `end`, a chunk at a time.
+    pub fn stream(&self, start: u64, end: u64) -> ByteStream {
+        let (blob, end) = (self.clone(), end.min(self.size()));
+        let read = move |offset: u64| {
+            let blob = blob.clone();
+            async move { blob.read(offset, CHUNK_BYTES.min(end - offset)).await }
+        };
+        stream::iter((start..end).step_by(CHUNK_BYTES as usize)).then(read).boxed()
+    }
+}
+
+impl From<Vec<u8>> for Blob {
+    fn from(bytes: Vec<u8>) -> Self {
+        let mut file = SpooledTempFile::new(usize::MAX);
+        file.write_all(&bytes).expect("a write to memory cannot fail");
+        Self { file: Arc::new(Mutex::new(file)), digest: Digest::of(&bytes) }
+    }
+}
+
+async fn with_file<T: Send + 'static>(
+    file: Arc<Mutex<SpooledTempFile>>,
+    work: impl FnOnce(&mut SpooledTempFile) -> io::Result<T> + Send + 'static,
+) -> Result<T> {
+    let task = move || work(&mut file.lock().unwrap_or_else(PoisonError::into_inner));
+    let done = tokio::task::spawn_blocking(task).await.unwrap_or_else(|error| Err(error.into()));
+    done.map_err(|error| {
+        Error::unavailable(format!(
+            "The bridge could not hold the file in its data folder ({}). Check the disk.",
+            error.kind()
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+
+    async fn spool(bytes: &[u8], limit: u64) -> Result<Blob> {
+        let chunks = bytes.chunks(700_000).map(|chunk| Ok(Bytes::copy_from_slice(chunk)));
+        Blob::spool(stream::iter(chunks), &std::env::temp_dir(), limit).await
+    }
+
+    #[tokio::test]
+    async fn bytes_come_back_exactly_from_disk() {
+        let bytes: Vec<u8> = (0..2_500_000_u32).map(|index| (index % 251) as u8).collect();
+        let blob = spool(&bytes, 2_500_000).await.unwrap();
+        assert_eq!(blob.digest(), &Digest::of(&bytes));
+        let chunks: Vec<Bytes> = blob.stream(5, u64::MAX).try_collect().await.unwrap();
+        assert_eq!(chunks.concat(), bytes[5..]);
+    }
+
+    #[tokio::test]
+    async fn one_byte_past_the_limit_is_refused() {
+        assert_eq!(spool(b"abc", 2).await.unwrap_err().kind, ErrorKind::TooLarge);
+    }
+}

@@ -1,0 +1,211 @@
+//! Searching and paging. The rules here are the meaning of a search on every backend.
+
+use std::cmp::Ordering;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{FieldKind, Id, RepoPath, Select, State, Value};
+use crate::{Error, Result};
+
+/// Where a page starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Position {
+    #[default]
+    Start,
+    /// In id order, where saves between two pages must not repeat or hide an item.
+    After(Id),
+    /// In any other order.
+    Offset(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Paging {
+    pub position: Position,
+    /// At least 1.
+    pub limit: u32,
+}
+
+impl Paging {
+    pub fn first(limit: u32) -> Self {
+        Self { position: Position::Start, limit }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// How many there are in all. It is meaningful only on the first page.
+    pub total: u64,
+    pub next: Option<Position>,
+}
+
+/// Ties go by id. Unset values come first, or last when descending.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sort {
+    pub field: String,
+    pub kind: FieldKind,
+    pub descending: bool,
+}
+
+impl Sort {
+    pub fn new(field: &str, kind: FieldKind, descending: bool) -> Result<Self> {
+        use FieldKind::{Boolean, Choice, DateTime, Integer, Number, ShortText};
+        if !matches!(kind, ShortText | Integer | Number | Boolean | DateTime | Choice) {
+            return Err(Error::unsupported(format!(
+                "The index cannot sort by {field}. Sort by a short text, number, date or choice."
+            )));
+        }
+        Ok(Self { field: field.to_owned(), kind, descending })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing {
+    pub select: Select,
+    /// With none: by relevance where there are words to find, else by id.
+    pub sort: Option<Sort>,
+    pub paging: Paging,
+}
+
+impl Listing {
+    /// The first `limit` items, by id.
+    pub fn first(limit: u32, select: Select) -> Self {
+        Self { select, sort: None, paging: Paging::first(limit) }
+    }
+}
+
+/// Every part must hold. The trash is never searched.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    /// A hit is one of these or lies below one. With none, there are no hits.
+    pub within: Vec<RepoPath>,
+    /// From [`search_words`].
+    pub words: Vec<String>,
+    /// Subtypes included.
+    pub type_name: Option<String>,
+    pub state: Option<State>,
+    pub conditions: Vec<Condition>,
+    /// In the backend's own query language, as a user typed it.
+    pub raw: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Op {
+    Eq,
+    Ne,
+    Lt,
+    Lte,
+    Gt,
+    Gte,
+    Contains,
+    StartsWith,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Condition {
+    pub field: String,
+    pub kind: FieldKind,
+    pub op: Op,
+    /// Of the field's kind and never unset: for a choice or a reference, exactly one.
+    pub value: Value,
+}
+
+impl Condition {
+    /// Refuses an op that an index cannot answer truly for this kind of field.
+    pub fn check(field: &str, kind: FieldKind, op: Op) -> Result<()> {
+        let (fits, ops) = match kind {
+            FieldKind::ShortText => (
+                matches!(op, Op::Eq | Op::Ne | Op::Contains | Op::StartsWith),
+                "eq, ne, contains or starts_with",
+            ),
+            FieldKind::Integer | FieldKind::Number | FieldKind::DateTime => {
+                (!matches!(op, Op::Contains | Op::StartsWith), "eq, ne, lt, lte, gt or gte")
+            }
+            FieldKind::Boolean => (matches!(op, Op::Eq | Op::Ne), "eq or ne"),
+            FieldKind::Choice | FieldKind::Reference => {
+                (matches!(op, Op::Eq | Op::Ne | Op::Contains), "eq, ne or contains")
+            }
+            FieldKind::LongText | FieldKind::RichText => {
+                (false, "the argument text for whole words, or find_text for any string")
+            }
+            FieldKind::Binary | FieldKind::Password | FieldKind::Other => (false, "another field"),
+        };
+        if fits {
+            return Ok(());
+        }
+        Err(Error::unsupported(format!("The index cannot answer that op for {field}. Use {ops}.")))
+    }
+
+    /// Text compares without letter case. A choice or a reference is equal when any of its values
+    /// is. An unset value satisfies `ne` and nothing else.
+    pub fn holds_for(&self, stored: &Value) -> bool {
+        let equal_if = |equal: bool| equal.then_some(Ordering::Equal);
+        let order = match (stored, &self.value) {
+            (Value::Text(stored), Value::Text(wanted)) => {
+                let (stored, wanted) = (stored.to_lowercase(), wanted.to_lowercase());
+                equal_if(match self.op {
+                    Op::Contains => stored.contains(&wanted),
+                    Op::StartsWith => stored.starts_with(&wanted),
+                    _ => stored == wanted,
+                })
+            }
+            (Value::Integer(stored), Value::Integer(wanted)) => Some(stored.cmp(wanted)),
+            (Value::Number(stored), Value::Number(wanted)) => stored.partial_cmp(wanted),
+            (Value::Date(stored), Value::Date(wanted)) => Some(stored.cmp(wanted)),
+            (Value::Boolean(stored), Value::Boolean(wanted)) => equal_if(stored == wanted),
+            (Value::Choices(stored), Value::Choices(wanted)) => {
+                equal_if(wanted.iter().any(|one| stored.contains(one)))
+            }
+            (Value::Links(stored), Value::Links(wanted)) => {
+                equal_if(wanted.iter().any(|one| stored.contains(one)))
+            }
+            _ => None,
+        };
+        match self.op {
+            Op::Eq | Op::Contains | Op::StartsWith => order.is_some_and(Ordering::is_eq),
+            Op::Ne => !order.is_some_and(Ordering::is_eq),
+            Op::Lt => order.is_some_and(Ordering::is_lt),
+            Op::Lte => order.is_some_and(Ordering::is_le),
+            Op::Gt => order.is_some_and(Ordering::is_gt),
+            Op::Gte => order.is_some_and(Ordering::is_ge),
+        }
+    }
+}
+
+/// The English words that Lucene leaves out of its index.
+const STOP_WORDS: [&str; 33] = [
+    "a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it",
+    "no", "not", "of", "on", "or", "such", "that", "the", "their", "then", "there", "these",
+    "they", "this", "to", "was", "will", "with",
+];
+
+/// The words of `text` that a full-text index can hold, in lower case. Punctuation inside a word,
+/// as in `e-mail`, stays for the backend's own tokenizer. `*` and `?` part words.
+pub fn search_words(text: &str) -> Vec<String> {
+    text.split(|character: char| character.is_whitespace() || "*?".contains(character))
+        .map(|word| word.trim_matches(|character: char| !character.is_alphanumeric()))
+        .map(str::to_lowercase)
+        .filter(|word| !word.is_empty() && !STOP_WORDS.contains(&word.as_str()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unset_value_satisfies_only_ne() {
+        for op in [Op::Eq, Op::Ne, Op::Lt, Op::Lte, Op::Gt, Op::Gte] {
+            let value = Value::Date(jiff::Timestamp::UNIX_EPOCH);
+            let condition = Condition { field: "Due".into(), kind: FieldKind::DateTime, op, value };
+            assert_eq!(condition.holds_for(&Value::Unset), op == Op::Ne, "{op:?}");
+        }
+    }
+
+    #[test]
+    fn words_lose_stop_words_and_query_syntax() {
+        assert_eq!(search_words("The +Budget* (e-mail) of \"\" Ő"), ["budget", "e-mail", "ő"]);
+    }
+}

@@ -1,0 +1,218 @@
+//! Content types and their fields.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Value;
+use crate::{Error, Result, find_ignoring_case, suggestion};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FieldKind {
+    /// One line, compared as a whole.
+    #[default]
+    ShortText,
+    LongText,
+    /// HTML.
+    RichText,
+    Integer,
+    Number,
+    Boolean,
+    DateTime,
+    Choice,
+    Reference,
+    /// A file's bytes.
+    Binary,
+    /// Never read, and set only through the user tools.
+    Password,
+    /// A kind that can be read but not written.
+    Other,
+}
+
+impl FieldKind {
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::ShortText | Self::LongText | Self::RichText)
+    }
+
+    /// What a field of this kind holds when it is cleared or was never set.
+    pub fn blank(self) -> Value {
+        match self {
+            Self::Integer => Value::Integer(0),
+            Self::Number => Value::Number(0.0),
+            Self::Boolean => Value::Boolean(false),
+            _ => Value::Unset,
+        }
+    }
+}
+
+/// When a field is part of an item that was read without naming fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shown {
+    /// It is on the editor's form.
+    #[default]
+    WhenSet,
+    /// A setting, such as `Index` or `VersioningMode`: once it is not 0, false or "inherit".
+    WhenChanged,
+    /// Content that is not on the form, or that the item shows by itself, such as `DisplayName`.
+    OnRequest,
+    /// The CMS's own bookkeeping, which changes by itself and is never written through the
+    /// bridge: `Name`, `ModificationDate`, `CreatedBy`, `Size`, computed values.
+    Plumbing,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ChoiceOption {
+    pub value: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FieldDef {
+    pub name: String,
+    pub display_name: Option<String>,
+    pub description: Option<String>,
+    pub kind: FieldKind,
+    pub shown: Shown,
+    /// As the type declares it. See [`Self::refuses_blank`] for what the CMS enforces.
+    pub required: bool,
+    /// Also true of plumbing, and of every kind that cannot be written as a value.
+    pub read_only: bool,
+    /// Whether the CMS fills the field in when a new item does not name it.
+    pub has_default: bool,
+    /// Whether a choice or a reference holds several values.
+    pub multiple: bool,
+    pub options: Vec<ChoiceOption>,
+    /// Whether a choice also takes one value that is not among its options.
+    pub allows_other: bool,
+    /// The types, with their subtypes, that a reference may point to. Empty: any.
+    pub target_types: Vec<String>,
+    /// Bounds on a number, or on the length of a text.
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    /// A regular expression that a short text must match.
+    pub pattern: Option<String>,
+}
+
+impl FieldDef {
+    /// Whether the field holds a value that people set, as opposed to plumbing, bytes or a secret.
+    pub fn is_content(&self) -> bool {
+        self.shown != Shown::Plumbing
+            && !matches!(self.kind, FieldKind::Binary | FieldKind::Password)
+    }
+
+    pub fn is_shown(&self, value: &Value) -> bool {
+        self.is_content()
+            && *value != Value::Unset
+            && match self.shown {
+                Shown::WhenSet => true,
+                Shown::WhenChanged => *value != self.kind.blank() && value.as_choices() != ["0"],
+                Shown::OnRequest | Shown::Plumbing => false,
+            }
+    }
+
+    /// Whether the CMS refuses an item in which this field is blank. A blank date, number or
+    /// boolean is a value to it, so it passes although the field is required.
+    pub fn refuses_blank(&self) -> bool {
+        self.required
+            && (self.kind.is_text()
+                || matches!(self.kind, FieldKind::Choice | FieldKind::Reference))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ContentType {
+    pub name: String,
+    pub display_name: Option<String>,
+    pub description: Option<String>,
+    /// The types that it derives from, nearest first.
+    pub ancestors: Vec<String>,
+    /// Inherited ones included.
+    pub fields: Vec<FieldDef>,
+}
+
+impl ContentType {
+    pub fn is_a(&self, type_name: &str) -> bool {
+        self.name == type_name || self.ancestors.iter().any(|ancestor| ancestor == type_name)
+    }
+
+    pub fn is_identity(&self) -> bool {
+        self.is_a("User") || self.is_a("Group")
+    }
+
+    /// The field of exactly this name.
+    pub fn field(&self, name: &str) -> Option<&FieldDef> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// The field that someone means by `typed`.
+    pub fn find_field(&self, typed: &str) -> Result<&FieldDef> {
+        find_ignoring_case(&self.fields, |field| &field.name, typed).ok_or_else(|| {
+            let hint = field_suggestion(typed, self.fields.iter());
+            Error::invalid(format!("{} has no field {typed:.100}. {hint}", self.name))
+        })
+    }
+}
+
+fn field_suggestion<'a>(typed: &str, fields: impl Iterator<Item = &'a FieldDef>) -> String {
+    let mut fields: Vec<_> = fields.collect();
+    fields.sort_by_key(|field| (field.shown as u8, &field.name));
+    fields.dedup_by_key(|field| &field.name);
+    suggestion(typed, fields.iter().map(|field| field.name.as_str()))
+}
+
+/// The types that one CMS user can see.
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    types: BTreeMap<String, ContentType>,
+    base: ContentType,
+}
+
+impl Schema {
+    /// `base` has the fields that every item has.
+    pub fn new(types: impl IntoIterator<Item = ContentType>, base: ContentType) -> Self {
+        let types = types.into_iter().map(|each| (each.name.clone(), each)).collect();
+        Self { types, base }
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = &ContentType> + Clone {
+        self.types.values()
+    }
+
+    /// The type of exactly this name.
+    pub fn get(&self, name: &str) -> Option<&ContentType> {
+        self.types.get(name)
+    }
+
+    /// The type to read a stored item by: a user can open items whose type is hidden from it.
+    pub fn get_or_base(&self, name: &str) -> &ContentType {
+        self.get(name).unwrap_or(&self.base)
+    }
+
+    /// The type that someone means by `typed`.
+    pub fn find(&self, typed: &str) -> Result<&ContentType> {
+        find_ignoring_case(self.types(), |each| &each.name, typed).ok_or_else(|| {
+            let hint = suggestion(typed, self.types.keys().map(String::as_str));
+            Error::invalid(format!(
+                "There is no content type {typed:.100} that your CMS user can see. {hint}"
+            ))
+        })
+    }
+
+    /// Every type's definition of the field that someone means by `typed`. There is at least one.
+    pub fn find_field(&self, typed: &str) -> Result<Vec<&FieldDef>> {
+        let all = || self.types().chain([&self.base]).flat_map(|each| &each.fields);
+        let mut found: Vec<_> = all().filter(|field| field.name == typed).collect();
+        if found.is_empty() {
+            found.extend(all().filter(|field| field.name.eq_ignore_ascii_case(typed)));
+        }
+        if found.is_empty() {
+            let hint = field_suggestion(typed, all());
+            return Err(Error::invalid(format!(
+                "No content type has a field {typed:.100}. {hint}"
+            )));
+        }
+        Ok(found)
+    }
+}

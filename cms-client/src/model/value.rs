@@ -1,0 +1,58 @@
+//! The value of a field.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Link;
+
+pub type Fields = BTreeMap<String, Value>;
+
+/// Each value has one form, so that equal values compare equal: empty text and empty lists are
+/// [`Value::Unset`], while numbers and booleans are never unset.
+///
+/// The serialised form is stored, by the embedded repository and by the journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    Unset,
+    Text(String),
+    Integer(i64),
+    Number(f64),
+    Boolean(bool),
+    Date(Timestamp),
+    /// Option values: one at most, unless the field takes several. Free text stands as it is.
+    Choices(Vec<String>),
+    /// One at most, unless the field takes several.
+    Links(Vec<Link>),
+    /// A value of a kind that can be read but not written.
+    Other(serde_json::Value),
+}
+
+impl Value {
+    pub fn text(text: impl Into<String>) -> Self {
+        Some(text.into()).filter(|text| !text.is_empty()).map_or(Self::Unset, Self::Text)
+    }
+
+    pub fn choices(choices: Vec<String>) -> Self {
+        if choices.is_empty() { Self::Unset } else { Self::Choices(choices) }
+    }
+
+    pub fn links(links: Vec<Link>) -> Self {
+        if links.is_empty() { Self::Unset } else { Self::Links(links) }
+    }
+
+    /// The text, which is empty for any other kind of value.
+    pub fn as_text(&self) -> &str {
+        if let Self::Text(text) = self { text } else { "" }
+    }
+
+    pub fn as_choices(&self) -> &[String] {
+        if let Self::Choices(choices) = self { choices } else { &[] }
+    }
+
+    pub fn as_links(&self) -> &[Link] {
+        if let Self::Links(links) = self { links } else { &[] }
+    }
+}

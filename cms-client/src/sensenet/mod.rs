@@ -1,0 +1,1 @@
+//! sensenet, over its OData API.
