@@ -22,6 +22,7 @@ mockall::mock! {
             select: &Select,
             version: Option<Version>,
         ) -> Result<Item>;
+        async fn locate(&self, item: &Locator) -> Result<(Link, String)>;
         async fn details(&self, item: &Locator) -> Result<Details>;
         async fn children(
             &self,

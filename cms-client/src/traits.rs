@@ -37,6 +37,9 @@ pub trait Content: Send + Sync {
     /// the trash. An item that may be seen but not opened is forbidden.
     async fn get(&self, item: &Locator, select: &Select, version: Option<Version>) -> Result<Item>;
 
+    /// Where an item is, and the name of its type. Seeing the item is enough for that.
+    async fn locate(&self, item: &Locator) -> Result<(Link, String)>;
+
     /// Like `get`, in one request.
     async fn details(&self, item: &Locator) -> Result<Details>;
 
