@@ -1,0 +1,58 @@
+//! What a user may do, and what follows when they do it. All of it runs inside one transaction,
+//! so a refusal at any point leaves nothing behind.
+
+mod access;
+mod actor;
+mod children;
+mod files;
+mod identities;
+mod numbering;
+mod paging;
+mod permissions;
+mod placement;
+mod save;
+mod search;
+mod trash;
+mod tree;
+mod values;
+mod view;
+mod workflow;
+
+use std::{cell::RefCell, collections::HashMap};
+
+pub use self::save::Birth;
+use self::{access::Verdict, actor::Actor};
+use super::{
+    store::{Db, Node},
+    types::Types,
+};
+use crate::{ContentType, Id, Result};
+
+/// One call of a trait method, by one user.
+pub struct Call<'a> {
+    pub db: Db<'a>,
+    types: &'a Types,
+    actor: Actor,
+    /// What each container passes down to its children, as far as it was needed.
+    passed_down: RefCell<HashMap<Id, Verdict>>,
+}
+
+impl<'a> Call<'a> {
+    pub fn begin(db: Db<'a>, types: &'a Types, user: Option<&str>) -> Result<Self> {
+        let actor = Actor::resolve(db, types, user)?;
+        Ok(Self { db, types, actor, passed_down: RefCell::default() })
+    }
+
+    /// As the administrator, who need not exist yet.
+    pub fn for_seeding(db: Db<'a>, types: &'a Types) -> Self {
+        Self { db, types, actor: Actor::founder(), passed_down: RefCell::default() }
+    }
+
+    pub fn user(&self) -> Id {
+        self.actor.user
+    }
+
+    fn type_of(&self, node: &Node) -> &'a ContentType {
+        self.types.schema.get_or_base(&node.type_name)
+    }
+}

@@ -1,0 +1,174 @@
+//! Searches. An index offers candidates, and the model's own rules decide which are hits.
+
+use std::{cmp::Ordering, ops::ControlFlow};
+
+use super::{
+    Call,
+    paging::{map_page, page_of},
+};
+use crate::{
+    Error, Id, Item, Listing, Page, Position, Query, Result, Value,
+    embedded::store::{Record, RowId, Source},
+};
+
+/// From this many candidates on, the pages after the first walk the items by id instead.
+const MANY_CANDIDATES: u32 = 2048;
+
+/// Which of the candidates that the caller may open are hits.
+pub struct Filter<'a> {
+    pub reads_fields: bool,
+    pub accepts: &'a dyn Fn(&Record) -> bool,
+}
+
+impl Filter<'_> {
+    pub const NONE: Self = Self { reads_fields: false, accepts: &|_| true };
+}
+
+struct Hit {
+    key: Value,
+    id: Id,
+    row: RowId,
+}
+
+impl Call<'_> {
+    pub fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
+        if query.raw.is_some() {
+            return Err(Error::unsupported(
+                "The embedded repository has no query language. Use text, type, under, state and \
+                 where instead.",
+            ));
+        }
+        let accepts = |record: &Record| self.matches(record, query);
+        let filter = Filter { reads_fields: !query.conditions.is_empty(), accepts: &accepts };
+        if !query.words.is_empty() {
+            return self.ordered_page(&Source::words(&query.words), &filter, listing, true);
+        }
+        let mut sources: Vec<_> = query.conditions.iter().filter_map(Source::condition).collect();
+        sources.extend(query.type_name.iter().map(|name| Source::types(self.types.family(name))));
+        sources.extend(query.state.map(Source::state));
+        sources.push(Source::subtrees(&query.within));
+
+        if let (None, Position::After(id)) = (&listing.sort, listing.paging.position)
+            && self.smallest_below(&sources, MANY_CANDIDATES)?.is_none()
+        {
+            return self.next_page(&Source::everything(id), &filter, listing);
+        }
+        self.ordered_page(self.smallest(&sources)?, &filter, listing, false)
+    }
+
+    fn matches(&self, record: &Record, query: &Query) -> bool {
+        let node = &record.node;
+        node.path.is_within_any(&query.within)
+            && !node.is_in_trash()
+            && query.type_name.as_ref().is_none_or(|name| self.types.is_a(&node.type_name, name))
+            && query.state.is_none_or(|state| state == record.snapshot.stamp.state)
+            && query.conditions.iter().all(|each| each.holds_for(&self.value(record, &each.field)))
+    }
+
+    /// Counts each source up to a growing bound, so that a large one is never counted in full.
+    fn smallest<'s>(&self, sources: &'s [Source]) -> Result<&'s Source> {
+        if let [only] = sources {
+            return Ok(only);
+        }
+        let mut bound: u32 = 32;
+        loop {
+            if let Some(source) = self.smallest_below(sources, bound)? {
+                return Ok(source);
+            }
+            bound = bound.saturating_mul(8);
+        }
+    }
+
+    fn smallest_below<'s>(&self, sources: &'s [Source], bound: u32) -> Result<Option<&'s Source>> {
+        let mut sized = Vec::new();
+        for source in sources {
+            sized.extend(self.db.size_below(source, bound)?.map(|size| (size, source)));
+        }
+        Ok(sized.into_iter().min_by_key(|(size, _)| *size).map(|(_, source)| source))
+    }
+
+    /// Shows `take` each hit with its rank, for as long as it answers true.
+    pub(super) fn each_hit(
+        &self,
+        source: &Source,
+        filter: &Filter,
+        with_fields: bool,
+        mut take: impl FnMut(Record, f64) -> bool,
+    ) -> Result<()> {
+        self.db.scan(source, with_fields || filter.reads_fields, |record, rank| {
+            let is_hit = (filter.accepts)(&record)
+                && self.openable_row(&record.node)? == Some(record.snapshot.stamp.row);
+            let stop = is_hit && !take(record, rank);
+            Ok(if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })
+    }
+
+    /// The first hits of a source that is in id order. It reads no further, so it has no total.
+    pub(super) fn next_page(
+        &self,
+        source: &Source,
+        filter: &Filter,
+        listing: &Listing,
+    ) -> Result<Page<Item>> {
+        let mut records = Vec::new();
+        self.each_hit(source, filter, true, |record, _| {
+            records.push(record);
+            records.len() <= listing.paging.limit as usize
+        })?;
+        let page = page_of(records, listing.paging, Some(|record| record.node.id));
+        map_page(Page { total: 0, ..page }, |record| self.item(&record, &listing.select))
+    }
+
+    /// Reads all the hits, and orders them by the listing's sort, else by rank if `ranked`.
+    pub(super) fn ordered_page(
+        &self,
+        source: &Source,
+        filter: &Filter,
+        listing: &Listing,
+        ranked: bool,
+    ) -> Result<Page<Item>> {
+        let sort = listing.sort.as_ref();
+        let mut hits = Vec::new();
+        self.each_hit(source, filter, sort.is_some(), |record, rank| {
+            let key = match sort.map(|sort| self.value(&record, &sort.field)) {
+                Some(Value::Text(text)) => Value::Text(text.to_lowercase()),
+                Some(value) => value,
+                None => Value::Number(rank),
+            };
+            hits.push(Hit { key, id: record.node.id, row: record.snapshot.stamp.row });
+            true
+        })?;
+        let descending = sort.is_some_and(|sort| sort.descending);
+        hits.sort_unstable_by(|a, b| {
+            let order = compare(&a.key, &b.key);
+            (if descending { order.reverse() } else { order }).then(a.id.cmp(&b.id))
+        });
+        let id_of: fn(&Hit) -> Id = |hit| hit.id;
+        let page = page_of(hits, listing.paging, (sort.is_none() && !ranked).then_some(id_of));
+        map_page(page, |hit| {
+            self.item(&self.db.record(self.db.node(hit.id)?, hit.row)?, &listing.select)
+        })
+    }
+}
+
+/// A total order, also where types have fields of one name and different kinds.
+fn compare(a: &Value, b: &Value) -> Ordering {
+    let kind = |value: &Value| match value {
+        Value::Unset | Value::Links(_) | Value::Other(_) => 0,
+        Value::Boolean(_) => 1,
+        Value::Integer(_) => 2,
+        Value::Number(_) => 3,
+        Value::Date(_) => 4,
+        Value::Text(_) => 5,
+        Value::Choices(_) => 6,
+    };
+    match (a, b) {
+        (Value::Boolean(a), Value::Boolean(b)) => a.cmp(b),
+        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
+        (Value::Number(a), Value::Number(b)) => a.total_cmp(b),
+        (Value::Date(a), Value::Date(b)) => a.cmp(b),
+        (Value::Text(a), Value::Text(b)) => a.cmp(b),
+        (Value::Choices(a), Value::Choices(b)) => a.cmp(b),
+        _ => kind(a).cmp(&kind(b)),
+    }
+}

@@ -1,0 +1,93 @@
+//! Runs transactions off the async threads: writes one at a time, reads beside them.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use rusqlite::{Connection, TransactionBehavior};
+use tokio::sync::Semaphore;
+
+use super::{Db, open};
+use crate::{Error, Result};
+
+const MOST_READERS: usize = 8;
+
+pub struct Database {
+    file: PathBuf,
+    /// Writers queue here rather than on blocking threads, which readers need too.
+    writer: Arc<tokio::sync::Mutex<Connection>>,
+    idle_readers: Mutex<Vec<Connection>>,
+    reader_slots: Arc<Semaphore>,
+}
+
+impl Database {
+    /// Also gives the repository's id. `seed` runs once in the life of the file.
+    pub fn open(file: &Path, seed: impl FnOnce(Db) -> Result<()>) -> Result<(Self, String)> {
+        let (file, writer, id) = open::prepare(file, seed)?;
+        let database = Self {
+            file,
+            writer: Arc::new(writer.into()),
+            idle_readers: Mutex::default(),
+            reader_slots: Arc::new(Semaphore::new(MOST_READERS)),
+        };
+        Ok((database, id))
+    }
+
+    /// `work` sees one moment of the repository.
+    pub async fn read<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let slot = Arc::clone(&self.reader_slots).acquire_owned().await;
+        let this = Arc::clone(self);
+        finished(tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            let idle = this.idle_readers().pop();
+            let mut reader = idle.map_or_else(|| open::connect(&this.file), Ok)?;
+            let outcome = transact(&mut reader, TransactionBehavior::Deferred, work);
+            this.idle_readers().push(reader);
+            outcome
+        }))
+        .await
+    }
+
+    /// All of `work` is on disk when this succeeds, and none of it when `work` fails.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut writer = Arc::clone(&self.writer).lock_owned().await;
+        finished(tokio::task::spawn_blocking(move || {
+            transact(&mut writer, TransactionBehavior::Immediate, |db| {
+                // A newer release may have upgraded the file while this one was running.
+                open::refuse_newer_format(db)?;
+                work(db)
+            })
+        }))
+        .await
+    }
+
+    fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
+        self.idle_readers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) fn transact<T>(
+    connection: &mut Connection,
+    behavior: TransactionBehavior,
+    work: impl FnOnce(Db) -> Result<T>,
+) -> Result<T> {
+    let transaction = connection.transaction_with_behavior(behavior)?;
+    let outcome = work(Db(&transaction))?;
+    transaction.commit()?;
+    Ok(outcome)
+}
+
+/// What a task came to.
+pub async fn finished<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
+    task.await.unwrap_or_else(|error| {
+        tracing::error!(%error, "a task of the embedded repository ended early");
+        Err(Error::failed("The embedded repository was interrupted. See the bridge's log."))
+    })
+}

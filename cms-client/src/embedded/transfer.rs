@@ -1,0 +1,103 @@
+//! Moves a file's bytes in and out a chunk at a time, each chunk in a transaction of its own, so
+//! that a large file holds up no other call and never sits in memory.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+
+use super::{
+    Embedded,
+    rules::Call,
+    store::{CHUNK_BYTES, RowId, StoredBytes, finished},
+};
+use crate::{Blob, Download, Id, Item, RepoPath, Result, Version};
+
+impl Embedded {
+    /// Stores `bytes` where nothing shows them, and then lets `attach` make them a file's, which
+    /// is the one step that others can see. `check` refuses early what `attach` would refuse.
+    pub(super) async fn upload(
+        &self,
+        path: RepoPath,
+        bytes: &Blob,
+        check: impl FnOnce(&Call) -> Result<()> + Send + 'static,
+        attach: impl FnOnce(&Call, StoredBytes) -> Result<Item> + Send + 'static,
+    ) -> Result<Item> {
+        let size = bytes.size();
+        if size <= CHUNK_BYTES {
+            let bytes = bytes.read(0, size).await?;
+            let store = move |call: &Call| {
+                check(call)?;
+                attach(call, call.db.store_bytes(&bytes)?)
+            };
+            return self.write(store).await;
+        }
+        let (this, bytes) = (self.clone(), bytes.clone());
+        // In a task of its own, so that it is finished or cleared away if the caller goes.
+        finished(tokio::spawn(async move {
+            let begin = move |call: &Call| {
+                check(call)?;
+                call.db.begin_upload(call.user(), &path)
+            };
+            let blob = this.write(begin).await?;
+            let finish = move |call: &Call| {
+                call.db.finish_upload(blob)?;
+                attach(call, StoredBytes { blob, size })
+            };
+            let outcome = match this.write_chunks(blob, &bytes).await {
+                Ok(()) => this.write(finish).await,
+                Err(error) => Err(error),
+            };
+            if outcome.is_err() {
+                // If this fails too, the chunks go with those of dead uploads.
+                this.repository.database.write(move |db| db.drop_upload(blob)).await.ok();
+            }
+            outcome
+        }))
+        .await
+    }
+
+    async fn write_chunks(&self, blob: RowId, bytes: &Blob) -> Result<()> {
+        for start in (0..bytes.size()).step_by(CHUNK_BYTES as usize) {
+            let chunk = bytes.read(start, CHUNK_BYTES).await?;
+            self.repository
+                .database
+                .write(move |db| db.continue_upload(blob, start, &chunk))
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn stream_bytes(
+        &self,
+        item: Id,
+        field: Option<String>,
+        version: Option<Version>,
+    ) -> Result<Download> {
+        // The first chunk comes with the item, so a small file is never cut short by a save.
+        let open = move |call: &Call| {
+            let (mime_type, stored) = call.bytes_of(item, field.as_deref(), version)?;
+            let first = stored.map(|stored| call.db.chunk(stored.blob, 0)).transpose()?;
+            Ok((mime_type, stored, Bytes::from(first.unwrap_or_default())))
+        };
+        let (mime_type, stored, first) = self.read(open).await?;
+        let database = Arc::clone(&self.repository.database);
+        let rest = stream::try_unfold(first.len() as u64, move |start| {
+            let database = Arc::clone(&database);
+            async move {
+                let Some(stored) = stored.filter(|stored| start < stored.size) else {
+                    return Ok(None);
+                };
+                let chunk = database.read(move |db| db.chunk(stored.blob, start)).await?;
+                let next = start + chunk.len() as u64;
+                Ok(Some((Bytes::from(chunk), next)))
+            }
+        });
+        let first = (!first.is_empty()).then_some(Ok(first));
+        Ok(Download {
+            mime_type: mime_type.to_owned(),
+            size: stored.map_or(0, |stored| stored.size),
+            bytes: stream::iter(first).chain(rest).boxed(),
+        })
+    }
+}
