@@ -1,0 +1,182 @@
+//! Permissions.
+
+use std::collections::{BTreeMap, HashMap};
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::{
+    Sensenet,
+    http::{Resource, after_write, parse},
+    items::found,
+};
+use crate::{
+    Access, Entry, Error, ErrorKind, Grant, Id, Item, Link, PERMISSION_NAMES, Permissions,
+    RepoPath, Result,
+};
+
+#[derive(Deserialize)]
+struct Acl {
+    path: RepoPath,
+    inherits: bool,
+    entries: Vec<AclEntry>,
+}
+
+/// One identity's explicit and inherited permissions in one, with the explicit ones on top.
+#[derive(Deserialize)]
+struct AclEntry {
+    identity: Identity,
+    propagates: bool,
+    permissions: HashMap<String, Option<Setting>>,
+}
+
+#[derive(Deserialize)]
+struct Identity {
+    id: Id,
+    path: RepoPath,
+}
+
+#[derive(Deserialize)]
+struct Setting {
+    value: String,
+    /// The ancestor that it comes from.
+    from: Option<String>,
+}
+
+impl Acl {
+    /// The entries that are made of the settings that `is_wanted` picks.
+    fn entries(&self, is_wanted: impl Fn(&AclEntry, &Setting) -> bool) -> Vec<Entry> {
+        let convert = |stored: &AclEntry| {
+            let Identity { id, path } = &stored.identity;
+            let identity = Link { id: *id, path: Some(path.clone()), is_identity: true };
+            let mut entry = Entry::empty(identity, !stored.propagates);
+            for name in PERMISSION_NAMES {
+                let setting = stored.permissions.get(name).and_then(Option::as_ref);
+                if let Some(setting) = setting.filter(|setting| is_wanted(stored, setting)) {
+                    let side =
+                        if setting.value == "allow" { &mut entry.allow } else { &mut entry.deny };
+                    side.insert(name.to_owned());
+                }
+            }
+            entry
+        };
+        self.entries.iter().map(convert).filter(|entry| !entry.is_empty()).collect()
+    }
+
+    fn explicit(&self) -> Vec<Entry> {
+        self.entries(|_, setting| setting.from.is_none())
+    }
+}
+
+#[async_trait]
+impl Access for Sensenet {
+    async fn permissions(&self, item: Id) -> Result<Permissions> {
+        let acl = self.acl(Resource::id(item)).await?;
+        let mut entries = self.inherited_entries(&acl).await?;
+        entries.iter_mut().for_each(|entry| entry.inherited = true);
+        entries.extend(acl.explicit());
+        entries.sort_by_key(|entry| (entry.identity.id, !entry.inherited, entry.local_only));
+        Ok(Permissions { inherits: acl.inherits, entries })
+    }
+
+    async fn set_entries(&self, item: Id, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let requests = entries.iter().map(request).collect::<Result<Vec<_>>>()?;
+        self.set_permissions(item, json!({"r": requests})).await
+    }
+
+    async fn set_inheritance(&self, item: Id, inherits: bool) -> Result<()> {
+        let acl = self.acl(Resource::id(item)).await?;
+        if acl.inherits == inherits {
+            return Ok(());
+        }
+        let change = if inherits { "unbreak" } else { "break" };
+        self.set_permissions(item, json!({"inheritance": change})).await?;
+        if inherits {
+            // sensenet has dropped each explicit permission that is now inherited as well.
+            self.set_entries(item, &acl.explicit()).await.map_err(after_write)?;
+        }
+        Ok(())
+    }
+
+    async fn inheritance_breaks(&self, item: &Item) -> Result<Vec<Link>> {
+        self.find_breaks(item).await
+    }
+
+    async fn grants(&self, identities: &[Link], within: &[RepoPath]) -> Result<Vec<Grant>> {
+        let mut candidates = BTreeMap::new();
+        for identity in identities {
+            let member = match &identity.path {
+                Some(path) => path.clone(),
+                None => self.located(&identity.id.into()).await?.path,
+            };
+            let arguments = json!({
+                "permissionLevel": "AllowedOrDenied",
+                "explicitOnly": true,
+                "memberPath": member,
+                "permissions": PERMISSION_NAMES,
+            });
+            for root in within {
+                let related = Resource::at(root)?.member("GetRelatedItems");
+                let items = found(self.links(&related, Some(&arguments)).await)?;
+                candidates.extend(items.into_iter().flatten().map(|item| (item.id, item)));
+            }
+        }
+        // Among the candidates are also items that merely stop inheriting such an entry.
+        let is_trashed =
+            |item: &Link| item.path.as_ref().is_some_and(|path| path.is_within(&RepoPath::trash()));
+        let mut grants = Vec::new();
+        for item in candidates.into_values().filter(|item| !is_trashed(item)) {
+            let entries = self.acl(Resource::id(item.id)).await?.explicit().into_iter();
+            let own = entries.filter(|entry| identities.contains(&entry.identity));
+            grants.extend(own.map(|entry| Grant { item: item.clone(), entry }));
+        }
+        Ok(grants)
+    }
+}
+
+impl Sensenet {
+    async fn acl(&self, item: Resource) -> Result<Acl> {
+        parse(&self.api.get(&item.member("GetPermissions")).await?)
+    }
+
+    /// An explicit setting hides the inherited one, so those are read from the parent if possible.
+    async fn inherited_entries(&self, acl: &Acl) -> Result<Vec<Entry>> {
+        let may_hide = acl.inherits && acl.explicit().iter().any(|entry| !entry.local_only);
+        if let Some(parent) = acl.path.parent().filter(|_| may_hide) {
+            match self.acl(Resource::at(&parent)?).await {
+                Ok(parents) => return Ok(parents.entries(|entry, _| entry.propagates)),
+                Err(Error { kind: ErrorKind::Forbidden | ErrorKind::NotFound, .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(acl.entries(|_, setting| setting.from.is_some()))
+    }
+
+    async fn set_permissions(&self, item: Id, arguments: Json) -> Result<()> {
+        let resource = Resource::id(item).member("SetPermissions").select("Id");
+        self.api.post(&resource, arguments).await.map(drop)
+    }
+}
+
+/// It names every permission, since one that is left out stays as it is.
+fn request(entry: &Entry) -> Result<Json> {
+    let is_unknown = |name: &&String| !PERMISSION_NAMES.contains(&name.as_str());
+    if let Some(name) = entry.allow.iter().chain(&entry.deny).find(is_unknown) {
+        let hint = crate::suggestion(name, PERMISSION_NAMES);
+        return Err(Error::invalid(format!("There is no permission {name:.100}. {hint}")));
+    }
+    let mut request =
+        json!({"identity": entry.identity.id.to_string(), "localOnly": entry.local_only});
+    for name in PERMISSION_NAMES {
+        request[name] = json!(match (entry.deny.contains(name), entry.allow.contains(name)) {
+            (true, _) => "deny",
+            (_, true) => "allow",
+            _ => "undefined",
+        });
+    }
+    Ok(request)
+}

@@ -1,0 +1,76 @@
+//! An item with its user's rights. An ordinary editor may not ask sensenet for its permissions,
+//! but every item lists its operations, and marks those that the user lacks a permission for.
+
+use serde::Deserialize;
+
+use super::{
+    Sensenet,
+    http::{Resource, parse},
+    items::{One, Row, projection},
+    types::Catalog,
+};
+use crate::{Details, Holder, Id, Locator, Result, Rights, Select};
+
+/// The user that sensenet shows in place of one that the caller may not see.
+const SOMEBODY: Id = 10;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Operation {
+    name: String,
+    forbidden: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct User {
+    id: Id,
+    name: String,
+}
+
+impl Sensenet {
+    pub(super) async fn read_details(&self, item: &Locator) -> Result<Details> {
+        let catalog = self.catalog().await?;
+        let options = projection::extended(
+            &catalog.projection(&Select::Content),
+            "Actions/Name,Actions/Forbidden,CheckedOutTo/Id,CheckedOutTo/Name",
+            "Actions,CheckedOutTo",
+        );
+        let body = self.api.get(&Resource::item(item)?.with_encoded(&options)).await?;
+        let row = parse::<One>(&body)?.d;
+        Ok(Details {
+            item: self.item_in(&row, &catalog, &Select::Content, None).await?,
+            rights: rights(&row.get::<Vec<_>>("Actions")?.unwrap_or_default()),
+            checked_out_to: holder(&row, &catalog)?,
+        })
+    }
+}
+
+fn rights(operations: &[Operation]) -> Rights {
+    let named = |name: &'static str| operations.iter().filter(move |each| each.name == name);
+    // These are listed only in a state that allows them.
+    let is_offered = |name| operations.is_empty() || named(name).any(|each| !each.forbidden);
+    // What sensenet does not report is left for it to refuse.
+    let is_not_denied = |name| named(name).next().is_none() || is_offered(name);
+    Rights {
+        // Each of these two takes exactly that permission, on an item of any type.
+        save: is_not_denied("FinalizeContent"),
+        add: is_not_denied("Upload"),
+        delete: is_not_denied("Delete"),
+        publish: is_offered("Publish"),
+        approve: is_offered("Approve"),
+        force_undo_checkout: is_offered("ForceUndoCheckOut"),
+        restore_version: is_not_denied("RestoreVersion"),
+        set_permissions: is_not_denied("SetPermissions"),
+    }
+}
+
+fn holder(row: &Row<'_>, catalog: &Catalog) -> Result<Option<Holder>> {
+    if row.get("Locked")? != Some(true) {
+        return Ok(None);
+    }
+    Ok(Some(match row.get::<User>("CheckedOutTo")?.filter(|user| user.id != SOMEBODY) {
+        Some(User { id, name }) => Holder { name, is_current_user: id == catalog.user.id },
+        None => Holder { name: "another user".to_owned(), is_current_user: false },
+    }))
+}

@@ -1,0 +1,123 @@
+//! A file's bytes, down and up.
+
+use async_trait::async_trait;
+use reqwest::{StatusCode, header::CONTENT_TYPE};
+use serde_json::Value as Json;
+
+use super::{
+    Sensenet,
+    content::{missing, parent_of},
+    http::{NOT_OPENABLE, Resource, after_write, parse},
+    items::{One, found, projection},
+    upload::{Upload, mime_type_of},
+};
+use crate::{
+    Blob, Content, Download, Error, Files, Id, Item, RepoPath, Result, Select, Version, check_name,
+};
+
+#[async_trait]
+impl Files for Sensenet {
+    async fn download(
+        &self,
+        item: Id,
+        field: Option<String>,
+        version: Option<Version>,
+    ) -> Result<Download> {
+        let field = field.as_deref().unwrap_or("Binary");
+        if !projection::is_readable(field) {
+            return Err(no_bytes(item, field));
+        }
+        let resource = Resource::binary(item, field).version(version);
+        let reply = self.api.open(&resource).await?;
+        let response = &reply.response;
+        let mime_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        if let (StatusCode::OK, Some(mime_type), Some(size @ 1..)) =
+            (response.status(), mime_type, response.content_length())
+        {
+            return Ok(Download {
+                mime_type: mime_type.to_owned(),
+                size,
+                bytes: reply.into_stream(),
+            });
+        }
+
+        // An empty file, a folder and an unknown field all look alike, and no failure has a reason.
+        drop(reply);
+        let (mime_type, stored_size) = self.describe_bytes(item, field, version).await?;
+        let reply = self.api.open(&resource).await?;
+        match (reply.response.status(), reply.response.content_length().or(stored_size)) {
+            (StatusCode::OK, Some(size)) => {
+                Ok(Download { mime_type, size, bytes: reply.into_stream() })
+            }
+            (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN, _) => {
+                Err(Error::forbidden(NOT_OPENABLE))
+            }
+            _ => Err(Error::failed("sensenet failed to send the bytes. Its log says why.")),
+        }
+    }
+
+    async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item> {
+        check_name(path.name())?;
+        let upload = Upload::new_file(parent_of(path)?, path, type_name, bytes);
+        self.upload_and_read(&upload).await
+    }
+
+    async fn replace_file(&self, file: &Item, bytes: &Blob) -> Result<Item> {
+        if file.size.is_none() {
+            return Err(no_bytes(file.id, "Binary"));
+        }
+        let upload = Upload::replacement(parent_of(&file.path)?, file, bytes);
+        self.clock.pass(file.modified_at).await;
+        self.upload_and_read(&upload).await
+    }
+
+    async fn abandon_upload(&self, path: &RepoPath) -> Result<()> {
+        self.take_back_upload(&path.into()).await.map(drop)
+    }
+}
+
+impl Sensenet {
+    async fn upload_and_read(&self, upload: &Upload<'_>) -> Result<Item> {
+        let id = self.upload(upload).await?;
+        let file = self.get(&id.into(), &Select::Content, None).await.map_err(after_write)?;
+        self.clock.observe(file.modified_at);
+        Ok(file)
+    }
+
+    /// The MIME type of a binary field and, for a file, its size; or why it has no bytes to give.
+    async fn describe_bytes(
+        &self,
+        item: Id,
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<(String, Option<u64>)> {
+        let options =
+            projection::keys(["Name", "Version", "SavingState", "Size", field], |_| false);
+        let resource = Resource::id(item).version(version).with_encoded(&options);
+        let body = found(self.api.get(&resource).await)?;
+        let body = body.ok_or_else(|| missing(&item.into(), version))?;
+        let row = parse::<One>(&body)?.d;
+        if !row.is_opened() {
+            return Err(Error::forbidden(NOT_OPENABLE));
+        }
+        if row.choice("SavingState")?.is_some_and(|state| state != "0") {
+            return Err(Error::conflict(
+                "An upload to the file is under way. Try again when it has ended.",
+            ));
+        }
+        let binary = row.get::<Json>(field)?.unwrap_or_default();
+        let media = binary.get("__mediaresource").ok_or_else(|| no_bytes(item, field))?;
+        let mime_type = match media["content_type"].as_str().filter(|stored| !stored.is_empty()) {
+            Some(stored) => stored.to_owned(),
+            None => mime_type_of(&row.require::<String>("Name")?),
+        };
+        let size = row.get::<f64>("Size").ok().flatten().filter(|_| field == "Binary");
+        Ok((mime_type, size.map(|size| size.max(0.0) as u64)))
+    }
+}
+
+fn no_bytes(item: Id, field: &str) -> Error {
+    Error::invalid(format!(
+        "The item {item} has no bytes in {field:.100}. Name a file, or a binary field."
+    ))
+}

@@ -1,0 +1,75 @@
+//! The address of a sensenet, in the one form that tells it from every other.
+
+use std::net::IpAddr;
+
+use reqwest::Url;
+
+use crate::{Error, Result};
+
+const SERVICE: &str = "/odata.svc";
+
+pub struct Address {
+    /// With no final slash.
+    pub base: String,
+    pub is_https: bool,
+    pub is_loopback: bool,
+}
+
+impl Address {
+    pub fn parse(typed: &str) -> Result<Self> {
+        // The text is never quoted, since it may hold a secret.
+        let refuse = |why: &str| Err(Error::invalid(format!("sensenet.url {why}.")));
+        let url = Url::parse(typed.trim()).ok();
+        let Some(url) = url.filter(|url| matches!(url.scheme(), "http" | "https")) else {
+            return refuse("is not a web address. Give one such as https://cms.example.com");
+        };
+        if !url.username().is_empty() || url.password().is_some() {
+            return refuse("holds a user name or password. Leave it out, and set api_key");
+        }
+        if url.query().is_some() || url.fragment().is_some() {
+            return refuse("has a part after ? or #. Leave it out; the key goes in api_key");
+        }
+        let mut prefix = url.path().trim_end_matches('/');
+        if prefix.to_ascii_lowercase().ends_with(SERVICE) {
+            prefix = prefix[..prefix.len() - SERVICE.len()].trim_end_matches('/');
+        }
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        Ok(Self {
+            base: format!("{}{prefix}", url.origin().ascii_serialization()),
+            is_https: url.scheme() == "https",
+            is_loopback: host == "localhost"
+                || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_an_address_gives_one_form() {
+        for typed in ["/cms", "/cms/", "/cms/odata.svc", "/cms/OData.svc/"] {
+            let address = Address::parse(&format!(" HTTPS://Example.com:443{typed}")).unwrap();
+            assert_eq!(address.base, "https://example.com/cms");
+            assert!(address.is_https && !address.is_loopback);
+        }
+    }
+
+    #[test]
+    fn loopback_is_known_by_name_and_by_number() {
+        for typed in ["http://localhost:5000", "http://127.0.0.2", "http://[::1]:80"] {
+            assert!(Address::parse(typed).unwrap().is_loopback, "{typed}");
+        }
+    }
+
+    #[test]
+    fn an_address_with_a_secret_is_refused_and_not_repeated() {
+        for typed in
+            ["http://me:s3cret@host", "http://host?apikey=s3cret", "ftp://s3cret", "s3cret"]
+        {
+            let error = Address::parse(typed).err().unwrap();
+            assert!(error.detail.contains("sensenet.url") && !error.detail.contains("s3cret"));
+        }
+    }
+}

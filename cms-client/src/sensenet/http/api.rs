@@ -1,0 +1,224 @@
+//! Requests as one user: reads, which may be repeated, and writes, which never are.
+
+use std::{sync::Arc, time::Duration};
+
+use backon::{ExponentialBuilder, Retryable};
+use bytes::Bytes;
+use reqwest::{
+    Method, RequestBuilder, StatusCode,
+    header::{HeaderMap, HeaderValue},
+    multipart::Form,
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::{
+    Resource, Transport,
+    refusal::{by_status, is_gateway_failure, sensenets_own, unreadable},
+    transport::{Fault, OpenReply, Reply},
+};
+use crate::{Error, ErrorKind, Id, Link, RepoPath, Result};
+
+const VISITOR: Id = 6;
+
+const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(40))
+    .with_max_times(2)
+    .with_jitter();
+
+pub enum Body {
+    Json(Json),
+    Form(Form, HeaderMap),
+}
+
+pub struct Api {
+    transport: Arc<Transport>,
+    key: Option<HeaderValue>,
+}
+
+impl Api {
+    pub fn new(transport: Arc<Transport>, key: Option<SecretString>) -> Self {
+        // What no header can hold is no key, and gets the same error as any wrong one.
+        let mut key = key.and_then(|key| HeaderValue::from_str(key.expose_secret().trim()).ok());
+        if let Some(key) = &mut key {
+            key.set_sensitive(true);
+        }
+        Self { transport, key }
+    }
+
+    pub fn base(&self) -> &str {
+        self.transport.base()
+    }
+
+    pub async fn get(&self, resource: &Resource) -> Result<Bytes> {
+        self.unless_visitor(self.read(resource, None).await).await
+    }
+
+    /// Calls a function that changes nothing, but takes its arguments in a body.
+    pub async fn ask(&self, resource: &Resource, arguments: &Json) -> Result<Bytes> {
+        self.unless_visitor(self.read(resource, Some(arguments)).await).await
+    }
+
+    pub async fn post(&self, resource: &Resource, arguments: Json) -> Result<Bytes> {
+        self.write(Method::POST, resource, Body::Json(arguments)).await
+    }
+
+    pub async fn write(&self, method: Method, resource: &Resource, body: Body) -> Result<Bytes> {
+        let request = self.request(method, &resource.target()?);
+        let request = match body {
+            Body::Json(json) => request.json(&json),
+            Body::Form(form, headers) => request.headers(headers).multipart(form),
+        };
+        let reply = self.transport.exchange(request).await.map_err(|fault| {
+            self.transport.suspect();
+            if fault.was_sent() { outcome_unknown() } else { fault.unavailable() }
+        })?;
+        if reply.status.is_success() {
+            return Ok(reply.body);
+        }
+        let error = sensenets_own(&reply, &resource.subject).unwrap_or_else(|| {
+            if reply.status.is_server_error() {
+                self.transport.suspect();
+                return outcome_unknown();
+            }
+            by_status(reply.status, &resource.subject)
+        });
+        self.unless_visitor(Err(error)).await
+    }
+
+    /// A reply to stream, whatever its status.
+    pub async fn open(&self, resource: &Resource) -> Result<OpenReply> {
+        let target = resource.target()?;
+        let attempt = || self.transport.open(self.request(Method::GET, &target));
+        self.repeat(attempt, |reply| reply.response.status(), resource).await
+    }
+
+    /// Whom sensenet takes this key for. To it, a wrong key is no error but the user Visitor.
+    pub async fn current_user(&self) -> Result<Link> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct User {
+            id: Id,
+            path: RepoPath,
+        }
+        #[derive(Deserialize)]
+        struct Wrapped {
+            d: User,
+        }
+        let resource = Resource::root().member("GetCurrentUser").select("Id,Path");
+        let body = self.read(&resource, None).await.map_err(|error| match error.kind {
+            ErrorKind::NotFound | ErrorKind::Forbidden => Error::failed(
+                "No sensenet answers at sensenet.url, or it shows nothing to this api_key. Check \
+                 both.",
+            ),
+            _ => error,
+        })?;
+        match parse::<Wrapped>(&body)?.d {
+            User { id: VISITOR, .. } => Err(Error::failed(
+                "sensenet takes the caller for Visitor: the api_key is missing, wrong, expired or \
+                 revoked. Set a valid api_key.",
+            )),
+            User { id, path } => Ok(Link { id, path: Some(path), is_identity: true }),
+        }
+    }
+
+    /// Whether an id belongs to an item, seen or not. An operation on a hidden item gets a bare
+    /// 404, and on a missing one a 404 with a reason.
+    pub async fn exists(&self, id: Id) -> Result<bool> {
+        let resource = Resource::id(id).member("GetCurrentUser").select("Id");
+        let reply = self.exchange(&resource, Some(&json!({}))).await?;
+        Ok(reply.status != StatusCode::NOT_FOUND || sensenets_own(&reply, &id.into()).is_none())
+    }
+
+    /// A key that has been revoked makes everything look missing or forbidden.
+    async fn unless_visitor<T>(&self, result: Result<T>) -> Result<T> {
+        if let Err(Error { kind: ErrorKind::NotFound | ErrorKind::Forbidden, .. }) = result {
+            Box::pin(self.current_user()).await?;
+        }
+        result
+    }
+
+    async fn read(&self, resource: &Resource, arguments: Option<&Json>) -> Result<Bytes> {
+        let reply = self.exchange(resource, arguments).await?;
+        if reply.status.is_success() {
+            return Ok(reply.body);
+        }
+        Err(sensenets_own(&reply, &resource.subject)
+            .unwrap_or_else(|| by_status(reply.status, &resource.subject)))
+    }
+
+    async fn exchange(&self, resource: &Resource, arguments: Option<&Json>) -> Result<Reply> {
+        let target = resource.target()?;
+        let attempt = || {
+            self.transport.exchange(match arguments {
+                Some(arguments) => self.request(Method::POST, &target).json(arguments),
+                None => self.request(Method::GET, &target),
+            })
+        };
+        self.repeat(attempt, |reply: &Reply| reply.status, resource).await
+    }
+
+    /// Tries again where the failure lay on the way. After a time-out, sensenet may still be
+    /// working, and a second request would only add to its load.
+    async fn repeat<T, Attempt: Future<Output = Result<T, Fault>>>(
+        &self,
+        attempt: impl Fn() -> Attempt,
+        status: fn(&T) -> StatusCode,
+        resource: &Resource,
+    ) -> Result<T> {
+        let passing = |error: Error| (true, error);
+        let checked = || async {
+            let reply = attempt().await.map_err(|fault| match fault {
+                Fault::NoConnection | Fault::Dropped => passing(fault.unavailable()),
+                _ => (false, fault.unavailable()),
+            })?;
+            match status(&reply) {
+                status if is_gateway_failure(status) => {
+                    Err(passing(by_status(status, &resource.subject)))
+                }
+                _ => Ok(reply),
+            }
+        };
+        checked.retry(BACK_OFF).when(|(may_pass, _)| *may_pass).await.map_err(|(_, error)| {
+            self.transport.suspect();
+            error
+        })
+    }
+
+    fn request(&self, method: Method, target: &str) -> RequestBuilder {
+        let request = self.transport.request(method, target);
+        match &self.key {
+            Some(key) => request.header("apikey", key.clone()),
+            None => request,
+        }
+    }
+}
+
+pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T> {
+    let text = str::from_utf8(body).map_err(|_| unreadable())?;
+    serde_json::from_str(text).map_err(|_| unreadable())
+}
+
+/// Parses the reply to a write.
+pub fn parse_written<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T> {
+    parse(body).map_err(|_| outcome_unknown())
+}
+
+/// What a failure becomes once something has been written, when it may no longer say "not applied".
+pub fn after_write(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::OutcomeUnknown => error,
+        _ => Error::failed(format!(
+            "sensenet took the change, or a part of it, but a later step failed, so read the item \
+             to see what stands. {error}"
+        )),
+    }
+}
+
+fn outcome_unknown() -> Error {
+    Error::outcome_unknown(
+        "The write was sent, but sensenet's answer did not arrive. Read the item to see whether \
+         it was applied before you try again.",
+    )
+}

@@ -1,0 +1,75 @@
+//! A circuit breaker. A failed or stalled request only raises a suspicion, and a probe decides,
+//! so that one slow query does not shut everyone out.
+
+use std::{
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use reqwest::Client;
+
+use super::refusal::is_gateway_failure;
+
+const PAUSE_BETWEEN_PROBES: Duration = Duration::from_millis(250);
+
+pub struct Health {
+    client: Client,
+    probe_url: String,
+    probe_timeout: Duration,
+    is_down: AtomicBool,
+    is_probing: AtomicBool,
+}
+
+impl Health {
+    pub fn new(client: Client, base: &str, probe_timeout: Duration) -> Self {
+        // Anyone may ask this, so a probe carries no key.
+        let probe_url = format!("{base}/odata.svc/('Root')/GetRepositoryType");
+        Self { client, probe_url, probe_timeout, is_down: false.into(), is_probing: false.into() }
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.is_down.load(Relaxed)
+    }
+
+    /// Probes in the background until sensenet answers. It counts as down while probes fail.
+    pub fn suspect(self: &Arc<Self>) {
+        if !self.is_probing.swap(true, Relaxed) {
+            tokio::spawn(Probing(Arc::downgrade(self)).run());
+        }
+    }
+
+    async fn answers(&self) -> bool {
+        let reply = self.client.get(&self.probe_url).timeout(self.probe_timeout).send().await;
+        reply.is_ok_and(|reply| !is_gateway_failure(reply.status()))
+    }
+}
+
+/// The circuit is open only while this lives, so a runtime that ends cannot leave it open.
+struct Probing(Weak<Health>);
+
+impl Probing {
+    async fn run(self) {
+        while let Some(health) = self.0.upgrade() {
+            if health.answers().await {
+                return;
+            }
+            if !health.is_down.swap(true, Relaxed) {
+                tracing::warn!("sensenet does not answer; calls fail at once until it does");
+            }
+            drop(health);
+            tokio::time::sleep(PAUSE_BETWEEN_PROBES).await;
+        }
+    }
+}
+
+impl Drop for Probing {
+    fn drop(&mut self) {
+        if let Some(health) = self.0.upgrade() {
+            health.is_down.store(false, Relaxed);
+            health.is_probing.store(false, Relaxed);
+        }
+    }
+}

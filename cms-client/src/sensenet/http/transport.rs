@@ -1,0 +1,207 @@
+//! One HTTP exchange, within the connection limit and the time-out.
+
+use std::{
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use reqwest::{Certificate, Client, Method, RequestBuilder, Response, StatusCode, redirect};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
+
+use super::{address::Address, health::Health};
+use crate::{ByteStream, Error, Result, sensenet::Settings};
+
+/// Past this, a request is slow enough to ask whether sensenet answers at all.
+const STALL: Duration = Duration::from_secs(3);
+const LONGEST_QUEUE_TIME: Duration = Duration::from_secs(5);
+const LONGEST_CONNECT_TIME: Duration = Duration::from_secs(5);
+
+/// Well below what Kestrel and common proxies allow. A write on a connection that the other side
+/// is just closing would have an unknown outcome.
+const IDLE_TIME: Duration = Duration::from_secs(15);
+
+/// Why no answer came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Down,
+    Busy,
+    NoConnection,
+    TimedOut,
+    Dropped,
+}
+
+impl Fault {
+    pub fn was_sent(self) -> bool {
+        matches!(self, Self::TimedOut | Self::Dropped)
+    }
+
+    /// The error for a read, or for a write that was not sent.
+    pub fn unavailable(self) -> Error {
+        Error::unavailable(match self {
+            Self::Down | Self::NoConnection => {
+                "sensenet cannot be reached. Try again in a moment. If it is running, check \
+                 sensenet.url and, for HTTPS with a private CA, sensenet.ca_file."
+            }
+            Self::Busy => {
+                "Every connection to sensenet is busy. Try again in a moment, or raise \
+                 limits.cms_connections."
+            }
+            Self::TimedOut => {
+                "sensenet did not answer in time. Try again, ask for less, or raise \
+                 limits.cms_timeout_seconds."
+            }
+            Self::Dropped => "The connection to sensenet broke off. Try again in a moment.",
+        })
+    }
+}
+
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        let fault = if error.is_connect() { Self::NoConnection } else { Self::Dropped };
+        tracing::debug!(error = ?error.without_url(), "a request to sensenet failed");
+        fault
+    }
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub body: Bytes,
+}
+
+/// A reply whose body is still to come. It counts as a connection until it is dropped.
+pub struct OpenReply {
+    pub response: Response,
+    timeout: Duration,
+    _permits: [OwnedSemaphorePermit; 2],
+}
+
+impl OpenReply {
+    pub fn into_stream(self) -> ByteStream {
+        let next = async |mut reply: Self| {
+            let chunk = timeout(reply.timeout, reply.response.chunk()).await;
+            let chunk = chunk.map_err(|_| Fault::TimedOut.unavailable())?;
+            let chunk = chunk.map_err(|error| Fault::from(error).unavailable())?;
+            Ok(chunk.map(|chunk| (chunk, reply)))
+        };
+        stream::try_unfold(self, next).boxed()
+    }
+}
+
+pub struct Transport {
+    base: String,
+    client: Client,
+    timeout: Duration,
+    connections: Arc<Semaphore>,
+    /// A download lasts as long as its receiver likes, so downloads get half of the connections.
+    downloads: Arc<Semaphore>,
+    health: Arc<Health>,
+    on_request: Option<Arc<dyn Fn(Duration) + Send + Sync>>,
+}
+
+impl Transport {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let address = Address::parse(&settings.url)?;
+        let client = client(&address, &settings)?;
+        let connections = settings.connections.clamp(1, Semaphore::MAX_PERMITS);
+        let health = Health::new(client.clone(), &address.base, settings.timeout.min(STALL));
+        Ok(Self {
+            base: address.base,
+            client,
+            timeout: settings.timeout,
+            connections: Arc::new(Semaphore::new(connections)),
+            downloads: Arc::new(Semaphore::new(connections.div_ceil(2))),
+            health: Arc::new(health),
+            on_request: settings.on_request,
+        })
+    }
+
+    pub fn base(&self) -> &str {
+        &self.base
+    }
+
+    pub fn request(&self, method: Method, target: &str) -> RequestBuilder {
+        self.client.request(method, [&self.base, target].concat())
+    }
+
+    /// Has a probe find out whether sensenet is down.
+    pub fn suspect(&self) {
+        self.health.suspect();
+    }
+
+    pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Fault> {
+        let _permit = self.wait_for(&self.connections).await?;
+        self.in_time(async {
+            let response = request.send().await?;
+            Ok(Reply { status: response.status(), body: response.bytes().await? })
+        })
+        .await
+    }
+
+    pub async fn open(&self, request: RequestBuilder) -> Result<OpenReply, Fault> {
+        let permits =
+            [self.wait_for(&self.downloads).await?, self.wait_for(&self.connections).await?];
+        let response = self.in_time(request.send()).await?;
+        Ok(OpenReply { response, timeout: self.timeout, _permits: permits })
+    }
+
+    async fn wait_for(&self, limit: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Fault> {
+        let check_health = || if self.health.is_down() { Err(Fault::Down) } else { Ok(()) };
+        check_health()?;
+        let queued = Arc::clone(limit).acquire_owned();
+        let permit = timeout(self.timeout.min(LONGEST_QUEUE_TIME), queued).await;
+        check_health()?;
+        permit.ok().and_then(Result::ok).ok_or(Fault::Busy)
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {
+        let (started, mut work) = (Instant::now(), pin!(work));
+        let mut done = timeout(self.timeout.min(STALL), &mut work).await;
+        if done.is_err() {
+            self.suspect();
+            done = timeout(self.timeout.saturating_sub(STALL), work).await;
+        }
+        if let Some(on_request) = &self.on_request {
+            on_request(started.elapsed());
+        }
+        Ok(done.map_err(|_| Fault::TimedOut)??)
+    }
+}
+
+fn client(address: &Address, settings: &Settings) -> Result<Client> {
+    let mut builder = Client::builder()
+        .user_agent(concat!("cms-bridge/", env!("CARGO_PKG_VERSION")))
+        // A redirect would carry the key to wherever it points.
+        .redirect(redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        // It ends before the request's own time-out, so that "not sent" can be told.
+        .connect_timeout(LONGEST_CONNECT_TIME.min(settings.timeout / 2))
+        .pool_idle_timeout(IDLE_TIME);
+    if address.is_loopback {
+        builder = builder.no_proxy();
+    }
+    let certificates = settings.ca_pem.as_deref().map(certificates).transpose()?;
+    builder = if address.is_https {
+        builder.tls_certs_merge(certificates.unwrap_or_default())
+    } else {
+        // Loading the system's certificates is most of the time that a start takes.
+        builder.tls_certs_only([])
+    };
+    builder.build().map_err(|_| {
+        Error::invalid(
+            "HTTPS could not be set up. Check sensenet.ca_file, or install the system's CA \
+             certificates.",
+        )
+    })
+}
+
+fn certificates(pem: &[u8]) -> Result<Vec<Certificate>> {
+    Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty()).ok_or_else(|| {
+        Error::invalid("sensenet.ca_file holds no certificate. Give the CA's, in PEM format.")
+    })
+}

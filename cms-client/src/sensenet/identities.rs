@@ -1,0 +1,183 @@
+//! Users and groups.
+
+use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+use reqwest::Method;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+
+use super::{
+    Sensenet,
+    http::{Body, Resource, after_write, parse},
+    items::{List, Located, check_plain_text, projection, value},
+    search::{Filter, Order},
+    tick::pass_one_tick,
+    types::Catalog,
+};
+use crate::{
+    Condition, Error, FieldKind, Id, Identities, Item, Link, Listing, Op, Page, Position, Result,
+    Value,
+};
+
+const NAMING_FIELDS: [&str; 5] = ["Name", "DisplayName", "LoginName", "FullName", "Email"];
+
+#[async_trait]
+impl Identities for Sensenet {
+    async fn find_identities(
+        &self,
+        text: Option<String>,
+        group: Option<Id>,
+        listing: &Listing,
+    ) -> Result<Page<Item>> {
+        let catalog = self.catalog().await?;
+        let order = Order::new(Vec::from_iter(listing.sort.clone()), false, &catalog)?;
+        let text = text.filter(|text| !text.is_empty());
+        let holds_text = |field: &str| {
+            let (kind, value) = (FieldKind::ShortText, Value::Text(text.clone()?));
+            Some(Condition { field: field.to_owned(), kind, op: Op::Contains, value })
+        };
+        let any_of: Vec<_> = NAMING_FIELDS.into_iter().filter_map(holds_text).collect();
+        if let Some(group) = group {
+            return self.members(group, &any_of, &order, listing, &catalog).await;
+        }
+        let mut filter = Filter::new("TypeIs:(User Group)");
+        if !any_of.is_empty() {
+            filter.require_any(&any_of, &catalog)?;
+        }
+        self.page(&filter, &order, listing, &catalog).await
+    }
+
+    async fn groups_of(&self, identity: Id) -> Result<Vec<Link>> {
+        let resource = Resource::id(identity).member("GetParentGroups").with("directOnly", false);
+        let mut groups = self.links(&resource, None).await?;
+        groups.sort_by_key(|group| group.id);
+        groups.dedup();
+        Ok(groups)
+    }
+
+    async fn change_members(&self, group: Id, add: &[Id], remove: &[Id]) -> Result<()> {
+        // sensenet stores a member as often as it is added, and takes one out for each mention.
+        let members = self.links(&Resource::id(group).member("Members"), None).await?;
+        let members: Vec<Id> = members.iter().map(|member| member.id).collect();
+        let mut leaving: Vec<Id> =
+            members.iter().copied().filter(|id| remove.contains(id)).collect();
+        leaving.extend(remove.iter().filter(|id| !members.contains(id)));
+        let mut joining = Vec::new();
+        for id in add {
+            if !members.contains(id) && !remove.contains(id) && !joining.contains(id) {
+                joining.push(*id);
+            }
+        }
+        let mut has_written = false;
+        for (action, ids) in [("AddMembers", joining), ("RemoveMembers", leaving)] {
+            if !ids.is_empty() {
+                pass_one_tick().await;
+                let resource = Resource::id(group).member(action);
+                let done = self.api.post(&resource, json!({"contentIds": ids})).await;
+                done.map_err(|error| if has_written { after_write(error) } else { error })?;
+                has_written = true;
+            }
+        }
+        Ok(())
+    }
+
+    async fn set_password(&self, user: Id, password: &SecretString) -> Result<()> {
+        check_plain_text("a password", password.expose_secret())?;
+        self.check_is_user(user).await?;
+        pass_one_tick().await;
+        let body = Body::Json(json!({"Password": password.expose_secret()}));
+        self.api.write(Method::PATCH, &Resource::id(user).select("Id"), body).await.map(drop)
+    }
+
+    async fn revoke_keys(&self, user: Id) -> Result<()> {
+        self.check_is_user(user).await?;
+        self.api.post(&Resource::id(user).member("DeleteApiKeys"), json!({})).await.map(drop)
+    }
+}
+
+impl Sensenet {
+    /// Another item would ignore a password, and on the root, DeleteApiKeys ends everyone's keys.
+    async fn check_is_user(&self, id: Id) -> Result<()> {
+        let Located { type_name, .. } = self.located(&id.into()).await?;
+        if type_name == "User" || self.catalog().await?.schema.get_or_base(&type_name).is_a("User")
+        {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "The item {id} is not a user. find_users gives those that are."
+        )))
+    }
+
+    /// The items in a list. With `arguments`, it is the result of a function that takes them.
+    pub(super) async fn links(
+        &self,
+        list: &Resource,
+        arguments: Option<&serde_json::Value>,
+    ) -> Result<Vec<Link>> {
+        let (catalog, list) = (self.catalog().await?, list.clone().select("Id,Path,Type"));
+        let body = match arguments {
+            Some(arguments) => self.api.ask(&list, arguments).await?,
+            None => self.api.get(&list).await?,
+        };
+        let rows = parse::<List>(&body)?.d.results;
+        rows.iter().map(|row| Ok(Located::in_row(row)?.link(&catalog))).collect()
+    }
+
+    /// The index does not know a user's groups, so the members are filtered and sorted here.
+    async fn members(
+        &self,
+        group: Id,
+        any_of: &[Condition],
+        order: &Order,
+        listing: &Listing,
+        catalog: &Arc<Catalog>,
+    ) -> Result<Page<Item>> {
+        let sort = listing.sort.as_ref();
+        let fields = ["Path", "Type", "Version"].into_iter().chain(NAMING_FIELDS);
+        let options = projection::keys(fields.chain(sort.map(|sort| &*sort.field)), |_| false);
+        let resource = Resource::id(group).member("Members").with_encoded(&options);
+        let body = self.api.get(&resource).await?;
+        let mut keys = BTreeMap::new();
+        for row in parse::<List>(&body)?.d.results.iter().filter(|row| row.is_opened()) {
+            let member = Located::in_row(row)?.link(catalog);
+            let mut is_hit = any_of.is_empty();
+            for condition in any_of {
+                is_hit |=
+                    condition.holds_for(&value(row, &condition.field, condition.kind, catalog)?);
+            }
+            if is_hit && member.is_identity {
+                let key = sort.map(|sort| value(row, &sort.field, sort.kind, catalog));
+                keys.insert(member.id, key.transpose()?.unwrap_or(Value::Unset));
+            }
+        }
+        let mut ids: Vec<Id> = keys.keys().copied().collect();
+        if let Some(sort) = sort {
+            let ascending = |a: &Id, b: &Id| compare(&keys[a], &keys[b]);
+            ids.sort_by(|a, b| if sort.descending { ascending(b, a) } else { ascending(a, b) });
+        }
+        let start = match listing.paging.position {
+            Position::Start => 0,
+            Position::After(last) => ids.partition_point(|id| *id <= last),
+            Position::Offset(offset) => ids.len().min(offset as usize),
+        };
+        let end = ids.len().min(start + listing.paging.limit as usize);
+        Ok(Page {
+            items: self.items_by_id(&ids[start..end], &listing.select, catalog).await?,
+            total: ids.len() as u64,
+            next: (start < end && end < ids.len()).then(|| order.position_after(ids[end - 1], end)),
+        })
+    }
+}
+
+fn compare(a: &Value, b: &Value) -> Ordering {
+    match (a, b) {
+        (Value::Text(a), Value::Text(b)) => a.to_lowercase().cmp(&b.to_lowercase()),
+        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
+        (Value::Number(a), Value::Number(b)) => a.total_cmp(b),
+        (Value::Boolean(a), Value::Boolean(b)) => a.cmp(b),
+        (Value::Date(a), Value::Date(b)) => a.cmp(b),
+        (Value::Choices(a), Value::Choices(b)) => a.cmp(b),
+        _ => (*a != Value::Unset).cmp(&(*b != Value::Unset)),
+    }
+}

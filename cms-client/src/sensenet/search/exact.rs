@@ -1,0 +1,159 @@
+//! Mending what the index answers only roughly, by looking at the stored values.
+
+use std::collections::{BTreeSet, HashSet};
+
+use jiff::Timestamp;
+
+use super::{
+    Order, Window,
+    cql::any,
+    filter::{Bucket, Filter},
+};
+use crate::{
+    Error, FieldKind, Id, Result, Sort, Value,
+    sensenet::{
+        Sensenet,
+        http::parse,
+        items::{List, Row, projection, value},
+        types::Catalog,
+    },
+};
+
+/// The most items that are looked at one by one for a single page.
+const MOST_CHECKED: usize = 10_000;
+
+#[derive(Clone, Copy)]
+pub struct Key {
+    pub id: Id,
+    /// The value that is sorted by, if that is a date.
+    date: Option<Timestamp>,
+}
+
+impl Sensenet {
+    /// The items that the index finds although a condition does not hold for them.
+    pub(super) async fn false_hits(
+        &self,
+        filter: &Filter,
+        catalog: &Catalog,
+    ) -> Result<HashSet<Id>> {
+        let mut false_hits = HashSet::new();
+        if filter.doubts.is_empty() {
+            return Ok(false_hits);
+        }
+        let conditions = || filter.doubts.iter().flat_map(|doubt| &doubt.any_of);
+        let fields: BTreeSet<_> = conditions().map(|condition| condition.field.as_str()).collect();
+        let options = projection::keys(fields.iter().copied(), |name| {
+            conditions().any(|each| each.field == name && each.kind == FieldKind::Reference)
+        });
+        let doubtful = filter.and(&any(filter.doubts.iter().map(|doubt| doubt.clause.clone())));
+        let window = Window { skip: 0, top: MOST_CHECKED + 1 };
+        let body = self.hits(&doubtful, &options, Order::Id.option(), window).await?;
+        let rows = parse::<List>(&body)?.d.results;
+        if rows.len() > MOST_CHECKED {
+            return Err(too_many(&Vec::from_iter(fields).join(" and ")));
+        }
+        for row in &rows {
+            for doubt in &filter.doubts {
+                let mut holds = false;
+                for condition in &doubt.any_of {
+                    let stored = value(row, &condition.field, condition.kind, catalog)?;
+                    holds |= condition.holds_for(&stored);
+                }
+                if !holds {
+                    false_hits.insert(row.require("Id")?);
+                }
+            }
+        }
+        Ok(false_hits)
+    }
+
+    /// A stretch of the index's hits in their true order, and the number of all of them.
+    pub(super) async fn keys(
+        &self,
+        filter: &Filter,
+        order: &Order,
+        window: Window,
+        catalog: &Catalog,
+    ) -> Result<(Vec<Key>, u64)> {
+        let (mut keys, total) = self.keys_as_indexed(filter, order, window, catalog).await?;
+        let Some(sort) = order.by_date() else { return Ok((keys, total)) };
+
+        // The index puts the buckets in order, so only the order within each is wrong.
+        let precision = catalog.index_precision(&sort.field);
+        let bucket_of = |key: &Key| key.date.map(|date| Bucket::of(date, precision));
+        let mut passed = window.skip;
+        for run in keys.chunk_by_mut(|a, b| bucket_of(a) == bucket_of(b)) {
+            let has_more_before = passed == window.skip && passed > 0;
+            passed += run.len();
+            let has_more_after = passed == window.skip + window.top && (passed as u64) < total;
+            match bucket_of(&run[0]) {
+                // Unset dates are all equal, and so in order already.
+                None => {}
+                Some(bucket) if has_more_before || has_more_after => {
+                    let whole = filter.and(&bucket.clause(&sort.field));
+                    self.order_part_of_bucket(run, &whole, order, sort, catalog).await?;
+                }
+                Some(_) => sort_exactly(run, sort),
+            }
+        }
+        Ok((keys, total))
+    }
+
+    /// Replaces `part` with the keys that truly have its place in the bucket.
+    async fn order_part_of_bucket(
+        &self,
+        part: &mut [Key],
+        bucket: &Filter,
+        order: &Order,
+        sort: &Sort,
+        catalog: &Catalog,
+    ) -> Result<()> {
+        let window = Window { skip: 0, top: MOST_CHECKED + 1 };
+        let (mut whole, _) = self.keys_as_indexed(bucket, order, window, catalog).await?;
+        if whole.len() > MOST_CHECKED {
+            return Err(too_many(&sort.field));
+        }
+        let start = whole.iter().position(|key| key.id == part[0].id);
+        sort_exactly(&mut whole, sort);
+        match start.and_then(|start| whole.get(start..start + part.len())) {
+            Some(truly) => part.copy_from_slice(truly),
+            // Someone has saved one of them between the two requests.
+            None => sort_exactly(part, sort),
+        }
+        Ok(())
+    }
+
+    async fn keys_as_indexed(
+        &self,
+        filter: &Filter,
+        order: &Order,
+        window: Window,
+        catalog: &Catalog,
+    ) -> Result<(Vec<Key>, u64)> {
+        let field = order.by_date().map(|sort| sort.field.as_str());
+        let options = projection::keys(field, |_| false);
+        let body = self.hits(filter, &options, order.option(), window).await?;
+        let rows = parse::<List>(&body)?.d;
+        let key = |row: &Row<'_>| {
+            let date = field.map(|field| value(row, field, FieldKind::DateTime, catalog));
+            let date =
+                if let Some(Value::Date(date)) = date.transpose()? { Some(date) } else { None };
+            Ok(Key { id: row.require("Id")?, date })
+        };
+        Ok((rows.results.iter().map(key).collect::<Result<_>>()?, rows.count))
+    }
+}
+
+fn sort_exactly(keys: &mut [Key], sort: &Sort) {
+    keys.sort_by(|a, b| {
+        let by_date = if sort.descending { b.date.cmp(&a.date) } else { a.date.cmp(&b.date) };
+        by_date.then(a.id.cmp(&b.id))
+    });
+}
+
+fn too_many(fields: &str) -> Error {
+    Error::unsupported(format!(
+        "sensenet's index knows {fields} only roughly, and more than {MOST_CHECKED} items would \
+         have to be checked one by one. Narrow the search with under, type or another condition."
+    ))
+}

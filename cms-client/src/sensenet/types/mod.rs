@@ -1,0 +1,121 @@
+//! The content types that one user sees, and how long they are trusted.
+
+mod catalog;
+mod definitions;
+mod stock;
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, PoisonError, RwLock},
+    time::{Duration, Instant},
+};
+
+pub use catalog::Catalog;
+pub use stock::{is_searchable_by_index, is_secret};
+use tokio::sync::Mutex;
+
+use super::http::{Api, Resource, parse};
+use crate::Result;
+
+/// The least time between two readings that a mistyped name asks for.
+const REFRESH_PAUSE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+struct Cached {
+    catalog: Option<(Arc<Catalog>, Instant)>,
+    /// Types that items have although sensenet, asked again, still does not list them.
+    hidden: HashSet<String>,
+}
+
+pub struct TypeCache {
+    lifetime: Duration,
+    cached: RwLock<Cached>,
+    /// Held while reading, so that callers share one reading. It holds when `refreshed` last read.
+    reading: Mutex<Option<Instant>>,
+}
+
+impl TypeCache {
+    pub fn new(lifetime: Duration) -> Self {
+        Self { lifetime, cached: RwLock::default(), reading: Mutex::default() }
+    }
+
+    pub async fn current(&self, api: &Api) -> Result<Arc<Catalog>> {
+        if let Some(catalog) = self.unexpired() {
+            return Ok(catalog);
+        }
+        let asked = Instant::now();
+        let _reading = self.reading.lock().await;
+        match self.read_since(asked).or_else(|| self.unexpired()) {
+            Some(catalog) => Ok(catalog),
+            None => self.read(api).await,
+        }
+    }
+
+    pub async fn refreshed(&self, api: &Api) -> Result<Arc<Catalog>> {
+        let mut last = self.reading.lock().await;
+        let just_done = last.is_some_and(|last| last.elapsed() < REFRESH_PAUSE);
+        if let Some(catalog) = self.unexpired().filter(|_| just_done) {
+            return Ok(catalog);
+        }
+        let catalog = self.read(api).await?;
+        *last = Some(Instant::now());
+        Ok(catalog)
+    }
+
+    /// The catalog to read an item of this type by: `known`, unless the type is new. A type that
+    /// stays hidden causes one reading, ever.
+    pub async fn knowing(
+        &self,
+        api: &Api,
+        known: &Arc<Catalog>,
+        type_name: &str,
+    ) -> Result<Arc<Catalog>> {
+        let is_hidden = || self.peek(|cached| cached.hidden.contains(type_name));
+        if known.schema.get(type_name).is_some() || is_hidden() {
+            return Ok(Arc::clone(known));
+        }
+        let _reading = self.reading.lock().await;
+        let settles =
+            |catalog: &Arc<Catalog>| catalog.schema.get(type_name).is_some() || is_hidden();
+        if let Some(catalog) = self.unexpired().filter(settles) {
+            return Ok(catalog);
+        }
+        let catalog = self.read(api).await?;
+        if catalog.schema.get(type_name).is_none() {
+            self.change(|cached| cached.hidden.insert(type_name.to_owned()));
+        }
+        Ok(catalog)
+    }
+
+    async fn read(&self, api: &Api) -> Result<Arc<Catalog>> {
+        let resource = Resource::root().member("GetSchema");
+        let (user, body) =
+            futures::join!(Box::pin(api.current_user()), Box::pin(api.get(&resource)));
+        let catalog = Arc::new(Catalog::new(user?, &parse::<Vec<_>>(&body?)?));
+        self.change(|cached| cached.catalog = Some((Arc::clone(&catalog), Instant::now())));
+        Ok(catalog)
+    }
+
+    fn unexpired(&self) -> Option<Arc<Catalog>> {
+        self.catalog_if(|read_at| read_at.elapsed() < self.lifetime)
+    }
+
+    fn read_since(&self, moment: Instant) -> Option<Arc<Catalog>> {
+        self.catalog_if(|read_at| read_at >= moment)
+    }
+
+    fn catalog_if(&self, fits: impl Fn(Instant) -> bool) -> Option<Arc<Catalog>> {
+        self.peek(|cached| {
+            let (catalog, read_at) = cached.catalog.as_ref()?;
+            fits(*read_at).then(|| Arc::clone(catalog))
+        })
+    }
+
+    fn peek<T>(&self, look: impl FnOnce(&Cached) -> T) -> T {
+        look(&self.cached.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn change<T>(&self, edit: impl FnOnce(&mut Cached) -> T) {
+        edit(&mut self.cached.write().unwrap_or_else(PoisonError::into_inner));
+    }
+}

@@ -1,0 +1,183 @@
+//! sensenet's Upload action. Bytes always go as a file part, since it alters those sent as text.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::{
+    Method,
+    header::{CONTENT_DISPOSITION, CONTENT_RANGE, HeaderMap, HeaderValue},
+    multipart::{Form, Part},
+};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json, json};
+
+use super::{
+    Sensenet,
+    http::{Body, Resource, parse, parse_written},
+    items::{One, found},
+};
+use crate::{Blob, Error, ErrorKind, Id, Item, Locator, RepoPath, Result};
+
+/// The most in one request. sensenet holds a request in memory, and takes 30 MB at most.
+const CHUNK_BYTES: u64 = 8 << 20;
+
+/// The token for an upload in one request.
+const NO_TOKEN: &str = "0*0*False*False";
+
+pub struct Upload<'a> {
+    action: Resource,
+    path: &'a RepoPath,
+    /// What tells sensenet which item to write.
+    target: Vec<(&'static str, Json)>,
+    bytes: &'a Blob,
+}
+
+#[derive(Deserialize)]
+struct Uploaded {
+    #[serde(rename = "Id")]
+    id: Id,
+}
+
+#[derive(Deserialize)]
+struct Holder {
+    #[serde(rename = "Id")]
+    id: Id,
+}
+
+impl<'a> Upload<'a> {
+    /// Left to itself, sensenet would overwrite a file of that name.
+    pub fn new_file(
+        parent: Resource,
+        path: &'a RepoPath,
+        type_name: &str,
+        bytes: &'a Blob,
+    ) -> Self {
+        let target = vec![("Overwrite", json!(false)), ("ContentType", json!(type_name))];
+        Self { action: parent.member("Upload"), path, target, bytes }
+    }
+
+    /// If the id has gone, sensenet falls back on the name. A type that does not exist stops that.
+    pub fn replacement(parent: Resource, file: &'a Item, bytes: &'a Blob) -> Self {
+        let target = vec![
+            ("Overwrite", json!(true)),
+            ("ContentId", json!(file.id)),
+            ("ContentType", json!("-")),
+        ];
+        Self { action: parent.member("Upload"), path: &file.path, target, bytes }
+    }
+
+    fn announcement(&self) -> Json {
+        let mut arguments: Map<_, _> =
+            self.target.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
+        arguments.insert("FileName".to_owned(), json!(self.path.name()));
+        arguments.insert("UseChunk".to_owned(), json!(true));
+        arguments.insert("FileLength".to_owned(), json!(self.bytes.size()));
+        arguments.into()
+    }
+
+    /// The bytes from `start` on, as far as one request takes them.
+    fn piece(&self, token: &str, start: u64) -> Result<Body> {
+        let (name, size) = (self.path.name(), self.bytes.size());
+        let end = size.min(start + CHUNK_BYTES);
+        let stream = reqwest::Body::wrap_stream(self.bytes.stream(start, end));
+        let part = Part::stream_with_length(stream, end - start).file_name(name.to_owned());
+        let part = part.mime_str(&mime_type_of(name)).map_err(|_| cannot_send())?;
+
+        let mut form =
+            Form::new().text("FileName", name.to_owned()).text("ChunkToken", token.to_owned());
+        for (option, value) in &self.target {
+            form =
+                form.text(*option, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        }
+        let mut headers = HeaderMap::new();
+        if token != NO_TOKEN {
+            let header = |text: String| HeaderValue::try_from(text).map_err(|_| cannot_send());
+            let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
+            headers.insert(CONTENT_RANGE, header(format!("bytes {start}-{}/{size}", end - 1))?);
+            headers
+                .insert(CONTENT_DISPOSITION, header(format!("attachment; filename=\"{name}\""))?);
+        }
+        Ok(Body::Form(form.part("files[]", part), headers))
+    }
+}
+
+impl Sensenet {
+    /// Gives the file's id.
+    pub(super) async fn upload(&self, upload: &Upload<'_>) -> Result<Id> {
+        let size = upload.bytes.size();
+        if size <= CHUNK_BYTES {
+            return self.send_piece(upload, NO_TOKEN, 0).await;
+        }
+        let (id, token) = match self.announce(upload).await {
+            Ok(begun) => begun,
+            Err(error @ Error { kind: ErrorKind::OutcomeUnknown | ErrorKind::Failed, .. }) => {
+                return Err(self.give_up(&upload.path.into(), error).await);
+            }
+            Err(refusal) => return Err(refusal),
+        };
+        // One after the other, and none after a failure: sensenet would fill a gap with zeros.
+        for start in (0..size).step_by(CHUNK_BYTES as usize) {
+            if let Err(error) = self.send_piece(upload, &token, start).await {
+                return Err(self.give_up(&id.into(), error).await);
+            }
+        }
+        Ok(id)
+    }
+
+    /// Locks the file, or makes a locked one. Gives its id and the token for its pieces.
+    async fn announce(&self, upload: &Upload<'_>) -> Result<(Id, String)> {
+        let resource = upload.action.clone().with("create", 1);
+        let reply = self.api.post(&resource, upload.announcement()).await?;
+        let token = String::from_utf8_lossy(&reply).into_owned();
+        let id = parse_written(token.split('*').next().unwrap_or_default().as_bytes())?;
+        Ok((id, token))
+    }
+
+    async fn send_piece(&self, upload: &Upload<'_>, token: &str, start: u64) -> Result<Id> {
+        let reply =
+            self.api.write(Method::POST, &upload.action, upload.piece(token, start)?).await?;
+        Ok(parse_written::<Uploaded>(&reply)?.id)
+    }
+
+    /// The error to report for an upload that has begun, once it has been taken back.
+    async fn give_up(&self, file: &Locator, cause: Error) -> Error {
+        match (self.take_back_upload(file).await, cause.kind) {
+            (Ok(true), _) | (_, ErrorKind::OutcomeUnknown | ErrorKind::Failed) => cause,
+            _ => Error::failed(format!(
+                "The upload failed and could not be taken back, so the file may still be locked. \
+                 {cause}"
+            )),
+        }
+    }
+
+    /// Gives whether there was an upload to take back. Until then, nobody can read or save the file.
+    pub(super) async fn take_back_upload(&self, file: &Locator) -> Result<bool> {
+        let resource = Resource::item(file)?
+            .select("Id,SavingState,CheckedOutTo/Id")
+            .with("$expand", "CheckedOutTo");
+        let Some(body) = found(self.api.get(&resource).await)? else { return Ok(false) };
+        let row = parse::<One>(&body)?.d;
+        let holder = row.get::<Holder>("CheckedOutTo")?.map(|holder| holder.id);
+        if holder != Some(self.catalog().await?.user.id) {
+            return Ok(false);
+        }
+        let id = row.require("Id")?;
+        let call = async |action| self.api.post(&Resource::id(id).member(action), json!({})).await;
+        match row.choice("SavingState")?.as_deref() {
+            // The upload made the file.
+            Some("1") => self.delete(id, true).await?,
+            // The upload checked it out.
+            Some("2") => drop(call("UndoCheckOut").await?),
+            // It was checked out before and must stay so. Pieces count only once the last has come.
+            Some("3") => drop(call("FinalizeContent").await?),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+pub fn mime_type_of(name: &str) -> String {
+    mime_guess::from_path(name).first_or_octet_stream().to_string()
+}
+
+fn cannot_send() -> Error {
+    Error::invalid("The file's name cannot be sent. Choose a plainer one.")
+}
