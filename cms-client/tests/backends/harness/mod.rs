@@ -1,0 +1,30 @@
+//! Gives each test a workspace of its own on one backend, and short ways to say common things.
+
+pub mod embedded;
+pub mod live;
+mod site;
+mod values;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use cms_client::{ErrorKind::*, *};
+
+pub use self::{site::Site, values::*};
+
+/// What a test needs and the traits do not offer.
+#[async_trait]
+pub trait Backend: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// A handle that has nothing cached.
+    fn administrator(&self) -> Arc<dyn Cms>;
+
+    async fn sign_in(&self, user: &Item) -> Arc<dyn Cms>;
+
+    /// Lets `workspace` take items of a type with a field of each kind, and names that type.
+    async fn allow_specimens(&self, workspace: &Item) -> String;
+
+    /// Removes what the methods above have left.
+    async fn clean_up(&self) {}
+}

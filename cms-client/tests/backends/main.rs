@@ -1,0 +1,14 @@
+//! One suite that every backend passes, and the tests of the embedded repository alone.
+//!
+//! Each test in `suite` runs as `embedded::…` on a temporary repository, and as the ignored
+//! `live::…` on a real sensenet:
+//!
+//! ```text
+//! SENSENET_URL=… SENSENET_API_KEY=… cargo test --test backends -- --ignored live::
+//! ```
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "this is how a test fails")]
+
+mod embedded_only;
+mod harness;
+mod suite;
