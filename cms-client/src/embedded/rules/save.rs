@@ -2,7 +2,8 @@
 
 use super::{Call, numbering::number, values::stored_form};
 use crate::{
-    Action, Error, Fields, Id, Item, NewItem, Policy, RepoPath, Result, Select, State, check_name,
+    Action, Error, Fields, Id, Item, NewItem, Policy, RepoPath, Result, Select, State, Version,
+    check_name,
     embedded::store::{Node, Record, Save, StoredBytes},
 };
 
@@ -49,12 +50,15 @@ impl Call<'_> {
     }
 
     pub fn insert(&self, birth: Birth) -> Result<Node> {
+        let policy = self.policy_for(&birth.fields, birth.parent)?;
+        self.insert_as(birth, policy.first_version(), policy.state_after_save())
+    }
+
+    pub(super) fn insert_as(&self, birth: Birth, version: Version, state: State) -> Result<Node> {
         let Birth { id, parent, path, type_name, fields, bytes } = birth;
         let node = self.db.insert_node(id, parent, path, type_name, self.user())?;
         let fields = &stored_form(fields);
         self.check_identity(&node, fields)?;
-        let policy = self.policy_for(fields, parent)?;
-        let (version, state) = (policy.first_version(), policy.state_after_save());
         let save = Save { version, state, replaces_from: None, user: self.user(), bytes, fields };
         self.db.add_version(&node, &save)
     }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::{Birth, Call, placement::refuse_built_in};
 use crate::{
-    Error, Id, RepoPath, Result, check_name, check_new_path, copy_name, embedded::store::Node,
+    Error, Id, RepoPath, Result, State, check_name, check_new_path, copy_name,
+    embedded::store::{Node, Stamp},
 };
 
 impl Call<'_> {
@@ -54,14 +55,18 @@ impl Call<'_> {
             })?;
             let snapshot = self.db.snapshot(row)?;
             let parent = original.parent.and_then(|parent| copies.get(&parent).copied());
-            let copy = self.insert(Birth {
+            let birth = Birth {
                 id: None,
                 parent: parent.or(Some(target.id)),
                 path,
                 type_name: &original.type_name,
                 fields: snapshot.fields,
                 bytes: snapshot.bytes,
-            })?;
+            };
+            // A copy keeps its number and state wherever it goes, but it is not checked out.
+            let Stamp { version, state, .. } = snapshot.stamp;
+            let state = if state == State::Locked { State::Draft } else { state };
+            let copy = self.insert_as(birth, version, state)?;
             self.db.put_entries(copy.id, &self.db.entries(original)?)?;
             copies.insert(original.id, copy.id);
         }

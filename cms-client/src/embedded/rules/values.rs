@@ -57,6 +57,7 @@ impl Call<'_> {
         if content_type.is_a("User")
             && let Some(name) = changes.get("FullName").or(changes.get("DisplayName"))
         {
+            refuse_blank(content_type.find_field("FullName")?, name)?;
             fields.extend(["FullName", "DisplayName"].map(|field| (field.into(), name.clone())));
         }
         Ok(())

@@ -68,16 +68,16 @@ impl Call<'_> {
     pub(super) fn open_version(&self, item: Locator, version: Option<Version>) -> Result<Record> {
         let record = self.open(item)?;
         let Some(version) = version else { return Ok(record) };
-        let sees_drafts = self.verdict(&record.node)?.allows("OpenMinor");
-        match self.db.numbered_snapshot(record.node.id, version)? {
-            Some(snapshot) if sees_drafts || snapshot.stamp.state == State::Published => {
-                Ok(Record { snapshot, ..record })
-            }
-            _ => Err(Error::not_found(format!(
+        let snapshot = self.db.numbered_snapshot(record.node.id, version)?.ok_or_else(|| {
+            Error::not_found(format!(
                 "{} has no version {version}. list_versions shows those that it has.",
                 record.node.path
-            ))),
+            ))
+        })?;
+        if snapshot.stamp.state != State::Published {
+            self.require(&record.node, "OpenMinor")?;
         }
+        Ok(Record { snapshot, ..record })
     }
 
     /// What conditions and sorting go by: unset where the item's type lacks the field.

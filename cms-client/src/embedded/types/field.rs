@@ -62,10 +62,8 @@ impl Initial {
     pub fn value(&self) -> Value {
         match self {
             Self::Fixed(value) => value.clone(),
-            Self::Now => {
-                let now = Timestamp::now();
-                Value::Date(now.round(jiff::Unit::Second).unwrap_or(now))
-            }
+            Self::Now => Timestamp::from_second(Timestamp::now().as_second())
+                .map_or(Value::Unset, Value::Date),
         }
     }
 }
