@@ -41,11 +41,20 @@ impl Site {
             }
         }
         for trashed in self.trash(&*self.cms).await.items {
-            self.cms.destroy(trashed.item.id).await.unwrap();
+            self.purge(trashed.item.id).await;
         }
         self.cms.destroy(self.workspace.id).await.unwrap();
         self.cms.destroy(self.unit.id).await.unwrap();
         self.backend.clean_up().await;
+    }
+
+    /// Destroys a deleted item, and the bag that it lay in if the CMS leaves that behind.
+    pub async fn purge(&self, item: Id) {
+        let bag = self.cms.trashed(item).await.unwrap().item.path.parent().unwrap();
+        self.cms.destroy(item).await.unwrap();
+        if let Ok((bag, _)) = self.cms.locate(&bag.into()).await {
+            self.cms.destroy(bag.id).await.unwrap();
+        }
     }
 
     /// What `cms` sees of the items deleted from the workspace.

@@ -57,7 +57,7 @@ async fn the_trash_is_listed_by_original_path_and_in_pages(site: &Site) {
     let itself = cms.list_trash(&[sibling.path], Paging::first(2)).await.unwrap();
     assert_eq!(originals(&itself), "Tasks2");
 
-    cms.destroy(deleted[1].id).await.unwrap();
+    site.purge(deleted[1].id).await;
     assert_eq!(originals(&site.trash(&**cms).await), "acTasks2");
 }
 
