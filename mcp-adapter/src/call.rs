@@ -1,0 +1,139 @@
+//! The way of a call: read the arguments, run the tool, log the outcome.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
+
+use cms_client::Blob;
+use futures::FutureExt;
+use rmcp::{
+    ErrorData,
+    handler::server::tool::{IntoCallToolResult, ToolCallContext},
+    model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, RequestId},
+    service::RequestContext,
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Caller, Problem, Result, Tool, changes::Fingerprint, scope::Scope};
+
+/// Told how much of a long call is done, and of how much if that is known.
+pub type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
+
+/// What a door can add to a call.
+#[derive(Clone, Default)]
+pub struct CallOptions {
+    pub progress: Option<Progress>,
+    /// Whether the door can deliver [`Reply::image`].
+    pub takes_images: bool,
+    /// The content for `write_file`, in place of its `text` or `base64`.
+    pub bytes: Option<Blob>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    /// The result, which is a JSON object.
+    pub json: String,
+    pub image: Option<Image>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub mime_type: &'static str,
+    pub base64: String,
+}
+
+/// One call under way. The tools are its methods.
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub caller: Caller,
+    pub tool: &'static Tool,
+    pub options: CallOptions,
+    /// Present when the call has an idempotency key.
+    pub fingerprint: Option<Fingerprint>,
+    pub image: OnceLock<Image>,
+}
+
+impl Call {
+    /// The CMS, within the caller's roots.
+    pub fn scope(&self) -> &Scope {
+        self.caller.scope()
+    }
+
+    pub fn report_progress(&self, done: usize, total: Option<usize>) {
+        if let Some(progress) = &self.options.progress {
+            progress(done as u64, total.map(|total| total as u64));
+        }
+    }
+}
+
+/// A tool's result. `#[tool]` takes the output schema from a wrapper of this name. Unlike rmcp's
+/// own, it writes the result once, as text, which is all that most doors need.
+pub(crate) struct Json<T>(pub T);
+
+impl<T: Serialize> IntoCallToolResult for Json<T> {
+    fn into_call_tool_result(self) -> Result<CallToolResponse, ErrorData> {
+        Ok(CallToolResult::success(vec![ContentBlock::text(crate::to_json(&self.0))]).into())
+    }
+}
+
+impl IntoCallToolResult for Problem {
+    fn into_call_tool_result(self) -> Result<CallToolResponse, ErrorData> {
+        Ok(CallToolResult::error(vec![ContentBlock::text(self.to_json())]).into())
+    }
+}
+
+pub(crate) async fn run(
+    caller: &Caller,
+    tool: &'static Tool,
+    arguments: Value,
+    options: CallOptions,
+) -> Result<Reply> {
+    let started = Instant::now();
+    let running = AssertUnwindSafe(dispatch(caller, tool, arguments, options)).catch_unwind();
+    let result = running.await.unwrap_or_else(|_| Err(fault()));
+    let (code, duration) = (result.as_ref().err().map(|problem| problem.code), started.elapsed());
+    tracing::info!(
+        caller = caller.name(),
+        tool = tool.name(),
+        outcome = code.map_or("ok", |code| code.as_str()),
+        duration_ms = duration.as_micros() as f64 / 1000.0,
+        "call"
+    );
+    if let Some(observe) = &caller.bridge.options.on_call {
+        observe(tool.name(), code, duration);
+    }
+    result
+}
+
+async fn dispatch(
+    caller: &Caller,
+    tool: &'static Tool,
+    arguments: Value,
+    options: CallOptions,
+) -> Result<Reply> {
+    let arguments = tool.read_arguments(arguments)?;
+    let fingerprint = Fingerprint::of(tool.name(), &arguments, options.bytes.as_ref());
+    let call = Call { caller: caller.clone(), tool, options, fingerprint, image: OnceLock::new() };
+
+    let request = CallToolRequestParams::new(tool.name()).with_arguments(arguments);
+    let context = RequestContext::new(RequestId::Number(0), caller.bridge.silent_peer.clone());
+    let response = (tool.run)(ToolCallContext::new(&call, request, context)).await;
+    let response = response.map_err(|error| Problem::invalid_arguments(error.message))?;
+
+    let CallToolResponse::Complete(mut result) = response else { return Err(fault()) };
+    let Some(ContentBlock::Text(block)) = result.content.pop() else { return Err(fault()) };
+    if result.is_error == Some(true) {
+        return Err(serde_json::from_str(&block.text).unwrap_or_else(|_| fault()));
+    }
+    Ok(Reply { json: block.text, image: call.image.into_inner() })
+}
+
+pub(crate) fn fault() -> Problem {
+    Problem::internal_error(
+        "The bridge failed while it ran this call. Its log says more. If the call was a write, \
+         look at list_changes before you send it again.",
+    )
+}

@@ -1,0 +1,124 @@
+//! What an item and all below it were like after a write, for an undo that would remove them.
+
+use cms_client::{Digest, Id, Item, Schema, Select, State};
+use serde::{Deserialize, Serialize};
+
+use super::{MOST_ITEMS_REMOVED, Op, View};
+use crate::{Problem, Result};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Footprint(Vec<Mark>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Mark {
+    id: Id,
+    /// `None` where the write did not make the content, so that later edits do not matter to it.
+    content: Option<Content>,
+}
+
+/// Revisions alone would not do: an edit that was undone leaves the same content under another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Content {
+    revision: String,
+    is_published: bool,
+    fields: Digest,
+    bytes: Option<Digest>,
+}
+
+impl Footprint {
+    /// `None` for an op whose undo removes nothing. `item` is as `op` left it.
+    pub async fn after(op: &Op, item: &Item, view: &View) -> Result<Option<Self>> {
+        let (items, with_content) = match op {
+            Op::Create { .. } | Op::CreateFile { .. } => (vec![item.clone()], true),
+            Op::ChangeState { to: Some(State::Locked), .. } => (vec![item.clone()], true),
+            Op::Copy { .. } => (tree(view, item, Select::Content).await?, true),
+            Op::Restore { .. } => (tree(view, item, Select::Nothing).await?, false),
+            _ => return Ok(None),
+        };
+        let schema = view.schema().await?;
+        let mut marks = Vec::new();
+        for item in items {
+            let bytes = match (op.new_bytes(), item.size) {
+                (Some(bytes), _) => Some(bytes.digest.clone()),
+                (None, Some(size)) if with_content && size <= view.limits().undo_file_bytes => {
+                    Some(view.digest(&item).await?)
+                }
+                _ => None,
+            };
+            marks.push(Mark {
+                id: item.id,
+                content: with_content.then(|| content(&item, bytes, &schema)),
+            });
+        }
+        Ok(Some(Self(marks)))
+    }
+
+    /// Takes in what a later op of the same write made of the top item.
+    pub fn refresh(&mut self, item: &Item, schema: &Schema) {
+        for mark in self.0.iter_mut().filter(|mark| mark.id == item.id) {
+            mark.content = mark.content.take().map(|old| content(item, old.bytes, schema));
+        }
+    }
+
+    /// Refuses if anything was added below `top`, or if any of it was changed.
+    pub async fn check_tree(&self, top: &Item, view: &View) -> Result<()> {
+        for item in tree(view, top, Select::Content).await? {
+            self.check_item(&item, view).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn check_item(&self, item: &Item, view: &View) -> Result<()> {
+        let Some(mark) = self.0.iter().find(|mark| mark.id == item.id) else {
+            return Err(Problem::conflict(format!(
+                "{} was added since, and would be removed too. Move it away first.",
+                item.path
+            )));
+        };
+        let Some(then) = &mark.content else { return Ok(()) };
+        if then.revision == item.revision && !item.revision.is_empty() {
+            return Ok(());
+        }
+        let now = content(item, None, &*view.schema().await?);
+        let has_same_bytes = match (&then.bytes, item.size) {
+            (Some(bytes), _) => view.digest(item).await? == *bytes,
+            (None, size) => size.is_none(),
+        };
+        if has_same_bytes && now.fields == then.fields && now.is_published <= then.is_published {
+            return Ok(());
+        }
+        Err(Problem::conflict(format!(
+            "{} was changed since, and that would be lost. Undo the later change first.",
+            item.path
+        )))
+    }
+}
+
+async fn tree(view: &View, top: &Item, select: Select) -> Result<Vec<Item>> {
+    view.tree(top, select, MOST_ITEMS_REMOVED).await?.ok_or_else(|| {
+        Problem::conflict(format!("{} holds more than {MOST_ITEMS_REMOVED} items.", top.path))
+    })
+}
+
+fn content(item: &Item, bytes: Option<Digest>, schema: &Schema) -> Content {
+    let content_type = schema.get_or_base(&item.type_name);
+    let mut fields = item.fields.clone();
+    fields.retain(|name, value| {
+        content_type
+            .field(name)
+            .is_some_and(|field| !field.read_only && *value != field.kind.blank())
+    });
+    // A reference is the same when its target has moved.
+    for value in fields.values_mut() {
+        if let cms_client::Value::Links(links) = value {
+            links.iter_mut().for_each(|link| link.path = None);
+        }
+    }
+    Content {
+        revision: item.revision.clone(),
+        is_published: item.state == State::Published,
+        fields: Digest::of(crate::to_json(&fields).as_bytes()),
+        bytes,
+    }
+}

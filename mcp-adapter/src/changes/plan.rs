@@ -1,0 +1,96 @@
+//! What a write will do, as a value.
+
+use async_trait::async_trait;
+use cms_client::{Details, Locator};
+
+use super::{Op, View};
+use crate::{Result, journal::Claim};
+
+/// Turns one write's arguments into a plan. It may be asked more than once, so it only reads.
+#[async_trait]
+pub trait Planner: Send + Sync {
+    /// What to lock before planning. If the plan turns out to need more, the pipeline locks that
+    /// too and plans again.
+    fn wants(&self) -> Vec<Want>;
+
+    async fn plan(&self, view: &View) -> Result<Plan>;
+}
+
+/// Something to lock, with ids and paths as the caller typed them.
+#[derive(Clone)]
+pub enum Want {
+    Item(String),
+    Subtree(String),
+    Child {
+        parent: String,
+        name: String,
+    },
+    /// The place that `item` would have in `target`.
+    Landing {
+        item: String,
+        target: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The item as it is, or as it will be if the plan makes it.
+    pub subject: Details,
+    /// With none, there is nothing to change.
+    pub ops: Vec<Op>,
+    /// Why it could not be undone: a clause such as "it sets a password".
+    pub loss: Option<String>,
+    /// Users and groups lie outside the roots.
+    pub is_identity: bool,
+}
+
+impl Plan {
+    pub fn new(subject: Details, ops: impl IntoIterator<Item = Op>) -> Self {
+        Self { subject, ops: ops.into_iter().collect(), loss: None, is_identity: false }
+    }
+
+    pub fn nothing(subject: Details) -> Self {
+        Self::new(subject, [])
+    }
+
+    pub fn lossy_if(mut self, is_lossy: bool, why: &str) -> Self {
+        if is_lossy && self.loss.is_none() {
+            self.loss = Some(why.to_owned());
+        }
+        self
+    }
+
+    pub fn on_identity(self) -> Self {
+        Self { is_identity: true, ..self }
+    }
+
+    pub fn makes_item(&self) -> bool {
+        self.ops.first().is_some_and(Op::makes_item)
+    }
+
+    pub fn claims(&self) -> Vec<Claim> {
+        let item = Claim::item(&self.subject.item.path);
+        self.ops.iter().flat_map(Op::claims).chain([item]).collect()
+    }
+}
+
+impl Want {
+    /// Nothing for an item that cannot be found. The planner will say why.
+    pub async fn claim(&self, view: &View) -> Option<Claim> {
+        let path_of = async |typed: &str| match typed.parse().ok()? {
+            Locator::Path(path) => Some(path).filter(|path| view.scope().contains(path)),
+            id => view.scope().path_of(&id).await.ok(),
+        };
+        Some(match self {
+            Self::Item(item) => Claim::item(&path_of(item).await?),
+            Self::Subtree(item) => Claim::subtree(&path_of(item).await?),
+            Self::Child { parent, name } => {
+                cms_client::check_name(name).ok()?;
+                Claim::subtree(&path_of(parent).await?.join(name))
+            }
+            Self::Landing { item, target } => {
+                Claim::subtree(&path_of(target).await?.join(path_of(item).await?.name()))
+            }
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! Settles the changes whose process died, or lost the CMS, before they were finished.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{entry::Fate, record::Record, reversal::Purpose};
+use crate::{
+    Bridge, Caller, Code, Problem, Result,
+    journal::{ChangeRow, Lock, Orphan, Status, Transaction},
+};
+
+/// How long a request of a dead process is given to take effect, before its absence counts.
+const IN_FLIGHT: Duration = Duration::from_secs(2);
+/// How long a change that cannot be settled, though the CMS is up, may keep its items locked.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub async fn recover(bridge: &Arc<Bridge>) -> Result<()> {
+    let Some(caller) = bridge.callers().next() else { return Ok(()) };
+    let _one_at_a_time = bridge.recovering.lock().await;
+    let mut outcome = Ok(());
+    for orphan in bridge.journal().await?.orphans(&caller.scope().repository()).await? {
+        outcome = outcome.and(settle(bridge, orphan).await);
+    }
+    outcome
+}
+
+/// On an error the lock becomes an orphan again, and the next to meet it tries anew.
+pub async fn settle(bridge: &Arc<Bridge>, orphan: Orphan) -> Result<()> {
+    let journal = bridge.journal().await?;
+    let Some(lock) = journal.adopt(orphan).await? else { return Ok(()) };
+    let Some(change) = journal.pending_under(&lock).await? else { return Ok(()) };
+    let age = age(&change);
+    let Some(caller) = bridge.caller(&change.caller) else {
+        return give_up_in_time(
+            bridge,
+            &change,
+            &lock,
+            Problem::conflict(
+                "An unfinished change holds this item, and its caller is not in this process's \
+             settings. Start the bridge that has that caller, or wait ten minutes.",
+            ),
+        )
+        .await;
+    };
+    let mut record = Record::resume(&caller, journal, lock, change.clone()).await?;
+    match complete_or_roll_back(&mut record, age).await {
+        Ok(()) => {
+            tracing::warn!(change = change.id, status = %record.change.status, "settled an unfinished change");
+            Ok(())
+        }
+        Err(problem) => give_up_in_time(bridge, &change, &record.into_lock(), problem).await,
+    }
+}
+
+async fn complete_or_roll_back(record: &mut Record, age: Duration) -> Result<()> {
+    let Some(last) = record.entries.len().checked_sub(1) else { return record.finish(None).await };
+    // An answer that a live process waited for in vain may be delayed for any length of time.
+    let was_awaited = record.entries[last].has(Fate::Lost);
+    let is_upload = record.entries[last].ops(Fate::Sending).any(|op| op.new_bytes().is_some());
+    if !is_upload {
+        record.look_again(last, false).await?;
+    }
+    if !record.entries[last].summary.is_complete {
+        tokio::time::sleep(IN_FLIGHT.saturating_sub(age)).await;
+        record.look_again(last, !was_awaited).await?;
+    }
+    if record.status() != Status::Applied {
+        match (record.header.atomic, record.entries[last].summary.is_complete) {
+            (true, _) => record.roll_back(0, Purpose::Recovery).await,
+            (false, false) => record.roll_back(last, Purpose::Recovery).await,
+            (false, true) => {}
+        }
+    }
+    if record.is_cut_off {
+        return Err(Problem::cms_unavailable(
+            "The CMS cannot be reached to finish an earlier change. Try again once it is up.",
+        ));
+    }
+    record.finish(None).await
+}
+
+async fn give_up_in_time(
+    bridge: &Bridge,
+    change: &ChangeRow,
+    lock: &Lock,
+    problem: Problem,
+) -> Result<()> {
+    if problem.code == Code::CmsUnavailable || age(change) < PATIENCE {
+        return Err(problem);
+    }
+    let mut transaction = Transaction::default();
+    transaction.set_status(&change.id, Status::Unknown);
+    bridge.journal().await?.commit(transaction, lock).await
+}
+
+fn age(change: &ChangeRow) -> Duration {
+    Timestamp::now().duration_since(change.touched_at).try_into().unwrap_or_default()
+}
+
+/// Waits for a change to end. If its outcome is unknown, looks whether it has arrived since.
+pub async fn settled(caller: &Caller, change_id: &str) -> Result<Option<Record>> {
+    let journal = caller.bridge.journal().await?;
+    let lock = caller.lock(&[crate::journal::Claim::named("change", change_id)]).await?;
+    journal.wait_for_change(change_id, |orphan| settle(&caller.bridge, orphan)).await?;
+    let Some(change) = journal.change(&caller.scope().repository(), change_id).await? else {
+        return Ok(None);
+    };
+    let mut record = Record::resume(caller, journal, lock, change).await?;
+    if record.change.status == Status::Unknown {
+        for index in 0..record.entries.len() {
+            let entry = &record.entries[index];
+            // After a later write to the item, what is there may be that one's work.
+            if entry.has(Fate::Lost)
+                && !journal.was_written_since(&record.change, &entry.to_row()).await?
+            {
+                record.look_again(index, false).await?;
+            }
+        }
+        if record.status() != Status::Unknown {
+            record.finish(None).await?;
+        }
+    }
+    Ok(Some(record))
+}

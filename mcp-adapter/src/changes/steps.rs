@@ -1,0 +1,239 @@
+//! The plans that both tools and undo make, each with its checks.
+
+use cms_client::{
+    Blob, Details, FieldKind, Fields, Item, Link, Permissions, RepoPath, Select, Trashed, Value,
+};
+
+use super::{
+    Kept, Op, OwnAccess, Plan, View,
+    op::{Relocation, Replacement},
+    overlay::FIRST_PLANNED_ID,
+};
+use crate::{Problem, Result, shapes::patch};
+
+/// Files up to this size get a patch in their diff.
+const PATCHED_FILE_BYTES: u64 = 4 << 20;
+
+impl View {
+    /// The item that a plan will make in `parent`, as far as it can be foreseen.
+    pub async fn planned_item(
+        &self,
+        parent: &Details,
+        name: &str,
+        type_name: &str,
+        fields: Fields,
+    ) -> Result<Details> {
+        let policy = self.child_policy(&parent.item).await?;
+        let display_name =
+            fields.get("DisplayName").map(Value::as_text).filter(|text| !text.is_empty());
+        let item = Item {
+            id: self.new_id(),
+            path: parent.item.path.join(name),
+            type_name: type_name.to_owned(),
+            display_name: display_name.unwrap_or(name).to_owned(),
+            version: policy.first_version(),
+            state: policy.state_after_save(),
+            modified_at: jiff::Timestamp::now(),
+            revision: String::new(),
+            size: None,
+            fields: fields.into_iter().filter(|(_, value)| *value != Value::Unset).collect(),
+        };
+        // These depend on a state that the parent's own say nothing about.
+        let rights = cms_client::Rights { publish: true, approve: true, ..parent.rights };
+        Ok(Details { item, rights, checked_out_to: None })
+    }
+
+    /// A plan whose first op makes `subject`.
+    pub fn making(&self, subject: Details, ops: impl IntoIterator<Item = Op>) -> Plan {
+        let may_delete = subject.rights.delete;
+        Plan::new(subject, ops).lossy_if(!may_delete, "your CMS user could not delete the new item")
+    }
+
+    /// `after` holds only values that differ.
+    pub async fn update(
+        &self,
+        subject: Details,
+        after: Fields,
+        name: Option<&str>,
+    ) -> Result<Plan> {
+        let item = &subject.item;
+        let name = name.filter(|name| *name != item.name());
+        if after.is_empty() && name.is_none() {
+            return Ok(Plan::nothing(subject));
+        }
+        self.check_can_save(&subject)?;
+        let rename =
+            name.map(|name| Relocation { from: item.path.clone(), to: item.path.with_name(name) });
+        // A change of letter case alone keeps the path.
+        if let Some(Relocation { to, .. }) =
+            rename.as_ref().filter(|rename| rename.from != rename.to)
+        {
+            self.scope().admit(to)?;
+            self.check_free(to).await?;
+        }
+        self.check_keeps_targets(item, &after).await?;
+        let before = after.keys().map(|name| (name.clone(), item.field(name).clone())).collect();
+        Ok(Plan::new(subject, [Op::Update { before, after, rename }]))
+    }
+
+    async fn check_keeps_targets(&self, item: &Item, fields: &Fields) -> Result<()> {
+        let schema = self.schema().await?;
+        let content_type = schema.get_or_base(&item.type_name);
+        for name in fields.keys() {
+            let is_reference =
+                content_type.field(name).is_some_and(|field| field.kind == FieldKind::Reference);
+            if is_reference && self.hides_targets(item, name).await? {
+                return Err(Problem::conflict(format!(
+                    "{name} also points to something that your CMS user cannot see, and writing \
+                     the field would drop that. Ask someone who can see all its targets."
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn move_into(&self, subject: Details, target: &Details) -> Result<Plan> {
+        let from = subject.item.path.clone();
+        let to = target.item.path.join(from.name());
+        if to == from {
+            return Ok(Plan::nothing(subject));
+        }
+        if to.is_within(&from) {
+            return Err(Problem::invalid_arguments(format!("{from} cannot be moved into itself.")));
+        }
+        self.check_can_remove(&subject)?;
+        self.check_can_add(target, &subject.item.type_name).await?;
+        self.check_free(&to).await?;
+        let can_return = target.rights.delete && self.may_add_beside(&from).await?;
+        let plan = Plan::new(subject, [Op::Move(Relocation { from, to })]);
+        Ok(plan.lossy_if(!can_return, "your CMS user could not move the item back"))
+    }
+
+    async fn may_add_beside(&self, path: &RepoPath) -> Result<bool> {
+        let Some(parent) = path.parent() else { return Ok(false) };
+        match self.details(&parent.into()).await {
+            Ok(parent) => Ok(parent.rights.add),
+            Err(problem) if problem.status < 500 => Ok(false),
+            Err(problem) => Err(problem),
+        }
+    }
+
+    pub async fn trash(&self, subject: Details) -> Result<Plan> {
+        self.check_can_remove(&subject)?;
+        let from = subject.item.path.clone();
+        if let Some(obstacle) = self.trash_obstacle(&subject.item).await? {
+            return Err(Problem::conflict(format!(
+                "{from} was not deleted, since it would not be kept in the trash: {obstacle}. An \
+                 admin can destroy it with permanent and expectedRevision."
+            )));
+        }
+        let can_return = self.may_add_beside(&from).await?;
+        let plan = Plan::new(subject, [Op::Trash { from }]);
+        Ok(plan.lossy_if(!can_return, "your CMS user could not restore the item"))
+    }
+
+    /// The caller has checked that the item may be removed.
+    pub async fn destroy(&self, subject: Details) -> Result<Plan> {
+        let tree = self.tree(&subject.item, Select::Nothing, usize::MAX).await?.unwrap_or_default();
+        let mut tree: Vec<_> = tree.iter().map(|item| item.id).chain([subject.item.id]).collect();
+        tree.retain(|id| *id < FIRST_PLANNED_ID);
+        let from = subject.item.path.clone();
+        Ok(Plan::new(subject, [Op::Destroy { from, tree }]).lossy_if(true, "it destroys the item"))
+    }
+
+    pub async fn restore(&self, trashed: &Trashed, target: &Details) -> Result<Plan> {
+        let to = target.item.path.join(trashed.item.name());
+        self.check_can_add(target, &trashed.item.type_name).await?;
+        self.check_free(&to).await.map_err(|problem| match problem.code {
+            crate::Code::Conflict => Problem::conflict(format!(
+                "{to} exists already. Rename that item, or restore this one to another target."
+            )),
+            _ => problem,
+        })?;
+        let subject = self.trashed_details(&trashed.item).await?;
+        let plan = Plan::new(subject, [Op::Restore { to }]);
+        Ok(plan.lossy_if(!target.rights.delete, "your CMS user could not delete the item again"))
+    }
+
+    /// `None` if `file` has these bytes already.
+    pub async fn replacement(&self, file: &Item, new: Blob) -> Result<Option<Replacement>> {
+        let size = file.size.unwrap_or(0);
+        let (before, old, kept) = if size <= self.limits().undo_file_bytes {
+            let old = self.bytes(file, None).await?;
+            (old.digest().clone(), Some(old), Kept::InJournal)
+        } else {
+            let is_versioned = self.policy(file).await?.keeps_version(file.state);
+            let kept = if is_versioned { Kept::InVersion(file.version) } else { Kept::Nowhere };
+            (self.digest(file).await?, None, kept)
+        };
+        if before == *new.digest() {
+            return Ok(None);
+        }
+        let patch = match &old {
+            Some(old) => file_patch(old, &new).await?,
+            None => None,
+        };
+        Ok(Some(Replacement { before, after: new.into(), kept, patch, old }))
+    }
+
+    /// `add` holds no member, and `remove` only members.
+    pub async fn change_members(
+        &self,
+        group: Details,
+        add: Vec<Link>,
+        remove: Vec<Link>,
+    ) -> Result<Plan> {
+        let itself = Link { id: group.item.id, path: None, is_identity: true };
+        for member in &add {
+            if *member == itself || self.is_in_group(&itself, member).await? {
+                return Err(Problem::conflict(format!(
+                    "That would make a cycle: {} would be a member of itself.",
+                    group.item.path
+                )));
+            }
+        }
+        let remove = Some(remove).filter(|members| !members.is_empty());
+        let add = Some(add).filter(|members| !members.is_empty());
+        let ops = [
+            remove.map(|members| Op::RemoveMembers { members }),
+            add.map(|members| Op::AddMembers { members }),
+        ];
+        let plan = Plan::new(group, ops.into_iter().flatten()).on_identity();
+        self.check_right(
+            plan.ops.is_empty() || plan.subject.rights.save,
+            "change",
+            &plan.subject.item,
+        )?;
+        Ok(plan)
+    }
+
+    /// The ops that lead from `current` to `wanted`.
+    pub fn access_ops(&self, current: &Permissions, wanted: &OwnAccess) -> Vec<Op> {
+        let mut ops = Vec::new();
+        let mut reached = OwnAccess::from(current);
+        if wanted.inherits != current.inherits {
+            let after = match wanted.inherits {
+                true => OwnAccess { inherits: true, ..reached.clone() },
+                false => OwnAccess::from(&current.broken()),
+            };
+            ops.push(Op::Access { before: reached, after: after.clone() });
+            reached = after;
+        }
+        if !reached.entries_to_reach(wanted).is_empty() {
+            ops.push(Op::Access { before: reached, after: wanted.clone() });
+        }
+        ops
+    }
+}
+
+/// A patch from one file's bytes to another's, if both are short texts.
+pub async fn file_patch(old: &Blob, new: &Blob) -> Result<Option<String>> {
+    if old.size().max(new.size()) > PATCHED_FILE_BYTES {
+        return Ok(None);
+    }
+    let (old, new) = (old.read(0, old.size()).await?, new.read(0, new.size()).await?);
+    let patched = tokio::task::spawn_blocking(move || {
+        Some(patch(crate::values::as_text(&old)?, crate::values::as_text(&new)?))
+    });
+    patched.await.map_err(|_| crate::call::fault())
+}

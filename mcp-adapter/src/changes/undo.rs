@@ -1,0 +1,75 @@
+//! An undo is a batch whose steps reverse another change's entries, last first.
+
+use async_trait::async_trait;
+
+use super::{
+    Batch, Op, Plan, Planner, Step, View, Want,
+    entry::{Entry, Fate},
+    history, recovery,
+    reversal::{Purpose, Reversal},
+};
+use crate::{Caller, Problem, Result, call::fault, journal::Status};
+
+pub async fn undo_batch(caller: Caller, change_id: String) -> Result<Batch> {
+    let change_id = history::find_change(&caller, &change_id).await?.id;
+    let record = recovery::settled(&caller, &change_id).await?;
+    let record = record.ok_or_else(|| history::no_change(&change_id))?;
+    if record.change.caller != caller.name() {
+        for entry in &record.entries {
+            if !history::may_see(&caller, entry, false).await? {
+                return Err(history::no_change(&change_id));
+            }
+        }
+    }
+    if let Some(why) = obstacle(record.change.status, &record.entries) {
+        return Err(Problem::conflict(format!("The change cannot be undone: {why}.")));
+    }
+    let mut steps = Vec::new();
+    for entry in record.entries.iter().rev().filter(|entry| entry.stands()) {
+        // An undo does the work of the tool that it undoes, so it takes the same role.
+        caller.tool(&entry.summary.tool).map_err(|problem| Problem::forbidden(problem.detail))?;
+        let planner = Box::new(Undo { change_id: change_id.clone(), entry: entry.clone() });
+        steps.push(Step { tool: entry.summary.tool.clone(), planner: Ok(planner) });
+    }
+    Ok(Batch { undoes: Some((change_id, record.into_lock())), ..Batch::atomic(steps) })
+}
+
+/// Why a change cannot be undone, whatever has become of its items.
+pub fn obstacle(status: Status, entries: &[Entry]) -> Option<&str> {
+    let mut standing = entries.iter().filter(|entry| entry.stands()).peekable();
+    match status {
+        Status::Pending => Some("it is still under way"),
+        Status::Undone => Some("it was undone already"),
+        Status::Unknown if standing.peek().is_none() => {
+            Some("it is not known to have been applied")
+        }
+        _ if standing.peek().is_none() => Some("it was rolled back"),
+        _ => standing.find_map(|entry| match entry.is_forgotten {
+            true => Some("its item was destroyed"),
+            false => entry.summary.loss.as_deref(),
+        }),
+    }
+}
+
+struct Undo {
+    change_id: String,
+    entry: Entry,
+}
+
+#[async_trait]
+impl Planner for Undo {
+    fn wants(&self) -> Vec<Want> {
+        let path = self.entry.path().to_string();
+        let is_in_place = |op: &Op| op.claims().is_empty();
+        vec![if self.entry.ops(Fate::Done).all(is_in_place) {
+            Want::Item(path)
+        } else {
+            Want::Subtree(path)
+        }]
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        let Self { change_id, entry } = self;
+        Reversal { change_id, entry, purpose: Purpose::Undo, view }.plan().await?.ok_or_else(fault)
+    }
+}

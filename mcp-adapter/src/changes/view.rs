@@ -1,0 +1,347 @@
+//! The CMS as a planner sees it: within the caller's roots, never from a cache, and with the
+//! effects of the batch's earlier steps.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cms_client::{
+    Blob, Cms, ContentType, Details, Digest, Error, ErrorKind, Id, Item, Link, Locator,
+    Permissions, Policy, RepoPath, Schema, Select, State, Trashed, Version,
+};
+
+use super::{
+    Op, Plan,
+    overlay::{FIRST_PLANNED_ID, Overlay},
+};
+use crate::{Caller, Limits, Result, problem::Found, scope::Scope};
+
+pub struct View {
+    caller: Caller,
+    scope: Scope,
+    overlay: Mutex<Overlay>,
+}
+
+impl View {
+    pub fn new(caller: &Caller) -> Self {
+        Self { caller: caller.clone(), scope: caller.scope().clone(), overlay: Mutex::default() }
+    }
+
+    /// For taking back what was begun, which must work even if the roots have changed since.
+    pub(super) fn without_roots(caller: &Caller) -> Self {
+        let scope = Scope::new(Arc::clone(&caller.profile.cms), vec![RepoPath::root()]);
+        Self { scope, ..Self::new(caller) }
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.caller.bridge.options.limits
+    }
+
+    /// It knows nothing of earlier steps.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub(super) fn cms(&self) -> &dyn Cms {
+        &*self.caller.profile.cms
+    }
+
+    fn overlay(&self) -> MutexGuard<'_, Overlay> {
+        self.overlay.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// From now on the view shows `plan` as done, with its item in `state`.
+    pub(super) fn assume(&self, plan: &Plan, state: State) {
+        self.overlay().add(plan, state);
+    }
+
+    pub(super) fn new_id(&self) -> Id {
+        self.overlay().new_id()
+    }
+
+    pub async fn schema(&self) -> Result<Arc<Schema>> {
+        self.scope.schema().await
+    }
+
+    pub async fn fresh_type_of(&self, item: &Item) -> Result<ContentType> {
+        Ok(self.cms().fresh_schema().await?.get_or_base(&item.type_name).clone())
+    }
+
+    pub async fn details(&self, item: &Locator) -> Result<Details> {
+        if self.overlay().is_empty() {
+            return self.scope.details(item).await;
+        }
+        if let Locator::Path(path) = item {
+            self.scope.admit(path)?;
+        }
+        let foreseen = self.foresee(item).await?;
+        let foreseen = foreseen.filter(|details| self.scope.contains(&details.item.path));
+        Ok(foreseen.ok_or_else(|| Error::no_item(item))?)
+    }
+
+    async fn foresee(&self, item: &Locator) -> Result<Option<Details>> {
+        let is_meant = |known: &&Details| match item {
+            Locator::Id(id) => known.item.id == *id,
+            Locator::Path(path) => known.item.path == *path,
+        };
+        if let Some(known) = self.overlay().items().find(is_meant) {
+            return Ok(Some(known.clone()));
+        }
+        let (stored, copy_at) = match item {
+            Locator::Id(_) => (item.clone(), None),
+            Locator::Path(path) => {
+                let Some(source) = self.overlay().source_of(path) else { return Ok(None) };
+                (source.path.into(), source.is_copied.then_some(path))
+            }
+        };
+        let details = match self.cms().details(&stored).await {
+            // The scope knows whether the caller may be told so.
+            Err(error) if error.kind == ErrorKind::Forbidden => self.scope.details(&stored).await?,
+            read => match read.found()? {
+                Some(details) => Details { item: self.scope.masked(details.item), ..details },
+                None => return Ok(None),
+            },
+        };
+        Ok(Some(self.overlay().learn(details, copy_at)))
+    }
+
+    /// The stored item that the CMS can be asked about in place of `item`, if there is one.
+    fn counterpart(&self, item: &Item) -> Option<Item> {
+        self.overlay().get(item.id).map_or_else(|| Some(item.clone()), |known| known.stored.clone())
+    }
+
+    /// `item` and its parents, up to the first that has a stored counterpart, and then that one.
+    async fn planned_ancestry(&self, item: &Item) -> Result<(Vec<Item>, Item)> {
+        let (mut planned, mut item) = (Vec::new(), item.clone());
+        loop {
+            if let Some(stored) = self.counterpart(&item) {
+                return Ok((planned, stored));
+            }
+            let parent = item.path.parent().unwrap_or_else(RepoPath::root).into();
+            planned.push(item);
+            item = self.foresee(&parent).await?.ok_or_else(|| Error::no_item(parent))?.item;
+        }
+    }
+
+    /// Other fields of `item`, or another version, as stored.
+    pub async fn stored(
+        &self,
+        item: &Item,
+        select: &Select,
+        version: Option<Version>,
+    ) -> Result<Item> {
+        let stored = self.counterpart(item).ok_or_else(|| Error::no_item(&item.path))?;
+        self.scope.get(&stored.id.into(), select, version).await
+    }
+
+    pub async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
+        let (planned, stored) = self.planned_ancestry(parent).await?;
+        for container in planned {
+            if let Some(types) = self.cms().default_child_types(&container.type_name).await? {
+                return Ok(types);
+            }
+        }
+        self.scope.child_types(&stored).await
+    }
+
+    pub async fn policy(&self, item: &Item) -> Result<Policy> {
+        match self.counterpart(item) {
+            Some(stored) => self.scope.policy(&stored).await,
+            None => self.child_policy(item).await,
+        }
+    }
+
+    pub async fn child_policy(&self, parent: &Item) -> Result<Policy> {
+        Ok(self.cms().child_policy(&self.planned_ancestry(parent).await?.1).await?)
+    }
+
+    /// The state that `plan` leaves its item in.
+    pub(super) async fn state_after(&self, plan: &Plan) -> Result<State> {
+        let item = &plan.subject.item;
+        Ok(match plan.ops.last() {
+            Some(Op::ChangeState { to, .. }) => to.unwrap_or(State::Draft),
+            _ if item.state == State::Locked || plan.makes_item() || plan.is_identity => item.state,
+            _ if plan.ops.iter().any(Op::saves) => self.policy(item).await?.state_after_save(),
+            _ => item.state,
+        })
+    }
+
+    pub async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>> {
+        match self.counterpart(item) {
+            Some(stored) => Ok(self.cms().trash_obstacle(&stored).await?),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) async fn hides_targets(&self, item: &Item, field: &str) -> Result<bool> {
+        match self.counterpart(item) {
+            Some(stored) => Ok(self.cms().hides_targets(&stored, field).await?),
+            None => Ok(false),
+        }
+    }
+
+    pub async fn inheritance_breaks(&self, item: &Item) -> Result<Vec<(RepoPath, Permissions)>> {
+        let Some(stored) = self.counterpart(item) else { return Ok(Vec::new()) };
+        let mut breaks = Vec::new();
+        for link in self.cms().inheritance_breaks(&stored).await? {
+            let path = link.path.and_then(|path| path.rebased(&stored.path, &item.path));
+            let path =
+                path.ok_or_else(|| Error::forbidden("Part of the item is hidden from you."))?;
+            breaks.push((path, self.cms().permissions(link.id).await?));
+        }
+        breaks.sort_by_key(|(path, _)| path.key());
+        Ok(breaks)
+    }
+
+    pub async fn permissions(&self, item: &Item) -> Result<Permissions> {
+        let foreseen = self.overlay().get(item.id).and_then(|known| known.permissions.clone());
+        match (foreseen, self.counterpart(item)) {
+            (Some(permissions), _) => Ok(permissions),
+            (None, Some(stored)) => self.scope.permissions(&stored).await,
+            (None, None) => Ok(Permissions { inherits: true, entries: Vec::new() }),
+        }
+    }
+
+    /// `item` with all below it, or `None` if they are more than `most`.
+    pub async fn tree(
+        &self,
+        item: &Item,
+        select: Select,
+        most: usize,
+    ) -> Result<Option<Vec<Item>>> {
+        let mut tree = Vec::new();
+        // An item in the trash, a user or a group is taken for all there is.
+        let stored = self.counterpart(item).filter(|stored| self.scope.contains(&stored.path));
+        if let Some(stored) = stored.filter(|stored| stored.id == item.id) {
+            let Some(found) = self.scope.tree(&stored.path, select, most).await? else {
+                return Ok(None);
+            };
+            tree = found;
+        }
+        let overlay = self.overlay();
+        let untouched = tree.into_iter().filter(|stored| overlay.get(stored.id).is_none());
+        let all = untouched.map(|stored| overlay.follow(stored));
+        let all = all.chain(overlay.items().map(|known| known.item.clone()));
+        Ok(Some(all.filter(|other| other.path.is_within(&item.path)).collect()))
+    }
+
+    pub async fn trashed(&self, id: Id) -> Result<Trashed> {
+        let known = self.overlay().get(id).cloned();
+        match known.map(|known| (known.details.item, known.deleted_from)) {
+            Some((item, Some(original_path))) => Ok(Trashed { item, original_path }),
+            Some((item, None)) if !item.path.is_within(&RepoPath::trash()) => {
+                Err(Error::not_found(format!("Item {id} is not in the trash.")).into())
+            }
+            _ => self.scope.trashed(id).await,
+        }
+    }
+
+    /// What earlier steps have deleted from `path`.
+    pub fn planned_deletion(&self, path: &RepoPath) -> Option<Id> {
+        let overlay = self.overlay();
+        let is_meant = |id: &Id| {
+            overlay.get(*id).is_some_and(|known| known.deleted_from.as_ref() == Some(path))
+        };
+        overlay.items().map(|known| known.item.id).find(is_meant)
+    }
+
+    /// An item that [`Self::trashed`] gave.
+    pub(super) async fn trashed_details(&self, item: &Item) -> Result<Details> {
+        Ok(self.foresee(&item.id.into()).await?.ok_or_else(|| Error::no_item(item.id))?)
+    }
+
+    pub async fn bytes(&self, file: &Item, version: Option<Version>) -> Result<Blob> {
+        let planned = self.overlay().get(file.id).and_then(|known| known.bytes.clone()?.blob);
+        if let Some(blob) = planned.filter(|_| version.is_none()) {
+            return Ok(blob);
+        }
+        let stored = self.counterpart(file).ok_or_else(|| Error::no_item(&file.path))?;
+        let download = self.scope.download(&stored, None, version).await?;
+        self.caller.hold(download.bytes, u64::MAX).await
+    }
+
+    pub async fn digest(&self, file: &Item) -> Result<Digest> {
+        let planned = self.overlay().get(file.id).and_then(|known| known.bytes.clone());
+        if let Some(bytes) = planned {
+            return Ok(bytes.digest);
+        }
+        let stored = self.counterpart(file).ok_or_else(|| Error::no_item(&file.path))?;
+        Ok(Digest::of_stream(self.scope.download(&stored, None, None).await?.bytes).await?)
+    }
+
+    pub async fn reference_target(&self, target: &Locator) -> Result<Option<(Link, String)>> {
+        let is_planned = !self.overlay().is_empty();
+        if is_planned && let Ok(Some(Details { item, .. })) = self.foresee(target).await {
+            let is_identity = self.schema().await?.get_or_base(&item.type_name).is_identity();
+            if self.scope.contains(&item.path) || (is_identity && item.id >= FIRST_PLANNED_ID) {
+                return Ok(Some((
+                    Link { id: item.id, path: Some(item.path), is_identity },
+                    item.type_name,
+                )));
+            }
+        }
+        self.scope.reference_target(target).await
+    }
+
+    /// A user or a group, by id, path, login name or name.
+    pub async fn identity(&self, typed: &str) -> Result<Link> {
+        let is_meant = |item: &&Item| {
+            let names = [item.path.as_str(), item.name(), item.field("LoginName").as_text()];
+            item.id >= FIRST_PLANNED_ID
+                && item.path.is_within(&Scope::directory())
+                && names.iter().any(|name| name.eq_ignore_ascii_case(typed.trim()))
+        };
+        let planned = self.overlay().items().map(|known| &known.item).find(is_meant).cloned();
+        match planned {
+            Some(item) => Ok(Link { id: item.id, path: Some(item.path), is_identity: true }),
+            None => self.scope.identity(typed).await,
+        }
+    }
+
+    pub async fn identity_details(&self, identity: &Link) -> Result<Details> {
+        let known = self.overlay().get(identity.id).map(|known| known.details.clone());
+        match known {
+            Some(details) => Ok(details),
+            None => self.scope.identity_details(identity).await,
+        }
+    }
+
+    /// Whether `member` is in `group`, directly or through other groups.
+    pub async fn is_in_group(&self, member: &Link, group: &Link) -> Result<bool> {
+        let mut reached = vec![member.clone()];
+        let mut next = 0;
+        while let Some(inner) = reached.get(next).cloned() {
+            let mut groups = match inner.id < FIRST_PLANNED_ID {
+                true => self.scope.groups_of(&inner).await?,
+                false => Vec::new(),
+            };
+            let overlay = self.overlay();
+            let planned = overlay
+                .items()
+                .filter(|known| known.item.field("Members").as_links().contains(&inner));
+            groups.extend(planned.map(|known| Link {
+                id: known.item.id,
+                path: None,
+                is_identity: true,
+            }));
+            groups.retain(|outer| !reached.contains(outer));
+            reached.extend(groups);
+            next += 1;
+        }
+        Ok(reached[1..].contains(group))
+    }
+
+    /// Whether something is at `path`, wherever that is.
+    pub(super) async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
+        let is_known = self.overlay().items().any(|known| known.item.path == *path);
+        let source = self.overlay().source_of(path);
+        match source {
+            Some(source) if !is_known => {
+                Ok(self.cms().locate(&source.path.into()).await.found()?.is_some())
+            }
+            _ => Ok(is_known),
+        }
+    }
+}

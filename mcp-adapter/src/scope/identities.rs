@@ -1,0 +1,112 @@
+//! Users and groups, which the roots do not hide.
+
+use cms_client::{
+    Condition, Details, ErrorKind, FieldKind, Grant, Id, Item, Link, Listing, Locator, Op, Page,
+    Query, RepoPath, Select, Value,
+};
+
+use super::Scope;
+use crate::{Problem, Result, problem::Found};
+
+impl Scope {
+    /// Where users and groups are kept, unless they belong to a workspace.
+    pub fn directory() -> RepoPath {
+        RepoPath::stored("/Root/IMS")
+    }
+
+    /// This scope with the directory as its only root.
+    pub fn in_directory(&self) -> Self {
+        Self::new(self.cms.clone(), vec![Self::directory()])
+    }
+
+    /// What a reference may point to, with its type: an item within the roots, a user or a group.
+    pub async fn reference_target(&self, target: &Locator) -> Result<Option<(Link, String)>> {
+        let is_reachable = |(link, _): &(Link, String)| {
+            link.path.as_ref().is_some_and(|path| {
+                self.contains(path) || (link.is_identity && !path.is_within(&self.trash))
+            })
+        };
+        let found = self.cms.locate(target).await.found()?.filter(is_reachable);
+        match target {
+            Locator::Path(path) if found.is_none() && !path.is_within(&Self::directory()) => {
+                self.admit(path).map(|()| None)
+            }
+            _ => Ok(found),
+        }
+    }
+
+    /// A user or a group, by id, path, login name or name.
+    pub async fn identity(&self, typed: &str) -> Result<Link> {
+        let missing = || {
+            Problem::not_found(format!("There is no user or group {typed:.200}. See find_users."))
+        };
+        let locator = match typed.parse::<Locator>() {
+            Ok(locator) => locator,
+            Err(error) if typed.contains('/') || error.kind == ErrorKind::NotFound => {
+                return Err(error.into());
+            }
+            Err(_) => match &self.identities_named(typed.trim()).await?[..] {
+                [] => return Err(missing()),
+                [only] => only.id.into(),
+                [first, second, ..] => {
+                    return Err(Problem::invalid_arguments(format!(
+                        "{typed} could be {} or {}. Give the path.",
+                        first.path, second.path
+                    )));
+                }
+            },
+        };
+        let found = self.cms.locate(&locator).await.found()?;
+        found.map(|(link, _)| link).filter(|link| link.is_identity).ok_or_else(missing)
+    }
+
+    /// The users with this login name, or else the groups with this name.
+    pub async fn identities_named(&self, name: &str) -> Result<Vec<Item>> {
+        for (type_name, field) in [("User", "LoginName"), ("Group", "Name")] {
+            let (field, value) = (field.to_owned(), Value::text(name));
+            let query = Query {
+                within: vec![RepoPath::root()],
+                type_name: Some(type_name.to_owned()),
+                conditions: vec![Condition {
+                    field,
+                    kind: FieldKind::ShortText,
+                    op: Op::Eq,
+                    value,
+                }],
+                ..Query::default()
+            };
+            let page = self.cms.search(&query, &Listing::first(20, Select::Nothing)).await?;
+            if !page.items.is_empty() {
+                return Ok(page.items);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    pub async fn identity_details(&self, identity: &Link) -> Result<Details> {
+        debug_assert!(identity.is_identity);
+        let details = self.cms.details(&identity.id.into()).await?;
+        Ok(Details { item: self.masked(details.item), ..details })
+    }
+
+    pub async fn find_identities(
+        &self,
+        text: Option<String>,
+        group: Option<Id>,
+        listing: &Listing,
+    ) -> Result<Page<Item>> {
+        let page = self.cms.find_identities(text, group, listing).await?;
+        Ok(Page { items: page.items.into_iter().map(|item| self.masked(item)).collect(), ..page })
+    }
+
+    pub async fn groups_of(&self, identity: &Link) -> Result<Vec<Link>> {
+        Ok(self.cms.groups_of(identity.id).await?)
+    }
+
+    /// What these identities are granted within the roots.
+    pub async fn grants(&self, identities: &[Link]) -> Result<Vec<Grant>> {
+        let mut grants = self.cms.grants(identities, &self.roots).await?;
+        grants.retain(|grant| grant.item.path.as_ref().is_some_and(|path| self.contains(path)));
+        Ok(grants)
+    }
+}

@@ -1,0 +1,76 @@
+//! The results of writes.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Difference, Item};
+use crate::Problem;
+
+/// What a write did, or in a dry run would do.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Write {
+    /// As the CMS now holds it. After a delete, as it was.
+    pub item: Item,
+    pub diff: Vec<Difference>,
+    /// For undo_change. A dry run has none, nor has a write that changed nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change_id: Option<String>,
+    pub undoable: bool,
+    pub dry_run: bool,
+    /// False when the change is in a draft, a check-out, or a pending or rejected version.
+    pub visible_to_readers: bool,
+}
+
+/// What several writes did as one change.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BatchResult {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change_id: Option<String>,
+    /// One for each step, in order.
+    pub results: Vec<StepResult>,
+    pub undoable: bool,
+    pub dry_run: bool,
+}
+
+/// A step's write. Only where steps stand alone can it be an error.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum StepResult {
+    Write(Box<Write>),
+    Failed(FailedStep),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FailedStep {
+    pub error: Problem,
+}
+
+impl From<Result<Write, Problem>> for StepResult {
+    fn from(result: Result<Write, Problem>) -> Self {
+        match result {
+            Ok(write) => Self::Write(Box::new(write)),
+            Err(error) => Self::Failed(FailedStep { error }),
+        }
+    }
+}
+
+impl BatchResult {
+    pub(crate) fn new(results: Vec<StepResult>, dry_run: bool) -> Self {
+        let changing = || {
+            results.iter().filter_map(|result| match result {
+                StepResult::Write(write) if write.change_id.is_some() || !write.diff.is_empty() => {
+                    Some(write)
+                }
+                _ => None,
+            })
+        };
+        let change_id = results.iter().find_map(|result| match result {
+            StepResult::Write(write) => write.change_id.clone(),
+            StepResult::Failed(failed) => failed.error.change_id.clone(),
+        });
+        let undoable = changing().next().is_some() && changing().all(|write| write.undoable);
+        Self { change_id, undoable, dry_run, results }
+    }
+}

@@ -1,0 +1,143 @@
+//! Reading one item, and what is in it.
+
+use std::cmp::Ordering;
+
+use cms_client::{Listing, Locator, Position, Select, Value};
+
+use super::{
+    prelude::*,
+    selection::{ListArguments, field_names},
+};
+use crate::shapes::DEFAULT_MAX_CHARS;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GetContent {
+    /// Id or path, such as /Root/Content/Team.
+    content_id: String,
+    /// Only these fields.
+    #[schemars(length(max = 100))]
+    fields: Option<Vec<String>>,
+    #[schemars(pattern(VERSION_PATTERN))]
+    version: Option<String>,
+    /// Longer text moves to longFields. Default 20000.
+    max_chars: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ContentId {
+    /// Id or path.
+    pub content_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ListChildren {
+    /// Id or path. Without it: your roots.
+    content_id: Option<String>,
+    #[serde(flatten)]
+    list: ListArguments,
+}
+
+#[tool_router(router = browse_tools, vis = "pub(super)")]
+impl Call {
+    /// Read one item: its fields, state and revision.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_content(
+        &self,
+        Parameters(arguments): Parameters<GetContent>,
+    ) -> Result<Json<Item>> {
+        let (scope, locator) = (self.scope(), arguments.content_id.parse::<Locator>()?);
+        let typed = arguments.fields.as_deref();
+        let names = field_names(scope, typed.unwrap_or_default()).await?;
+        let select = if names.is_empty() { Select::Form } else { Select::Named(names.clone()) };
+        let item = match &arguments.version {
+            Some(version) => Box::pin(scope.get(&locator, &select, Some(version.parse()?))).await?,
+            None => scope.get_cached(&locator, &select).await?,
+        };
+        let schema = scope.schema().await?;
+        let content_type = schema.get_or_base(&item.type_name);
+        for name in typed.unwrap_or_default() {
+            content_type.find_field(name.trim())?;
+        }
+        Ok(Json(Item::new(
+            item,
+            content_type,
+            &names,
+            arguments.max_chars.unwrap_or(DEFAULT_MAX_CHARS),
+        )))
+    }
+
+    /// The same as get_content, under SensoryBridge's name.
+    #[tool(name = "GetSenseNetContentDetails", annotations(read_only_hint = true))]
+    async fn get_details(
+        &self,
+        Parameters(ContentId { content_id }): Parameters<ContentId>,
+    ) -> Result<Json<Item>> {
+        self.get_content(Parameters(GetContent { content_id, ..GetContent::default() })).await
+    }
+
+    /// List the items directly inside a folder or list, 20 at a time, with their total.
+    #[tool(annotations(read_only_hint = true))]
+    async fn list_children(
+        &self,
+        Parameters(arguments): Parameters<ListChildren>,
+    ) -> Result<Json<Page>> {
+        let scope = self.scope();
+        let parent = arguments.content_id.as_deref().map(str::parse::<Locator>).transpose()?;
+        let selection =
+            arguments.list.resolve(scope, ("children", &arguments.content_id), None).await?;
+        let page = match &parent {
+            Some(parent) => scope.children(parent, &selection.listing).await?,
+            None => self.roots_page(&selection.listing).await?,
+        };
+        Ok(Json(selection.page(page, &*scope.schema().await?)))
+    }
+}
+
+impl Call {
+    /// A root that is missing, or that the CMS user cannot open, is left out.
+    async fn roots_page(&self, listing: &Listing) -> Result<cms_client::Page<cms_client::Item>> {
+        let mut names =
+            if let Select::Named(names) = &listing.select { names.clone() } else { Vec::new() };
+        names.extend(listing.sort.iter().map(|sort| sort.field.clone()));
+        let select = Select::Named(names);
+        let mut roots = Vec::new();
+        for root in self.scope().roots() {
+            match self.scope().get(&root.into(), &select, None).await {
+                Ok(item) => roots.push(item),
+                Err(problem) if problem.status < 500 => {}
+                Err(problem) => return Err(problem),
+            }
+        }
+        roots.sort_by_key(|root| root.id);
+        roots.dedup_by_key(|root| root.id);
+        if let Some(sort) = &listing.sort {
+            roots.sort_by(|a, b| {
+                let order = compare(a.field(&sort.field), b.field(&sort.field));
+                if sort.descending { order.reverse() } else { order }
+            });
+        }
+        let start = if let Position::Offset(offset) = listing.paging.position { offset } else { 0 };
+        let (end, total) = (start.saturating_add(listing.paging.limit), roots.len() as u64);
+        let items = roots.into_iter().take(end as usize).skip(start as usize).collect();
+        Ok(cms_client::Page {
+            items,
+            total,
+            next: (u64::from(end) < total).then_some(Position::Offset(end)),
+        })
+    }
+}
+
+fn compare(a: &Value, b: &Value) -> Ordering {
+    match (a, b) {
+        (Value::Text(a), Value::Text(b)) => a.to_lowercase().cmp(&b.to_lowercase()),
+        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
+        (Value::Number(a), Value::Number(b)) => a.total_cmp(b),
+        (Value::Boolean(a), Value::Boolean(b)) => a.cmp(b),
+        (Value::Date(a), Value::Date(b)) => a.cmp(b),
+        (Value::Choices(a), Value::Choices(b)) => a.cmp(b),
+        _ => (*a != Value::Unset).cmp(&(*b != Value::Unset)),
+    }
+}

@@ -1,0 +1,157 @@
+//! Copying an item. A CMS copies under a name of its own choosing and lets the copy inherit, so
+//! the plan goes on to seal, rename and move it.
+
+use cms_client::{Details, Fields, RepoPath, Select, check_name, copy_name};
+
+use super::{Target, prelude::*};
+use crate::{
+    Code,
+    changes::{MOST_ITEMS_REMOVED, Relocation},
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct CopyContent {
+    #[serde(flatten)]
+    item: Target,
+    /// Id or path of the copy's parent.
+    target: String,
+    name: Option<String>,
+}
+
+#[tool_router(router = copy_tools, vis = "pub(super)")]
+impl Call {
+    /// Copy an item, with all inside it.
+    #[tool(annotations(read_only_hint = false, destructive_hint = false, idempotent_hint = true))]
+    async fn copy_content(
+        &self,
+        Parameters(write): Parameters<Writing<CopyContent>>,
+    ) -> Result<Json<Write>> {
+        self.write(write.options, write.what).await.map(Json)
+    }
+}
+
+#[async_trait]
+impl Planner for CopyContent {
+    fn wants(&self) -> Vec<Want> {
+        let (item, target) = (self.item.content_id.clone(), self.target.clone());
+        let named = self.name.clone().map(|name| Want::Child { parent: target.clone(), name });
+        [Want::Subtree(item.clone()), Want::Landing { item, target }]
+            .into_iter()
+            .chain(named)
+            .collect()
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        let (source, target) =
+            (self.item.content(view).await?.item, view.container(&self.target).await?);
+        self.name.as_deref().map_or(Ok(()), check_name)?;
+        let path = target.item.path.join(self.name.as_deref().unwrap_or(source.name()));
+        if target.item.path.is_within(&source.path) {
+            return Err(Problem::invalid_arguments(format!(
+                "{} cannot be copied into itself.",
+                source.path
+            )));
+        }
+        view.check_can_add(&target, &source.type_name).await?;
+        view.check_free(&path).await?;
+
+        let count =
+            view.tree(&source, Select::Nothing, MOST_ITEMS_REMOVED).await?.map(|tree| tree.len());
+        let way = way_to(view, &source, &target, &path).await?;
+        let mut ops = vec![Op::Copy {
+            source: source.id,
+            from: source.path.clone(),
+            to: way[0].clone(),
+            count,
+        }];
+        ops.extend(seals(view, &source, &target, &way[0]).await?);
+        ops.extend(way.windows(2).map(|hop| {
+            let hop = Relocation { from: hop[0].clone(), to: hop[1].clone() };
+            match hop.from.parent() == hop.to.parent() {
+                true => {
+                    Op::Update { before: Fields::new(), after: Fields::new(), rename: Some(hop) }
+                }
+                false => Op::Move(hop),
+            }
+        }));
+        let mut subject =
+            view.planned_item(&target, path.name(), &source.type_name, source.fields).await?;
+        subject.item.size = source.size;
+        let too_many = format!("it makes more than {MOST_ITEMS_REMOVED} items");
+        Ok(view.making(subject, ops).lossy_if(count.is_none(), &too_many))
+    }
+}
+
+/// The paths that the copy has, from where the CMS puts it up to `path`.
+async fn way_to(
+    view: &View,
+    source: &cms_client::Item,
+    target: &Details,
+    path: &RepoPath,
+) -> Result<Vec<RepoPath>> {
+    let direct = target.item.path.join(source.name());
+    let mut way = if is_free(view, &direct).await? {
+        vec![direct]
+    } else {
+        // Its own name is taken in the target, so it starts beside its original.
+        let mut taken = 0;
+        while !is_free(view, &source.path.with_name(&copy_name(source.name(), taken))).await? {
+            taken += 1;
+        }
+        let beside = source.path.with_name(&copy_name(source.name(), taken));
+        let landing = target.item.path.join(beside.name());
+        if landing != beside {
+            let folder =
+                view.container(beside.parent().unwrap_or_else(RepoPath::root).as_str()).await.ok();
+            if !folder.is_some_and(|folder| folder.rights.add && folder.rights.delete)
+                || !is_free(view, &landing).await?
+            {
+                return Err(Problem::conflict(format!(
+                    "The CMS cannot copy into a folder that has a {} already, and the copy cannot \
+                     be made beside the original either. Copy it elsewhere first, then move it.",
+                    source.name()
+                )));
+            }
+        }
+        vec![beside, landing]
+    };
+    way.push(path.clone());
+    way.dedup_by(|a, b| a.as_str() == b.as_str());
+    Ok(way)
+}
+
+async fn is_free(view: &View, path: &RepoPath) -> Result<bool> {
+    match view.check_free(path).await {
+        Err(problem) if problem.code == Code::Conflict => Ok(false),
+        free => free.map(|()| true),
+    }
+}
+
+/// One for each item of `source` that does not inherit, outermost first.
+async fn seals(
+    view: &View,
+    source: &cms_client::Item,
+    target: &Details,
+    copy: &RepoPath,
+) -> Result<Vec<Op>> {
+    let refusal = || {
+        Problem::forbidden(format!(
+            "{} has, or may have, permissions of its own in place of inherited ones. Your CMS user \
+             cannot give the copy the same, so it could be open to more people. Ask an admin.",
+            source.path
+        ))
+    };
+    let breaks = view.inheritance_breaks(source).await;
+    let breaks = breaks
+        .map_err(|problem| if problem.code == Code::Forbidden { refusal() } else { problem })?;
+    if !breaks.is_empty() && !target.rights.set_permissions {
+        return Err(refusal());
+    }
+    let seal = |(path, permissions): (RepoPath, cms_client::Permissions)| {
+        Some(Op::Seal {
+            path: path.rebased(&source.path, copy)?,
+            entries: permissions.explicit().cloned().collect(),
+        })
+    };
+    breaks.into_iter().map(|found| seal(found).ok_or_else(refusal)).collect()
+}

@@ -1,0 +1,108 @@
+//! Making an item.
+
+use cms_client::{Details, check_name};
+use serde_json::{Map, Value};
+
+use super::prelude::*;
+use crate::{
+    Code,
+    values::{changed_fields, new_fields},
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CreateContent {
+    /// Id or path.
+    pub parent: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// The last part of the path.
+    pub name: String,
+    /// Values by field name.
+    #[serde(default)]
+    pub fields: Map<String, Value>,
+    #[serde(default)]
+    pub if_exists: IfExists,
+    pub expected_revision: Option<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum IfExists {
+    #[default]
+    Fail,
+    Skip,
+    Update,
+}
+
+#[tool_router(router = create_tools, vis = "pub(super)")]
+impl Call {
+    /// Create an item under exactly this name. get_content_type lists its fields. For a file use
+    /// write_file.
+    #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true))]
+    async fn create_content(
+        &self,
+        Parameters(write): Parameters<Writing<CreateContent>>,
+    ) -> Result<Json<Write>> {
+        self.write(write.options, write.what).await.map(Json)
+    }
+}
+
+#[async_trait]
+impl Planner for CreateContent {
+    fn wants(&self) -> Vec<Want> {
+        vec![Want::Child { parent: self.parent.clone(), name: self.name.clone() }]
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        check_name(&self.name)?;
+        let parent = view.container(&self.parent).await?;
+        let content_type = view.scope().find_type(self.type_name.trim()).await?;
+        if content_type.is_identity() {
+            return Err(Problem::forbidden(
+                "Content tools never make a user or a group. Use create_user or create_group.",
+            ));
+        }
+        let path = parent.item.path.join(&self.name);
+        match view.check_free(&path).await {
+            Err(taken) if taken.code == Code::Conflict && self.if_exists != IfExists::Fail => {
+                let existing =
+                    view.content(path.as_str(), self.expected_revision.as_deref()).await?;
+                return self.plan_for_existing(view, existing, &content_type.name).await;
+            }
+            free => free?,
+        }
+        view.check_no_revision(&path, self.expected_revision.as_deref())?;
+        view.check_can_add(&parent, &content_type.name).await?;
+        let fields = new_fields(view, &content_type, &self.fields).await?;
+        let mut subject =
+            view.planned_item(&parent, &self.name, &content_type.name, fields.clone()).await?;
+        subject.item.size = content_type.is_a("File").then_some(0);
+        Ok(view.making(
+            subject,
+            [Op::Create { path, type_name: content_type.name, fields, password: None }],
+        ))
+    }
+}
+
+impl CreateContent {
+    async fn plan_for_existing(
+        &self,
+        view: &View,
+        existing: Details,
+        type_name: &str,
+    ) -> Result<Plan> {
+        let item = &existing.item;
+        if !view.schema().await?.get_or_base(&item.type_name).is_a(type_name) {
+            return Err(Problem::conflict(format!(
+                "{} exists already, and is a {} rather than a {type_name}. Choose another name.",
+                item.path, item.type_name
+            )));
+        }
+        if self.if_exists == IfExists::Skip {
+            return Ok(Plan::nothing(existing));
+        }
+        let fields = changed_fields(view, item, &self.fields, &[]).await?;
+        view.update(existing, fields, None).await
+    }
+}

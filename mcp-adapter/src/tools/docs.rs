@@ -1,0 +1,114 @@
+//! The bridge about itself.
+
+use super::prelude::*;
+use crate::{Role, Toolset, manual, shapes::Reference};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Pong {
+    alive: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerInfo {
+    version: &'static str,
+    /// sensenet or embedded.
+    backend: &'static str,
+    /// Your name in the bridge's settings.
+    caller: String,
+    role: Role,
+    roots: Vec<String>,
+    /// Whom the CMS takes you for.
+    cms_user: Reference,
+    read_only: bool,
+    toolsets: Vec<Toolset>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchDocs {
+    #[schemars(length(max = 500))]
+    query: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct DocHits {
+    /// Best first.
+    results: Vec<manual::Hit>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct GetDoc {
+    page: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Doc {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<&'static str>,
+    title: &'static str,
+    /// Markdown.
+    text: String,
+    /// With no page asked for: all that there are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pages: Vec<DocTitle>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DocTitle {
+    page: &'static str,
+    title: &'static str,
+}
+
+#[tool_router(router = docs_tools, vis = "pub(super)")]
+impl Call {
+    /// Check that the bridge is alive.
+    #[tool(annotations(read_only_hint = true))]
+    async fn ping(&self) -> Result<Json<Pong>> {
+        Ok(Json(Pong { alive: true }))
+    }
+
+    /// Show the version, the backend, and your role, roots and CMS user.
+    #[tool(annotations(read_only_hint = true))]
+    async fn server_info(&self) -> Result<Json<ServerInfo>> {
+        let (caller, about) = (&self.caller, self.scope().about().await?);
+        Ok(Json(ServerInfo {
+            version: env!("CARGO_PKG_VERSION"),
+            backend: about.backend,
+            caller: caller.name().to_owned(),
+            role: caller.role(),
+            roots: caller.roots().iter().map(ToString::to_string).collect(),
+            cms_user: (&about.user).into(),
+            read_only: caller.bridge.options.read_only,
+            toolsets: caller.bridge.options.toolsets.clone(),
+        }))
+    }
+
+    /// Search the bridge's own manual.
+    #[tool(annotations(read_only_hint = true))]
+    async fn search_docs(
+        &self,
+        Parameters(arguments): Parameters<SearchDocs>,
+    ) -> Result<Json<DocHits>> {
+        Ok(Json(DocHits { results: manual::search(&arguments.query) }))
+    }
+
+    /// Read a page of the manual, or with no page its contents.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_doc(&self, Parameters(arguments): Parameters<GetDoc>) -> Result<Json<Doc>> {
+        if let Some(typed) = arguments.page {
+            let page = manual::page(&typed)?;
+            return Ok(Json(Doc {
+                page: Some(page.name),
+                title: page.title,
+                text: page.text.to_owned(),
+                pages: Vec::new(),
+            }));
+        }
+        let pages: Vec<_> = manual::pages()
+            .iter()
+            .map(|page| DocTitle { page: page.name, title: page.title })
+            .collect();
+        let text = pages.iter().map(|page| format!("- {}: {}\n", page.page, page.title)).collect();
+        Ok(Json(Doc { page: None, title: "Contents", text, pages }))
+    }
+}

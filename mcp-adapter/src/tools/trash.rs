@@ -1,0 +1,134 @@
+//! Deleting, and bringing back.
+
+use cms_client::{Id, Locator, Paging, RepoPath};
+
+use super::{Target, prelude::*};
+use crate::shapes::{Cursor, DEFAULT_MAX_CHARS};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct DeleteContent {
+    #[serde(flatten)]
+    target: Target,
+    /// Admin, with expectedRevision: destroy it for good.
+    #[serde(default)]
+    permanent: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RestoreContent {
+    #[serde(flatten)]
+    item: Target,
+    /// Id or path of another parent.
+    target: Option<String>,
+}
+
+#[tool_router(router = trash_tools, vis = "pub(super)")]
+impl Call {
+    /// Move an item, with all inside it, to the trash.
+    #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true))]
+    async fn delete_content(
+        &self,
+        Parameters(write): Parameters<Writing<DeleteContent>>,
+    ) -> Result<Json<Write>> {
+        self.write(write.options, write.what).await.map(Json)
+    }
+
+    /// List deleted items, each with its originalPath.
+    #[tool(annotations(read_only_hint = true))]
+    async fn list_trash(
+        &self,
+        Parameters(arguments): Parameters<PageArguments>,
+    ) -> Result<Json<Page>> {
+        let cursor: Cursor = arguments.cursor("trash")?;
+        let page = self.scope().list_trash(None, cursor.paging()).await?;
+        let schema = self.scope().schema().await?;
+        Ok(Json(cursor.page(page, |mut trashed| {
+            trashed.item.fields.clear();
+            let content_type = schema.get_or_base(&trashed.item.type_name);
+            let item = Item::new(trashed.item, content_type, &[], DEFAULT_MAX_CHARS);
+            Item { original_path: Some(trashed.original_path.to_string()), ..item }
+        })))
+    }
+
+    /// Bring an item back from the trash.
+    #[tool(annotations(read_only_hint = false, destructive_hint = false, idempotent_hint = true))]
+    async fn restore_content(
+        &self,
+        Parameters(write): Parameters<Writing<RestoreContent>>,
+    ) -> Result<Json<Write>> {
+        self.write(write.options, write.what).await.map(Json)
+    }
+}
+
+#[async_trait]
+impl Planner for DeleteContent {
+    fn wants(&self) -> Vec<Want> {
+        vec![Want::Subtree(self.target.content_id.clone())]
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        if !self.permanent {
+            return view.trash(self.target.content(view).await?).await;
+        }
+        view.check_may_destroy(self.target.expected_revision.as_deref())?;
+        let subject = self.target.content(view).await?;
+        view.check_can_remove(&subject)?;
+        view.destroy(subject).await
+    }
+}
+
+#[async_trait]
+impl Planner for RestoreContent {
+    fn wants(&self) -> Vec<Want> {
+        Vec::new()
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        let id = match self.item.content_id.parse()? {
+            Locator::Id(id) => id,
+            Locator::Path(path) => deleted_from(view, &path).await?,
+        };
+        let trashed = view.trashed(id).await?;
+        view.check_revision(&trashed.item, self.item.expected_revision.as_deref())?;
+        let home = trashed.original_path.parent().unwrap_or_else(RepoPath::root);
+        let target = match &self.target {
+            Some(target) => view.container(target).await?,
+            None => view.container(home.as_str()).await.found()?.ok_or_else(|| {
+                Problem::conflict(format!(
+                    "{home} no longer exists. Restore it first, or give a target."
+                ))
+            })?,
+        };
+        view.restore(&trashed, &target).await
+    }
+}
+
+async fn deleted_from(view: &View, path: &RepoPath) -> Result<Id> {
+    if path.is_within(&RepoPath::trash()) {
+        return Err(Problem::forbidden("Name a deleted item by its id or its originalPath."));
+    }
+    if let Some(id) = view.planned_deletion(path) {
+        return Ok(id);
+    }
+    let (mut paging, mut ids) = (Paging::first(200), Vec::new());
+    loop {
+        let page = view.scope().list_trash(Some(path), paging).await?;
+        ids.extend(
+            page.items
+                .iter()
+                .filter(|trashed| trashed.original_path == *path)
+                .map(|trashed| trashed.item.id),
+        );
+        let Some(next) = page.next else { break };
+        paging.position = next;
+    }
+    match ids[..] {
+        [id] => Ok(id),
+        [] => Err(Problem::not_found(format!(
+            "Nothing in the trash was deleted from {path}. See list_trash."
+        ))),
+        _ => Err(Problem::conflict(format!(
+            "Several items were deleted from {path}. Give one of the ids {ids:?}."
+        ))),
+    }
+}

@@ -1,0 +1,56 @@
+//! Changing an item's fields and name.
+
+use cms_client::check_name;
+use serde_json::{Map, Value};
+
+use super::{Target, prelude::*};
+use crate::values::{FieldEdit, changed_fields};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct UpdateContent {
+    #[serde(flatten)]
+    target: Target,
+    /// New values by field name; null clears.
+    #[serde(default)]
+    fields: Map<String, Value>,
+    /// For text: find (must match once, unless all) and replace, or append. For references and
+    /// choices: add, remove.
+    #[serde(default)]
+    #[schemars(length(max = 200))]
+    edits: Vec<FieldEdit>,
+    /// Renames it.
+    name: Option<String>,
+}
+
+#[tool_router(router = update_tools, vis = "pub(super)")]
+impl Call {
+    /// Change an item. Only the named fields change. Prefer edits for part of a long text.
+    #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = false))]
+    async fn update_content(
+        &self,
+        Parameters(write): Parameters<Writing<UpdateContent>>,
+    ) -> Result<Json<Write>> {
+        self.write(write.options, write.what).await.map(Json)
+    }
+}
+
+#[async_trait]
+impl Planner for UpdateContent {
+    fn wants(&self) -> Vec<Want> {
+        let item = self.target.content_id.clone();
+        vec![if self.name.is_some() { Want::Subtree(item) } else { Want::Item(item) }]
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        if self.fields.is_empty() && self.edits.is_empty() && self.name.is_none() {
+            return Err(Problem::invalid_arguments(
+                "There is nothing to change. Give fields, edits or name.",
+            ));
+        }
+        let subject = self.target.content(view).await?;
+        let name = self.name.as_deref().filter(|name| *name != subject.item.name());
+        name.map_or(Ok(()), check_name)?;
+        let fields = changed_fields(view, &subject.item, &self.fields, &self.edits).await?;
+        view.update(subject, fields, name).await
+    }
+}

@@ -1,0 +1,239 @@
+//! Finding, making and changing users.
+
+use cms_client::{Listing, Select, Value, check_name, clean_name};
+use secrecy::SecretString;
+use serde_json::{Map, json};
+
+use super::{groups::plan_identity, permissions::PermissionEntry, prelude::*};
+use crate::{
+    shapes::{Cursor, DEFAULT_MAX_CHARS, Reference},
+    values::changed_fields,
+};
+
+const LISTED_FIELDS: [&str; 4] = ["LoginName", "FullName", "Email", "Enabled"];
+
+#[derive(Deserialize, JsonSchema)]
+pub struct FindUsers {
+    /// Part of a name or an e-mail address.
+    #[schemars(length(max = 200))]
+    text: Option<String>,
+    /// Only this group's direct members.
+    group: Option<String>,
+    #[serde(flatten)]
+    page: PageArguments,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct GetUser {
+    /// Id, path or login name.
+    user: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct User {
+    item: Item,
+    /// Those that the user is in through other groups too.
+    groups: Vec<Reference>,
+    /// What is set for the user or these groups, within your roots.
+    grants: Vec<Grant>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Grant {
+    /// The item that the entry is set on.
+    #[serde(flatten)]
+    item: Reference,
+    #[serde(flatten)]
+    entry: PermissionEntry,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CreateUser {
+    #[schemars(length(max = 100))]
+    login_name: String,
+    email: String,
+    full_name: String,
+    /// Default: a random one, which nobody learns.
+    #[schemars(with = "Option<String>", length(max = 256))]
+    password: Option<SecretString>,
+    /// Id or path. Default: /Root/IMS/Public.
+    parent: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UpdateUser {
+    /// Id, path or login name.
+    user: String,
+    email: Option<String>,
+    full_name: Option<String>,
+    #[schemars(with = "Option<String>", length(max = 256))]
+    password: Option<SecretString>,
+    enabled: Option<bool>,
+    expected_revision: Option<String>,
+}
+
+#[tool_router(router = find_users_tools, vis = "pub(super)")]
+impl Call {
+    /// Find users and groups, for a reference such as AssignedTo.
+    #[tool(annotations(read_only_hint = true))]
+    async fn find_users(&self, Parameters(arguments): Parameters<FindUsers>) -> Result<Json<Page>> {
+        let scope = self.scope();
+        let cursor: Cursor = arguments.page.cursor(("users", &arguments.text, &arguments.group))?;
+        let group = match &arguments.group {
+            Some(typed) => {
+                Some(View::new(&self.caller).identity_of_type(typed, "Group").await?.item.id)
+            }
+            None => None,
+        };
+        let select = Select::Named(LISTED_FIELDS.map(String::from).to_vec());
+        let listing = Listing { select, sort: None, paging: cursor.paging() };
+        let text = arguments.text.map(|text| text.trim().to_owned());
+        let (page, schema) =
+            (scope.find_identities(text, group, &listing).await?, scope.schema().await?);
+        Ok(Json(cursor.page(page, |item| {
+            let content_type = schema.get_or_base(&item.type_name);
+            Item::new(item, content_type, &[], DEFAULT_MAX_CHARS)
+        })))
+    }
+}
+
+#[tool_router(router = user_tools, vis = "pub(super)")]
+impl Call {
+    /// Show a user or a group, the groups that it is in, and what it is granted where.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_user(&self, Parameters(arguments): Parameters<GetUser>) -> Result<Json<User>> {
+        let scope = self.scope();
+        let user = scope.identity(&arguments.user).await?;
+        let item = scope.identity_details(&user).await?.item;
+        let mut identities = scope.groups_of(&user).await?;
+        let groups = identities.iter().map(Reference::from).collect();
+        identities.push(user);
+        let grant = |grant: &cms_client::Grant| Grant {
+            item: (&grant.item).into(),
+            entry: (&grant.entry).into(),
+        };
+        let grants = scope.grants(&identities).await?.iter().map(grant).collect();
+        let schema = scope.schema().await?;
+        let content_type = schema.get_or_base(&item.type_name);
+        Ok(Json(User { item: Item::on_form(item, content_type, &LISTED_FIELDS), groups, grants }))
+    }
+
+    /// Create a user, who is enabled.
+    #[tool(annotations(read_only_hint = false, destructive_hint = false, idempotent_hint = true))]
+    async fn create_user(
+        &self,
+        Parameters(write): Parameters<Writing<CreateUser>>,
+    ) -> Result<Json<Write>> {
+        self.write(write.options, write.what).await.map(Json)
+    }
+
+    /// Change a user. Disabling also revokes their API keys, which an undo does not bring back. A
+    /// new password cannot be undone.
+    #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true))]
+    async fn update_user(
+        &self,
+        Parameters(write): Parameters<Writing<UpdateUser>>,
+    ) -> Result<Json<Write>> {
+        self.write(write.options, write.what).await.map(Json)
+    }
+}
+
+#[async_trait]
+impl Planner for CreateUser {
+    fn wants(&self) -> Vec<Want> {
+        Vec::new()
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        let login = self.login_name.trim();
+        // A login name may be an e-mail address, which an item's name cannot be.
+        check_name(&login.replace(['@', '+'], "_"))
+            .map_err(|error| Problem::from(error).at("loginName"))?;
+        if view
+            .scope()
+            .identities_named(login)
+            .await?
+            .iter()
+            .any(|other| other.type_name != "Group")
+        {
+            return Err(Problem::conflict(format!(
+                "The login name {login} is taken. Choose another."
+            )));
+        }
+        let fields = user_fields(Some(&self.email), Some(&self.full_name), Some(true))?;
+        let fields = fields.into_iter().chain([("LoginName".to_owned(), json!(login))]).collect();
+        let random = || {
+            format!("Aa1!{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple()).into()
+        };
+        let password = Some(self.password.clone().unwrap_or_else(random));
+        plan_identity(view, self.parent.as_deref(), "User", &clean_name(login), &fields, password)
+            .await
+    }
+}
+
+#[async_trait]
+impl Planner for UpdateUser {
+    fn wants(&self) -> Vec<Want> {
+        Vec::new()
+    }
+
+    async fn plan(&self, view: &View) -> Result<Plan> {
+        let fields = user_fields(self.email.as_deref(), self.full_name.as_deref(), self.enabled)?;
+        if fields.is_empty() && self.password.is_none() {
+            return Err(Problem::invalid_arguments(
+                "There is nothing to change. Give email, fullName, password or enabled.",
+            ));
+        }
+        let user = view.identity_of_type(&self.user, "User").await?;
+        view.check_revision(&user.item, self.expected_revision.as_deref())?;
+        let disables = self.enabled == Some(false);
+        if disables && view.scope().about().await?.user.id == user.item.id {
+            return Err(Problem::conflict(
+                "That is the user that you act as. Disabling it would lock you out.",
+            ));
+        }
+        let fields = changed_fields(view, &user.item, &fields, &[]).await?;
+        let was_disabled = *user.item.field("Enabled") == Value::Boolean(false);
+        let mut plan = view.update(user, fields, None).await?.on_identity();
+        // Also for a user who was disabled elsewhere, since that leaves the keys working.
+        plan.ops.extend(disables.then_some(Op::RevokeKeys));
+        plan.ops.extend(self.password.clone().map(|password| Op::SetPassword { password }));
+        view.check_right(
+            plan.ops.is_empty() || plan.subject.rights.save,
+            "change",
+            &plan.subject.item,
+        )?;
+        let only_revokes = disables && was_disabled && plan.ops.len() == 1;
+        Ok(plan
+            .lossy_if(self.password.is_some(), "it sets a password")
+            .lossy_if(only_revokes, "it only revokes keys"))
+    }
+}
+
+fn user_fields(
+    email: Option<&str>,
+    full_name: Option<&str>,
+    enabled: Option<bool>,
+) -> Result<Map<String, serde_json::Value>> {
+    let email = email.map(str::trim);
+    let is_address = |email: &str| {
+        !email.contains(char::is_whitespace)
+            && email
+                .split_once('@')
+                .is_some_and(|(name, host)| !name.is_empty() && !host.is_empty())
+    };
+    if !email.is_none_or(is_address) {
+        return Err(Problem::invalid_arguments(
+            "email is not an address such as name@example.com.",
+        ));
+    }
+    let fields =
+        [("Email", json!(email)), ("FullName", json!(full_name)), ("Enabled", json!(enabled))];
+    Ok(fields
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect())
+}
