@@ -17,7 +17,7 @@ mod scope;
 mod server;
 pub mod shapes;
 #[cfg(test)]
-mod testing;
+mod tests;
 mod tools;
 mod values;
 

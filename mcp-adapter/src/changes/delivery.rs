@@ -198,7 +198,7 @@ async fn read_trace(caller: &Caller, op: &Op, item: &Item, is_over: bool) -> Res
 }
 
 pub fn holds(item: &Item, fields: &Fields) -> bool {
-    fields.iter().all(|(name, value)| crate::values::is_same(item.field(name), value))
+    fields.iter().all(|(name, value)| crate::values::has_value(item, name, value))
 }
 
 async fn has_bytes(view: &View, file: &Item, digest: &Digest) -> Result<bool> {

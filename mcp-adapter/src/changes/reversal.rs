@@ -9,7 +9,7 @@ use super::{
     entry::{Entry, Fate},
     op::Replacement,
 };
-use crate::{Code, Problem, Result, problem::Found, values::is_same};
+use crate::{Code, Problem, Result, problem::Found, values::has_value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -135,11 +135,11 @@ impl Reversal<'_> {
         let mut fields = Fields::new();
         if let Some((before, after)) = op.field_changes() {
             for (name, old) in before.iter().filter(|(name, old)| after.get(*name) != Some(old)) {
-                if after.get(name).is_some_and(|new| is_same(item.field(name), new)) {
+                if after.get(name).is_some_and(|new| has_value(&item, name, new)) {
                     fields.insert(name.clone(), old.clone());
                 } else {
                     self.accept_if_back(
-                        is_same(item.field(name), old),
+                        has_value(&item, name, old),
                         &format!("had its {name} changed"),
                     )?;
                 }

@@ -3,7 +3,7 @@
 use cms_client::{Action, Details, Fields, Paging, Select, State, Version};
 
 use super::{Target, prelude::*};
-use crate::{Role, catalog::needs_role, changes::Kept, values::is_same};
+use crate::{Role, catalog::needs_role, changes::Kept, values::has_value};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RestoreVersion {
@@ -86,7 +86,7 @@ async fn way_back(
     let schema = view.schema().await?;
     let fields = &schema.get_or_base(&item.type_name).fields;
     let names = fields.iter().filter(|field| !field.read_only).map(|field| &field.name);
-    let differing = names.filter(|name| !is_same(item.field(name), old.field(name)));
+    let differing = names.filter(|name| !has_value(item, name, old.field(name)));
     Ok(differing
         .map(|name| {
             ((name.clone(), item.field(name).clone()), (name.clone(), old.field(name).clone()))

@@ -64,7 +64,7 @@ pub async fn changed_fields(
         let value = value.map_err(|problem| problem.at(format_args!("edits[{index}]")))?;
         fields.insert(field.name.clone(), value);
     }
-    fields.retain(|name, value| !is_same(value, item.field(name)));
+    fields.retain(|name, value| !has_value(item, name, value));
     for (name, value) in &fields {
         check_rules(value, content_type.find_field(name)?)?;
     }
@@ -86,13 +86,16 @@ fn named<'a>(
     Ok(named)
 }
 
-/// Choices have no order.
-pub fn is_same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Choices(a), Value::Choices(b)) => {
-            a.len() == b.len() && a.iter().all(|choice| b.contains(choice))
+/// Whether setting the field to `value` would leave `item` as it reads now.
+pub fn has_value(item: &Item, field: &str, value: &Value) -> bool {
+    match (item.field(field), value) {
+        // Choices have no order.
+        (Value::Choices(stored), Value::Choices(other)) => {
+            stored.len() == other.len() && stored.iter().all(|choice| other.contains(choice))
         }
-        _ => a == b,
+        // With no display name of its own, an item shows its name.
+        (Value::Text(stored), Value::Unset) if field == "DisplayName" => stored == item.name(),
+        (stored, other) => stored == other,
     }
 }
 

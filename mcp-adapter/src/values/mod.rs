@@ -7,7 +7,7 @@ mod fields;
 mod scalars;
 
 pub use edits::{FieldEdit, TextEdit, edit_text};
-pub use fields::{changed_fields, is_same, new_fields};
+pub use fields::{changed_fields, has_value, new_fields};
 pub use scalars::{locator, parse};
 
 /// The bytes as text, if that is what they are.
