@@ -1,0 +1,91 @@
+//! Finds out which caller a request comes from.
+
+mod issuer;
+
+use std::{collections::HashMap, num::NonZeroU32};
+
+use mcp_adapter::Problem;
+use secrecy::ExposeSecret;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use crate::{client::Client, startup::App};
+pub use issuer::Issuer;
+
+pub struct Clients {
+    /// Set only while there are no named callers.
+    anyone: Option<Client>,
+    /// By the token's hash, so that comparing takes the same time for every length.
+    by_token: Vec<([u8; 32], Client)>,
+    by_subject: HashMap<String, Client>,
+    issuer: Option<Issuer>,
+}
+
+impl Clients {
+    /// `resource` is the public address of `/mcp`.
+    pub fn new(app: &App, resource: &str) -> Self {
+        let settings = &app.settings;
+        let connections = usize::from(settings.limits.cms_connections.get());
+        let at_once =
+            if settings.callers.len() > 1 { connections.div_ceil(2) } else { connections };
+        let rate = NonZeroU32::new(settings.limits.calls_per_second);
+        let limited = |caller| Client::new(caller, rate, at_once);
+
+        let mut clients = Self {
+            anyone: settings.callers.is_empty().then(|| limited(app.local_caller())),
+            by_token: Vec::new(),
+            by_subject: HashMap::new(),
+            issuer: settings.oauth.as_ref().map(|oauth| Issuer::new(oauth, resource)),
+        };
+        for caller in app.bridge.callers() {
+            let Some(named) = settings.callers.get(caller.name()) else { continue };
+            let client = limited(caller);
+            if let Some(token) = &named.token {
+                clients.by_token.push((hash(token.expose_secret()), client.clone()));
+            }
+            if let Some(subject) = &named.subject {
+                clients.by_subject.insert(subject.clone(), client);
+            }
+        }
+        clients
+    }
+
+    pub fn need_tokens(&self) -> bool {
+        self.anyone.is_none()
+    }
+
+    pub async fn identify(&self, token: Option<&str>) -> Result<&Client, Problem> {
+        if let Some(anyone) = &self.anyone {
+            return Ok(anyone);
+        }
+        let token = token.ok_or_else(|| {
+            Problem::unauthenticated("Send your token in the header Authorization: Bearer TOKEN.")
+        })?;
+        if let Some(client) = self.holder_of(token) {
+            return Ok(client);
+        }
+        let Some(issuer) = &self.issuer else { return Err(unknown_token()) };
+        let subject = Box::pin(issuer.subject_of(token)).await?;
+        self.by_subject.get(&subject).ok_or_else(|| {
+            Problem::unauthenticated(format!(
+                "The token is good, but no caller has the subject {subject:?}. Ask the operator \
+                 to add one."
+            ))
+        })
+    }
+
+    fn holder_of(&self, token: &str) -> Option<&Client> {
+        let sent = hash(token);
+        self.by_token.iter().fold(None, |holder, (known, client)| {
+            if known.ct_eq(&sent).into() { Some(client) } else { holder }
+        })
+    }
+}
+
+fn hash(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}
+
+fn unknown_token() -> Problem {
+    Problem::unauthenticated("The token is not one of a caller. Ask the operator for yours.")
+}

@@ -1,0 +1,62 @@
+//! `tools` and `openapi`. Neither touches the CMS or the disk.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use mcp_adapter::{Tool, all_tools};
+
+use super::print;
+use crate::{
+    http::{Site, openapi},
+    listing::{self, TypedFilter},
+    settings::Settings,
+};
+
+#[derive(clap::Args)]
+pub struct Tools {
+    /// Print what GET /mcp/tools gives, with the schemas
+    #[arg(long)]
+    json: bool,
+}
+
+impl Tools {
+    pub fn run(self, settings: &Settings) -> Result<ExitCode> {
+        let options = settings.bridge_options();
+        let tools =
+            all_tools().iter().filter(|tool| tool.is_offered(settings.local.role, &options));
+        if self.json {
+            print(serde_json::to_string_pretty(&listing::definitions(tools))?)?;
+        } else {
+            print(table(&tools.collect::<Vec<_>>()))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn table(tools: &[&Tool]) -> String {
+    let width = tools.iter().map(|tool| tool.name().len()).max().unwrap_or(0);
+    let row = |tool: &&Tool| {
+        let effect = if tool.is_read_only() { "reads" } else { "writes" };
+        let summary = tool.description().split_inclusive(". ").next().unwrap_or_default().trim();
+        format!("{:width$}  {:8}  {effect:6}  {summary}", tool.name(), tool.toolset.to_string())
+    };
+    tools.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+#[derive(clap::Args)]
+pub struct Openapi {
+    /// Only these tools
+    #[arg(long, value_name = "A,B")]
+    tools: Option<String>,
+    #[arg(from_global)]
+    role: Option<String>,
+}
+
+impl Openapi {
+    pub fn run(self, settings: &Settings) -> Result<ExitCode> {
+        let filter = TypedFilter { tools: self.tools, toolsets: None, role: self.role }.parse()?;
+        let url = Site::new(&settings.server, settings.server.port).url();
+        print(format_args!("{:#}", openapi::document(settings, &url, &filter)))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

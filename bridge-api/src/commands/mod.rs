@@ -1,0 +1,127 @@
+//! The command line.
+
+mod call;
+mod describe;
+mod doctor;
+mod serve;
+mod stdio;
+mod transfer;
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use mcp_adapter::Caller;
+
+use crate::{
+    logging,
+    settings::{Flags, LogLevel, Settings},
+    startup::{App, Door, stop_signal},
+};
+
+/// What shells report for a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+#[derive(Parser)]
+#[command(name = "cms-bridge", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve REST, MCP and OpenAPI over HTTP (the default)
+    Serve,
+    /// Serve MCP on standard input and output
+    Stdio,
+    /// List the tools
+    Tools(describe::Tools),
+    /// Run one tool, and print its result as JSON
+    Call(call::Call),
+    /// Send a file, or a folder's contents, to the CMS
+    Upload(transfer::Upload),
+    /// Fetch a file, or a folder's contents, from the CMS
+    Download(transfer::Download),
+    /// Print the OpenAPI document
+    Openapi(describe::Openapi),
+    /// Check the settings, the CMS, each key and each root
+    Doctor,
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+async fn dispatch(Cli { command, flags }: Cli) -> Result<ExitCode> {
+    let settings = |usual_level| -> Result<Settings> {
+        let settings = Settings::load(&flags)?;
+        logging::start(&settings.log, usual_level);
+        Ok(settings)
+    };
+    match command.unwrap_or(Command::Serve) {
+        Command::Serve => serve::run(settings(LogLevel::Info)?).await,
+        Command::Stdio => stdio::run(settings(LogLevel::Info)?).await,
+        Command::Tools(tools) => tools.run(&settings(LogLevel::Warn)?),
+        Command::Call(call) => call.run(settings(LogLevel::Error)?).await,
+        Command::Upload(upload) => upload.run(settings(LogLevel::Warn)?).await,
+        Command::Download(download) => download.run(settings(LogLevel::Warn)?).await,
+        Command::Openapi(openapi) => openapi.run(&settings(LogLevel::Warn)?),
+        Command::Doctor => doctor::run(&flags).await,
+        Command::Completions { shell } => completions(shell),
+    }
+}
+
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(cli));
+        // A read of standard input cannot be cancelled, so it must not be waited for.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        complain(format_args!("error: {error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+/// Runs a command as the local caller. After Ctrl-C, a write that has begun still ends.
+async fn as_local_caller(
+    settings: Settings,
+    work: impl AsyncFnOnce(Caller) -> Result<ExitCode>,
+) -> Result<ExitCode> {
+    let app = App::start(settings, Door::Terminal).await?;
+    let stop = stop_signal()?;
+    let outcome = tokio::select! {
+        outcome = work(app.local_caller()) => outcome,
+        () = stop => Ok(ExitCode::from(INTERRUPTED)),
+    };
+    app.bridge.finish().await;
+    outcome
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "cms-bridge", &mut script);
+    print(String::from_utf8_lossy(&script))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Unlike `println!`, it does not panic when the reader has gone, as `head` does.
+fn print(line: impl Display) -> io::Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+fn complain(line: impl Display) {
+    writeln!(io::stderr(), "{line}").ok();
+}

@@ -1,0 +1,215 @@
+//! `upload`: each file is a `write_file`, with its checks and its place in the journal.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use cms_client::{RepoPath, check_name, check_new_path};
+use futures::TryStreamExt;
+use mcp_adapter::{CallOptions, Caller, Code, shapes::Write};
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use super::{
+    Options, call, chunks, find, is_file,
+    tally::{Outcome, Tally},
+};
+use crate::{commands::as_local_caller, settings::Settings};
+
+#[derive(clap::Args)]
+pub struct Upload {
+    /// A file or folder on this machine
+    local: PathBuf,
+    /// Where it goes, such as /Root/Content/Team/Documents. Missing folders are made
+    path: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+struct Uploader {
+    caller: Caller,
+    options: Options,
+    limits: mcp_adapter::Limits,
+    tally: Tally,
+}
+
+/// Whether a folder is in the CMS. In a dry run, one that would be made is not.
+#[derive(Clone, Copy, PartialEq)]
+enum Folder {
+    There,
+    Imagined,
+}
+
+impl Upload {
+    pub async fn run(self, settings: Settings) -> Result<ExitCode> {
+        let Self { local, path: typed, options } = self;
+        let path: RepoPath = typed.parse()?;
+        let source =
+            fs::metadata(&local).with_context(|| format!("{} cannot be read", local.display()))?;
+        ensure!(source.is_dir() || source.is_file(), "{} is no file or folder", local.display());
+        let limits = settings.bridge_options().limits;
+
+        as_local_caller(settings, async |caller| {
+            caller.tool("write_file")?;
+            let tally = Tally::new("uploaded", options.dry_run, bytes_in(&local))?;
+            let mut uploader = Uploader { caller, options, limits, tally };
+            if source.is_dir() {
+                let folder = uploader.make_folders(&path).await?;
+                uploader.send_contents(&local, &path, folder).await?;
+            } else {
+                let there = find(&uploader.caller, path.as_str()).await?;
+                let is_folder = there.map_or(typed.ends_with('/'), |item| !is_file(&item));
+                let path = if is_folder { child_path(&path, &local)? } else { path };
+                let parent = path.parent().context("/Root is not a file")?;
+                let folder = uploader.make_folders(&parent).await?;
+                uploader.send_and_count(&local, &path, folder).await?;
+            }
+            uploader.tally.finish()
+        })
+        .await
+    }
+}
+
+fn bytes_in(local: &Path) -> u64 {
+    let entries = WalkDir::new(local).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+    entries.filter(|entry| entry.is_file()).map(|file| file.len()).sum()
+}
+
+/// Where `local` goes in `folder`, if the CMS takes its name as it is.
+fn child_path(folder: &RepoPath, local: &Path) -> Result<RepoPath> {
+    let name = local.file_name().and_then(|name| name.to_str());
+    let name = name.context("Its name is not UTF-8. Rename it.")?;
+    check_name(name)?;
+    let path = folder.join(name);
+    check_new_path(&path)?;
+    Ok(path)
+}
+
+impl Uploader {
+    async fn send_contents(&mut self, local: &Path, path: &RepoPath, folder: Folder) -> Result<()> {
+        let entries = fs::read_dir(local).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let mut entries = match entries {
+            Ok(entries) => entries,
+            Err(error) => return self.tally.fail(local.display(), error.into()),
+        };
+        entries.sort_by_key(fs::DirEntry::file_name);
+        let key = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().to_lowercase();
+        let mut uses = HashMap::<String, u32>::new();
+        entries.iter().for_each(|entry| *uses.entry(key(entry)).or_default() += 1);
+
+        for entry in entries {
+            let (local, kind) = (entry.path(), entry.file_type()?);
+            // A link can lead to what was never meant to be published.
+            if !kind.is_dir() && !kind.is_file() {
+                self.tally
+                    .note(format_args!("skipped: {}: a link or special file", local.display()));
+                continue;
+            }
+            let path = match uses[&key(&entry)] {
+                1 => child_path(path, &local),
+                _ => Err(anyhow!(
+                    "Another name here differs only in letter case, and the CMS would take both \
+                     for one. Rename one."
+                )),
+            };
+            match path {
+                Err(error) => self.tally.fail(local.display(), error)?,
+                Ok(path) if kind.is_file() => self.send_and_count(&local, &path, folder).await?,
+                Ok(path) => match self.make_folder(&path, folder).await {
+                    Ok(inner) => Box::pin(self.send_contents(&local, &path, inner)).await?,
+                    Err(error) => self.tally.fail(local.display(), error)?,
+                },
+            }
+        }
+        Ok(())
+    }
+
+    async fn make_folders(&self, path: &RepoPath) -> Result<Folder> {
+        let is_missing = find(&self.caller, path.as_str()).await?.is_none();
+        let parent = path.parent().filter(|parent| parent.is_within_any(self.caller.roots()));
+        let parent = match parent {
+            Some(parent) if is_missing => Box::pin(self.make_folders(&parent)).await?,
+            _ => Folder::There,
+        };
+        self.make_folder(path, parent).await
+    }
+
+    async fn make_folder(&self, path: &RepoPath, parent: Folder) -> Result<Folder> {
+        if parent == Folder::Imagined {
+            return Ok(Folder::Imagined);
+        }
+        match find(&self.caller, path.as_str()).await? {
+            Some(item) if is_file(&item) => bail!("{path} is a file in the CMS, not a folder."),
+            Some(_) => return Ok(Folder::There),
+            None => {}
+        }
+        // A folder takes what its parent takes, and a library takes files anywhere.
+        let parent = path.parent();
+        let allowed: Value =
+            call(&self.caller, "list_content_types", json!({"parent": parent})).await?;
+        let allows = |name: &str| {
+            allowed["types"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == name))
+        };
+        let needs_library = !(allows("File") && allows("Folder")) && allows("DocumentLibrary");
+        let folder = json!({
+            "parent": parent,
+            "type": if needs_library { "DocumentLibrary" } else { "Folder" },
+            "name": path.name(),
+            "ifExists": "skip",
+            "dryRun": self.options.dry_run,
+        });
+        self.caller.call("create_content", folder).await?;
+        Ok(if self.options.dry_run { Folder::Imagined } else { Folder::There })
+    }
+
+    async fn send_and_count(
+        &mut self,
+        local: &Path,
+        path: &RepoPath,
+        folder: Folder,
+    ) -> Result<()> {
+        self.tally.bar.set_message(path.name().to_owned());
+        let outcome = self.send(local, path, folder).await;
+        self.tally.count(local.display(), local.metadata().map_or(0, |file| file.len()), outcome)
+    }
+
+    async fn send(&self, local: &Path, path: &RepoPath, folder: Folder) -> Result<Outcome> {
+        let file = tokio::fs::File::open(local).await?;
+        let size = file.metadata().await?.len();
+        if folder == Folder::Imagined && size <= self.limits.file_bytes {
+            return Ok(Outcome::Copied);
+        }
+        let read = chunks(file).inspect_ok(|chunk| self.tally.bar.inc(chunk.len() as u64));
+        let bytes = self.caller.spool(path, Some(size), read).await?;
+
+        let Options { overwrite, dry_run, permanent } = self.options;
+        let mut arguments = json!({"path": path, "overwrite": overwrite, "dryRun": dry_run});
+        // Only where it is needed, so that every other file can still be undone.
+        if permanent
+            && let Some(old) = find(&self.caller, path.as_str()).await?
+            && old.size > Some(self.limits.undo_file_bytes)
+        {
+            arguments["permanent"] = true.into();
+            arguments["expectedRevision"] = old.revision.into();
+        }
+        let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
+        let write: Write = match self.caller.call_with("write_file", arguments, options).await {
+            Ok(reply) => serde_json::from_str(&reply.json)?,
+            Err(problem)
+                if problem.code == Code::Conflict && problem.detail.contains("overwrite") =>
+            {
+                bail!("{path} is there with other bytes. To replace it, add --overwrite.")
+            }
+            Err(problem) if !permanent && problem.detail.contains("permanent") => {
+                bail!("{problem} On the command line, that is --permanent --role admin.")
+            }
+            Err(problem) => return Err(problem.into()),
+        };
+        let is_unchanged = write.diff.is_empty() && write.change_id.is_none() && write.item.id != 0;
+        Ok(if is_unchanged { Outcome::Unchanged } else { Outcome::Copied })
+    }
+}

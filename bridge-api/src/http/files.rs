@@ -1,0 +1,181 @@
+//! A file's bytes, streamed in both directions.
+
+use std::{cell::Cell, time::Duration};
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    body::SizedStream,
+    http::header::{self, HeaderValue},
+    web::{Data, Path, Payload, Query},
+};
+use cms_client::{ByteStream, Error, Locator, RepoPath};
+use futures::{StreamExt, stream};
+use mcp_adapter::{CallOptions, Problem};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use tokio::{sync::mpsc, time::timeout};
+
+use super::{State, body, failure::Answer, openapi::FileBytes, tools::with_idempotency_key};
+use crate::client::{Client, Turn};
+
+const WRITE_OPTIONS: [&str; 5] =
+    ["overwrite", "permanent", "dryRun", "expectedRevision", "idempotencyKey"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Which {
+    version: Option<String>,
+}
+
+/// Download a file
+#[utoipa::path(
+    get, path = "/files/{path}", operation_id = "download_file", tag = "bridge",
+    params(
+        ("path" = String, Path, description = "The file, as in Root/Content/Docs/a.txt."),
+        ("version" = Option<String>, Query, description = "An earlier version, such as 1.0."),
+    ),
+    responses((
+        status = 200, description = "The bytes, under the file's own media type.",
+        content((inline(FileBytes) = "application/octet-stream"), (inline(FileBytes) = "*/*")),
+    )),
+)]
+pub async fn download(
+    client: Client,
+    state: Data<State>,
+    path: Path<String>,
+    which: Query<Which>,
+) -> Answer {
+    let file: Locator = path.parse()?;
+    let version = which.version.as_deref().filter(|version| !version.is_empty());
+    let version = version.map(str::parse).transpose()?;
+    let turn = client.turn().await?;
+    let (file, download) = client.caller().download(&file, version).await?;
+
+    let kind = HeaderValue::try_from(download.mime_type).ok().filter(|kind| !kind.is_empty());
+    let bytes = relayed(download.bytes, turn, state.client_timeout());
+    Ok(HttpResponse::Ok()
+        .content_type(kind.unwrap_or(HeaderValue::from_static("application/octet-stream")))
+        .insert_header((header::CONTENT_DISPOSITION, attachment(file.path.name())))
+        .insert_header((header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"))
+        .insert_header((header::CROSS_ORIGIN_RESOURCE_POLICY, "same-origin"))
+        .insert_header((header::CACHE_CONTROL, "private, no-store"))
+        .body(SizedStream::new(download.size, bytes)))
+}
+
+/// With a plain name too, for clients that know no other.
+fn attachment(name: &str) -> String {
+    let is_plain = |sign: char| sign.is_ascii_alphanumeric() || " .-_()".contains(sign);
+    let plain = name.replace(|sign| !is_plain(sign), "_");
+    const ESCAPED: &percent_encoding::AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+    let exact = utf8_percent_encode(name, ESCAPED);
+    format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}")
+}
+
+/// A task of its own reads the CMS, so that it can let go of a client that has stopped reading.
+fn relayed(mut bytes: ByteStream, turn: Turn, patience: Duration) -> ByteStream {
+    let (sender, receiver) = mpsc::channel(1);
+    let relay = tokio::spawn(async move {
+        let _turn = turn;
+        while let Some(chunk) = bytes.next().await {
+            sender.send_timeout(chunk, patience).await.ok()?;
+        }
+        Some(())
+    });
+    let next = async |(mut receiver, relay): (mpsc::Receiver<_>, Option<_>)| {
+        if let Some(chunk) = receiver.recv().await {
+            return Some((chunk, (receiver, relay)));
+        }
+        let relay: tokio::task::JoinHandle<Option<()>> = relay?;
+        let is_whole = matches!(relay.await, Ok(Some(())));
+        (!is_whole)
+            .then(|| (Err(Error::unavailable("The client read too slowly.")), (receiver, None)))
+    };
+    stream::unfold((receiver, Some(relay)), next).boxed()
+}
+
+/// Upload a file
+///
+/// It is write_file, with the bytes as the body. An upload that is cut off changes nothing.
+#[utoipa::path(
+    put, path = "/files/{path}", operation_id = "upload_file", tag = "bridge",
+    params(
+        ("path" = String, Path, description = "The file, as in Root/Content/Docs/a.txt."),
+        ("overwrite" = Option<bool>, Query, description = "Replace a file that is there."),
+        ("permanent" = Option<bool>, Query, description = "Also if that cannot be undone."),
+        ("dryRun" = Option<bool>, Query, description = "Check, and change nothing."),
+        ("expectedRevision" = Option<String>, Query, description = "The revision to replace."),
+        ("idempotencyKey" = Option<String>, Query, description = "Makes a retry safe."),
+    ),
+    request_body(content = inline(FileBytes), content_type = "application/octet-stream"),
+    responses((status = 200, description = "The write.", body = ref("#/components/schemas/Write"))),
+)]
+pub async fn upload(
+    client: Client,
+    state: Data<State>,
+    request: HttpRequest,
+    path: Path<String>,
+    options: Query<Vec<(String, String)>>,
+    payload: Payload,
+) -> Answer {
+    let caller = client.caller();
+    let tool = caller.tool("write_file")?;
+    check_whole_file(&request)?;
+    let path: RepoPath = path.parse()?;
+    // Checked now, so that a slip in the options does not cost the whole upload.
+    let arguments = tool.read_arguments(arguments(&path, options.into_inner())?)?;
+    let arguments = with_idempotency_key(tool, arguments.into(), &request)?;
+
+    let _turn = client.turn().await?;
+    let (patience, stalled) = (state.client_timeout(), &Cell::new(false));
+    let chunks = stream::unfold(payload, async |mut payload| {
+        let chunk = timeout(patience, payload.next()).await.inspect_err(|_| stalled.set(true));
+        let chunk = chunk.map_or(Some(None), |chunk| chunk.map(Result::ok))?;
+        Some((chunk.ok_or_else(|| Error::invalid(body::CUT_OFF)), payload))
+    });
+    let size = body::announced_size(&request);
+    let bytes = match caller.spool(&path, size, chunks).await {
+        Err(_) if stalled.get() => return Err(body::too_slow(&state).into()),
+        Ok(bytes) if size.is_some_and(|size| size != bytes.size()) => {
+            return Err(Problem::invalid_arguments(body::CUT_OFF).into());
+        }
+        spooled => spooled?,
+    };
+    let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
+    Ok(body::json(caller.call_with(tool.name(), arguments, options).await?.json))
+}
+
+/// Refuses what would be stored as something other than the sender meant.
+fn check_whole_file(request: &HttpRequest) -> Result<(), Problem> {
+    let kind = request.headers().get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
+    let advice = if request.headers().contains_key(header::CONTENT_RANGE) {
+        "Send the whole file in one request, with no Content-Range."
+    } else if kind.is_some_and(|kind| kind.starts_with(b"multipart/form-data")) {
+        "Send the file's bytes as the body, not as a form: curl -T FILE does that."
+    } else if percent_decode_str(request.uri().path()).decode_utf8().is_err() {
+        "Percent-encode the path as UTF-8."
+    } else {
+        return body::check_encoding(request);
+    };
+    Err(Problem::invalid_arguments(advice))
+}
+
+fn arguments(path: &RepoPath, options: Vec<(String, String)>) -> Result<Value, Problem> {
+    let mut arguments = Map::from_iter([("path".to_owned(), path.as_str().into())]);
+    for (name, value) in options {
+        if !WRITE_OPTIONS.contains(&name.as_str()) {
+            let hint = cms_client::suggestion(&name, WRITE_OPTIONS);
+            let detail = format!("There is no option {name:.100}. {hint}");
+            return Err(Problem::invalid_arguments(detail));
+        }
+        // Taken as absent, a bare ?dryRun would make a real write.
+        let is_flag = matches!(name.as_str(), "overwrite" | "permanent" | "dryRun");
+        if (is_flag && value.is_empty()) || arguments.contains_key(&name) {
+            let detail = format!("Give {name} once and with a value, as in ?dryRun=true.");
+            return Err(Problem::invalid_arguments(detail));
+        }
+        arguments.insert(name, value.into());
+    }
+    Ok(arguments.into())
+}

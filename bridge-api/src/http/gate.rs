@@ -1,0 +1,95 @@
+//! What every request passes before its route.
+
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicU64, Ordering},
+};
+
+use actix_cors::Cors;
+use actix_web::{
+    Error, ResponseError,
+    body::MessageBody,
+    dev::{ServiceRequest, ServiceResponse},
+    http::{
+        ConnectionType, Uri,
+        header::{self, HeaderName, HeaderValue},
+    },
+    middleware::Next,
+    web::Data,
+};
+use mcp_adapter::Problem;
+use tracing::Instrument;
+
+use super::{State, failure::Failure};
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
+pub async fn admit(
+    state: Data<State>,
+    mut request: ServiceRequest,
+    next: Next<impl MessageBody + 'static>,
+) -> Result<ServiceResponse, Error> {
+    // Taken before the look at `stopping`, so that a stop either waits for it or refuses it.
+    let _under_way = state.requests.token();
+    let id = request_id(&request);
+    let span = tracing::info_span!("request", request_id = id.to_str().unwrap_or_default());
+
+    let mut response = if state.stopping.is_cancelled() {
+        let mut refusal = stopping().error_response();
+        refusal.head_mut().set_connection_type(ConnectionType::Close);
+        request.into_response(refusal)
+    } else if let Err(problem) = state.site.check(request.headers()) {
+        span.in_scope(|| tracing::info!(reason = ?problem.detail, "refused"));
+        request.into_response(Failure::from(problem).error_response())
+    } else {
+        drop_final_slashes(&mut request);
+        next.call(request).instrument(span).await?.map_into_boxed_body()
+    };
+    state.app.metrics.record_response(response.status().as_u16());
+    let headers = response.headers_mut();
+    headers.insert(REQUEST_ID, id);
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    Ok(response)
+}
+
+fn stopping() -> Failure {
+    let problem = Problem::cms_unavailable("Nothing was run. Send the request again.");
+    Failure::unavailable(Problem { title: "The bridge is stopping".to_owned(), ..problem })
+}
+
+/// A proxy's own id is kept, so that both logs can be searched for it.
+fn request_id(request: &ServiceRequest) -> HeaderValue {
+    static NEXT: LazyLock<AtomicU64> =
+        LazyLock::new(|| AtomicU64::new(uuid::Uuid::new_v4().as_u64_pair().0));
+    let is_plain = |id: &&HeaderValue| {
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+        (1..=64).contains(&id.len()) && id.as_bytes().iter().all(is_plain)
+    };
+    request.headers().get(REQUEST_ID).filter(is_plain).cloned().unwrap_or_else(|| {
+        let id = format!("{:016x}", NEXT.fetch_add(1, Ordering::Relaxed));
+        HeaderValue::try_from(id).expect("hexadecimal digits are a header value")
+    })
+}
+
+/// actix's `NormalizePath` does this too, but runs a regular expression on every request.
+fn drop_final_slashes(request: &mut ServiceRequest) {
+    let path = request.path().trim_end_matches('/');
+    if path.is_empty() || path.len() == request.path().len() {
+        return;
+    }
+    if let Ok(uri) = format!("{path}?{}", request.query_string()).parse::<Uri>() {
+        request.match_info_mut().get_mut().update(&uri);
+        request.head_mut().uri = uri;
+    }
+}
+
+/// It only adds headers. Foreign origins are refused before it.
+pub fn cors(origins: &[String]) -> Cors {
+    let exposed = [REQUEST_ID, header::WWW_AUTHENTICATE, header::RETRY_AFTER];
+    let cors = Cors::default()
+        .allow_any_method()
+        .allow_any_header()
+        .expose_headers(exposed.into_iter().chain([header::CONTENT_DISPOSITION]))
+        .max_age(3600);
+    origins.iter().fold(cors, |cors, origin| cors.allowed_origin(origin))
+}

@@ -1,0 +1,104 @@
+//! Answers the commonest message, a plain `tools/call`, without rmcp.
+//!
+//! For each request rmcp starts a service with its tasks and channels, and the result is parsed
+//! only to be written again. That costs more than the call. Whatever is the least bit unusual,
+//! or wrong, is left to rmcp, and a test holds both ways to the same answers.
+
+use actix_web::http::header::HeaderMap;
+use mcp_adapter::{CallOptions, Caller, Reply};
+use rmcp::model::{ClientCapabilities, Implementation, JsonObject, RequestId};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::VERSION;
+
+const NEWEST: &str = "2026-07-28";
+const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PlainCall<'a> {
+    jsonrpc: &'a str,
+    id: RequestId,
+    method: &'a str,
+    params: Params<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Params<'a> {
+    name: &'a str,
+    arguments: Option<JsonObject>,
+    #[serde(rename = "_meta")]
+    meta: Option<Meta<'a>>,
+}
+
+/// What each request of the newest revision carries. The last two are only checked.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Meta<'a> {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
+    version: &'a str,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    _capabilities: ClientCapabilities,
+    #[serde(rename = "io.modelcontextprotocol/clientInfo")]
+    _client: Option<Implementation>,
+}
+
+impl<'a> PlainCall<'a> {
+    pub fn recognise(caller: &Caller, headers: &HeaderMap, body: &'a [u8]) -> Option<Self> {
+        // serde would also read a struct from an array.
+        let call: Self = serde_json::from_slice(body).ok().filter(|_| body.starts_with(b"{"))?;
+        let has = |name: &str, value: &str| headers.get(name).is_some_and(|sent| sent == value);
+        let count = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-")).count();
+        let headers_fit = match &call.params.meta {
+            None => count == 0 || (count == 1 && EARLIER.iter().any(|name| has(VERSION, name))),
+            Some(meta) => {
+                (meta.version, count) == (NEWEST, 3)
+                    && has(VERSION, NEWEST)
+                    && has("mcp-method", call.method)
+                    && has("mcp-name", call.params.name)
+            }
+        };
+        let is_call = (call.jsonrpc, call.method) == ("2.0", "tools/call");
+        (headers_fit && is_call && caller.tool(call.params.name).is_ok()).then_some(call)
+    }
+
+    pub async fn answer(self, caller: &Caller) -> String {
+        let Params { name, arguments, meta } = self.params;
+        let arguments = arguments.map_or(Value::Null, Value::Object);
+        let options = CallOptions { takes_images: true, ..CallOptions::default() };
+        let (text, image, is_error) = match caller.call_with(name, arguments, options).await {
+            Ok(Reply { json, image }) => (json, image, false),
+            Err(problem) => (problem.to_json(), None, true),
+        };
+        let image = image.map(|image| {
+            format!(
+                ",{}",
+                json!({"type": "image", "data": image.base64, "mimeType": image.mime_type})
+            )
+        });
+        [
+            r#"{"jsonrpc":"2.0","id":"#,
+            &json!(self.id).to_string(),
+            r#","result":{"#,
+            if meta.is_some() { r#""resultType":"complete","# } else { "" },
+            r#""content":[{"type":"text","text":"#,
+            &quoted(&text),
+            "}",
+            &image.unwrap_or_default(),
+            if is_error {
+                r#"],"isError":true"#
+            } else {
+                r#"],"isError":false,"structuredContent":"#
+            },
+            if is_error { "" } else { &text },
+            "}}",
+        ]
+        .concat()
+    }
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("a string can always be written")
+}

@@ -1,0 +1,149 @@
+//! The OpenAPI document. utoipa makes the frame and the fixed routes. The tools are spliced in as
+//! JSON, since utoipa's own schema type would lose parts of theirs.
+
+mod components;
+
+use std::collections::BTreeMap;
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    web::{Data, Query},
+};
+use mcp_adapter::{Code, Role, Tool, all_tools};
+use serde_json::{Map, Value, json};
+use utoipa::{OpenApi, ToSchema};
+
+use super::{State, failure::Answer, files, operations, tools};
+use crate::{
+    listing::{ToolFilter, TypedFilter},
+    settings::Settings,
+};
+use components::Components;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "cms-bridge",
+        license(name = "MIT OR Apache-2.0", identifier = "MIT OR Apache-2.0")
+    ),
+    paths(
+        tools::list,
+        tools::call_for_blocks,
+        files::download,
+        files::upload,
+        operations::health,
+        operations::ready,
+    )
+)]
+struct Frame;
+
+/// A tool, as MCP describes it.
+#[derive(ToSchema)]
+#[schema(rename_all = "camelCase")]
+#[expect(dead_code, reason = "it only describes what rmcp's type writes")]
+pub struct ToolDefinition {
+    name: String,
+    description: String,
+    input_schema: BTreeMap<String, Value>,
+    output_schema: BTreeMap<String, Value>,
+    annotations: BTreeMap<String, Value>,
+}
+
+/// What the tool's input schema asks for.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct AnyArguments(BTreeMap<String, Value>);
+
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct FileBytes(Vec<u8>);
+
+pub async fn get(state: Data<State>, request: HttpRequest, filter: Query<TypedFilter>) -> Answer {
+    let url = state.site.url_for(request.headers());
+    Ok(HttpResponse::Ok().json(document(&state.app.settings, &url, &filter.parse()?)))
+}
+
+pub fn document(settings: &Settings, url: &str, filter: &ToolFilter) -> Value {
+    let mut document = json!(Frame::openapi());
+    document["servers"] = json!([{"url": url}]);
+    // A narrowed document is for a client that takes few operations, so it holds only tools.
+    if !filter.keeps_all() {
+        document["paths"] = json!({});
+        document["components"]["schemas"] = json!({});
+    }
+
+    let options = settings.bridge_options();
+    let offered = all_tools().iter().filter(|tool| tool.is_offered(Role::Admin, &options));
+    let mut components = Components::new();
+    for tool in offered.filter(|tool| filter.keeps(tool)) {
+        let path = format!("/mcp/tools/{}", tool.name());
+        document["paths"][path] = json!({"post": operation(tool, &mut components)});
+    }
+    for (name, schema) in components.into_schemas() {
+        document["components"]["schemas"][name] = schema;
+    }
+
+    let problems = problem_responses();
+    let paths = document["paths"].as_object_mut().into_iter().flat_map(Map::values_mut);
+    for operation in paths.filter_map(Value::as_object_mut).flat_map(Map::values_mut) {
+        for status in problems.keys() {
+            let shared = format!("#/components/responses/Problem{status}");
+            operation["responses"][status.to_string()] = json!({"$ref": shared});
+        }
+    }
+    for (status, response) in problems {
+        document["components"]["responses"][format!("Problem{status}")] = response;
+    }
+    if !settings.callers.is_empty() {
+        let bearer =
+            json!({"type": "http", "scheme": "bearer", "description": "A caller's token."});
+        document["components"]["securitySchemes"] = json!({"bearer": bearer});
+        document["security"] = json!([{"bearer": []}]);
+    }
+    document
+}
+
+fn operation(tool: &Tool, components: &mut Components) -> Value {
+    let description = tool.description();
+    let summary = description.split_once(". ").map_or(description, |(first, _)| first);
+    let mut operation = json!({
+        "operationId": tool.name(),
+        "tags": [tool.toolset],
+        "summary": summary.trim_end_matches('.'),
+        "description": description,
+        "x-role": tool.role,
+        "x-openai-isConsequential": !tool.is_read_only(),
+        "requestBody": {
+            "required": tool.definition.input_schema.contains_key("required"),
+            "content": {"application/json": {"schema": components.arguments_of(tool)}},
+        },
+        "responses": {"200": {
+            "description": "The result.",
+            "content": {"application/json": {"schema": components.result_of(tool)}},
+        }},
+    });
+    if tool.takes("idempotencyKey") {
+        operation["parameters"] = json!([{
+            "name": "Idempotency-Key",
+            "in": "header",
+            "description": "In place of the argument idempotencyKey.",
+            "schema": {"type": "string"},
+        }]);
+    }
+    operation
+}
+
+fn problem_responses() -> BTreeMap<u16, Value> {
+    let response = |status: u16| {
+        let codes = Code::ALL.iter().filter(|code| code.status() == status);
+        let codes: Vec<_> =
+            codes.map(|code| format!("{} ({})", code.title(), code.as_str())).collect();
+        let schema = components::reference("Problem");
+        json!({
+            "description": format!("{}.", codes.join("; ")),
+            "content": {"application/problem+json": {"schema": schema}},
+        })
+    };
+    Code::ALL.iter().map(|code| (code.status(), response(code.status()))).collect()
+}

@@ -1,0 +1,119 @@
+//! The tools as REST routes.
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    http::header::HeaderName,
+    web::{Data, Payload, Query},
+};
+use mcp_adapter::{Problem, Reply, Tool};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{
+    State, body,
+    failure::{Answer, Failure},
+};
+use crate::{
+    client::Client,
+    input,
+    listing::{self, TypedFilter},
+};
+
+const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+
+/// An MCP content block.
+#[derive(Serialize, ToSchema)]
+pub struct TextBlock {
+    /// Always `text`.
+    r#type: &'static str,
+    /// The result, as JSON.
+    text: String,
+}
+
+/// List the tools that you may call
+#[utoipa::path(
+    get, path = "/mcp/tools", operation_id = "list_tools", tag = "bridge",
+    params(
+        ("tools" = Option<String>, Query, description = "Only these, with commas between them."),
+        ("toolsets" = Option<String>, Query, description = "Only those of these toolsets."),
+    ),
+    responses((status = 200, description = "The tools.", body = Vec<super::openapi::ToolDefinition>)),
+)]
+pub async fn list(client: Client, filter: Query<TypedFilter>) -> Answer {
+    let filter = filter.parse()?;
+    let tools = client.caller().tools().filter(|tool| filter.keeps(tool));
+    Ok(HttpResponse::Ok().json(listing::definitions(tools)))
+}
+
+pub async fn call(
+    client: Client,
+    state: Data<State>,
+    request: HttpRequest,
+    payload: Payload,
+) -> Answer {
+    Ok(body::json(run(&client, &state, &request, payload).await?.json))
+}
+
+/// Call any tool, and get its result as MCP content blocks
+#[utoipa::path(
+    post, path = "/mcp/tools/{name}/call", operation_id = "call_tool", tag = "bridge",
+    params(("name" = String, Path, description = "The tool.")),
+    request_body = super::openapi::AnyArguments,
+    responses((status = 200, description = "One block.", body = Vec<TextBlock>)),
+)]
+pub async fn call_for_blocks(
+    client: Client,
+    state: Data<State>,
+    request: HttpRequest,
+    payload: Payload,
+) -> Answer {
+    let reply = run(&client, &state, &request, payload).await?;
+    Ok(HttpResponse::Ok().json([TextBlock { r#type: "text", text: reply.json }]))
+}
+
+async fn run(
+    client: &Client,
+    state: &State,
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<Reply, Failure> {
+    // Read first: a refusal that leaves the body unread costs the client its connection.
+    let sent = body::read(state, request, payload).await?;
+    let tool = client.caller().tool(request.match_info().query("name"))?;
+    // Passed over, a ?dryRun=true would make a real write.
+    if !request.query_string().is_empty() {
+        let detail = "This route takes no query string. Send the arguments as JSON in the body.";
+        return Err(Problem::invalid_arguments(detail).into());
+    }
+    let arguments = with_idempotency_key(tool, input::arguments(&sent)?, request)?;
+    drop(sent);
+    let _turn = client.turn().await?;
+    Ok(client.caller().call(tool.name(), arguments).await?)
+}
+
+/// Makes the `Idempotency-Key` header the argument of that name.
+pub fn with_idempotency_key(
+    tool: &Tool,
+    arguments: Value,
+    request: &HttpRequest,
+) -> Result<Value, Problem> {
+    let header = request.headers().get(IDEMPOTENCY_KEY);
+    let Some(header) = header.filter(|_| tool.takes("idempotencyKey")) else {
+        return Ok(arguments);
+    };
+    let key = str::from_utf8(header.as_bytes())
+        .map_err(|_| Problem::invalid_arguments("The Idempotency-Key header is not UTF-8."))?;
+    // The header's standard puts the key in quotes, and most clients do not.
+    let key = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key);
+    if key.is_empty() {
+        return Ok(arguments);
+    }
+    let mut arguments = tool.read_arguments(arguments)?;
+    if *arguments.entry("idempotencyKey").or_insert_with(|| key.into()) != key {
+        return Err(Problem::invalid_arguments(
+            "The Idempotency-Key header and the argument idempotencyKey differ. Send one of them.",
+        ));
+    }
+    Ok(arguments.into())
+}

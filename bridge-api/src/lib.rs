@@ -1,0 +1,19 @@
+//! The doors of cms-bridge: its commands, HTTP routes and MCP transports.
+//!
+//! Each door turns a request into a caller and a call, and a result back into bytes. What a call
+//! does is the business of `mcp_adapter`.
+
+mod auth;
+mod client;
+mod commands;
+mod http;
+mod input;
+mod listing;
+mod logging;
+mod mcp;
+mod metrics;
+mod settings;
+mod startup;
+
+pub use commands::run;
+pub use http::{Access, Route, routes};

@@ -1,0 +1,4 @@
+//! What the MCP transports share.
+
+pub mod message;
+pub mod session;

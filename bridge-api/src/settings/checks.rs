@@ -1,0 +1,109 @@
+//! Rules that span several settings.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use secrecy::ExposeSecret;
+
+use super::{LOCAL_CALLER, NamedCaller, Settings, is_loopback, layers::as_variable, values};
+
+impl Settings {
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(
+            !self.data_dir.as_os_str().is_empty(),
+            "data_dir: name the folder for the journal and the embedded repository"
+        );
+        ensure!(!self.toolsets.is_empty(), "toolsets: name at least one, such as content");
+        ensure!(self.limits.body_bytes > 0, "limits.body_bytes: expected 1 or more");
+        ensure!(self.limits.batch_steps > 0, "limits.batch_steps: expected 1 or more");
+        if let Some(url) = &self.journal.url {
+            let scheme = url.expose_secret().split_once("://").map(|(scheme, _)| scheme);
+            ensure!(
+                matches!(scheme, Some("postgres" | "postgresql")),
+                "journal.url: give an address that starts with postgres://, or none for SQLite"
+            );
+        }
+        self.check_user("local", self.local.user.as_deref())?;
+        self.callers.iter().try_for_each(|(name, caller)| self.check_caller(name, caller))?;
+        self.check_oauth()
+    }
+
+    /// What only a process that listens needs. The others can do without the callers' tokens.
+    pub fn check_for_serving(&self) -> Result<()> {
+        let host = &self.server.host;
+        ensure!(
+            is_loopback(host) || !self.callers.is_empty(),
+            "server.host: with no callers set, the bridge listens on loopback only, and {host:?} \
+             would open it to others. Add a [callers.NAME] with a token, or use 127.0.0.1"
+        );
+        for (name, caller) in &self.callers {
+            ensure!(
+                caller.token.is_some() || caller.subject.is_some(),
+                "callers.{name}: give it a token (in the file, or as \
+                 CMS_BRIDGE_CALLERS__{}__TOKEN), or a subject",
+                as_variable(name)
+            );
+        }
+        if let Some(oauth) = &self.oauth {
+            ensure!(
+                is_loopback(host) || oauth.audience.is_some() || self.server.public_url.is_some(),
+                "oauth: set server.public_url, which tokens must name as their audience"
+            );
+        }
+        Ok(())
+    }
+
+    fn check_caller(&self, name: &str, caller: &NamedCaller) -> Result<()> {
+        ensure!(
+            !name.eq_ignore_ascii_case(LOCAL_CALLER),
+            "callers.{name}: that is the name of the caller on stdio and the command line, \
+             which [local] sets. Choose another"
+        );
+        let token = caller.token.as_ref().map(ExposeSecret::expose_secret);
+        ensure!(
+            token.is_none_or(|token| token.bytes().all(|byte| byte.is_ascii_graphic())),
+            "callers.{name}.token: use ASCII letters, digits and signs, with no spaces"
+        );
+        ensure!(
+            caller.subject.is_none() || self.oauth.is_some(),
+            "callers.{name}.subject needs oauth.issuer, whose tokens name that subject"
+        );
+        for (earlier, other) in self.callers.iter().take_while(|(other, _)| *other != name) {
+            let shared = if as_variable(earlier) == as_variable(name) {
+                "name"
+            } else if token.is_some() && token == other.token.as_ref().map(|it| it.expose_secret())
+            {
+                "token"
+            } else if caller.subject.is_some() && caller.subject == other.subject {
+                "subject"
+            } else {
+                continue;
+            };
+            bail!("callers.{earlier} and callers.{name} have the same {shared}. Give each its own");
+        }
+        self.check_user(&format!("callers.{name}"), caller.user.as_deref())
+    }
+
+    /// Passed over, a `user` would leave the caller with the rights of the shared key.
+    fn check_user(&self, section: &str, user: Option<&str>) -> Result<()> {
+        ensure!(
+            user.is_none() || self.sensenet.url.is_none(),
+            "{section}.user is for the embedded repository. On sensenet, the api_key decides whom \
+             a caller acts as"
+        );
+        Ok(())
+    }
+
+    fn check_oauth(&self) -> Result<()> {
+        let Some(oauth) = &self.oauth else { return Ok(()) };
+        let issuer =
+            values::parse_address(&oauth.issuer).map_err(|fix| anyhow!("oauth.issuer: {fix}"))?;
+        ensure!(
+            issuer.scheme() == "https" || issuer.host_str().is_some_and(is_loopback),
+            "oauth.issuer: use https://, since the keys that are fetched from it decide who gets in"
+        );
+        ensure!(
+            !self.callers.is_empty(),
+            "oauth: add a [callers.NAME] with a subject for each user who may get in"
+        );
+        Ok(())
+    }
+}

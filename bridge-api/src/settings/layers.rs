@@ -1,0 +1,147 @@
+//! Lays the file, the environment and the flags over the defaults.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use cms_client::suggestion;
+use config::{Config, ConfigError, Environment, Source, Value, ValueKind};
+
+use super::{
+    Settings,
+    file::{self, Table},
+};
+
+const PREFIX: &str = "CMS_BRIDGE";
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Settings")]
+pub struct Flags {
+    /// A settings file: TOML, JSON or YAML
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The port to listen on; 0 takes a free one [default: 8080]
+    #[arg(long, global = true)]
+    pub port: Option<u16>,
+    /// The local caller's role [default: editor]
+    #[arg(long, global = true, ignore_case = true, value_parser = ["reader", "editor", "admin"])]
+    pub role: Option<String>,
+    /// Refuse every write, whatever the role
+    #[arg(long, global = true)]
+    pub read_only: bool,
+    /// The toolsets to offer [default: content,versions,changes,users,docs]
+    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
+    pub toolsets: Option<Vec<String>>,
+}
+
+impl Settings {
+    pub fn load(flags: &Flags) -> Result<Self> {
+        let file = flags.config.as_deref().map(file::read).transpose()?.unwrap_or_default();
+        let environment = environment(&file)?;
+        let merged = Config::builder()
+            .add_source(Layer(file))
+            .add_source(Layer(environment))
+            .set_override_option("server.port", flags.port)?
+            .set_override_option("local.role", flags.role.clone())?
+            .set_override_option("read_only", flags.read_only.then_some(true))?
+            .set_override_option("toolsets", flags.toolsets.clone())?
+            .build()?;
+        let settings: Self = serde_path_to_error::deserialize(merged).map_err(explain)?;
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Layer(Table);
+
+impl Source for Layer {
+    fn clone_into_box(&self) -> Box<dyn Source + Send + Sync> {
+        Box::new(self.clone())
+    }
+
+    fn collect(&self) -> Result<Table, ConfigError> {
+        Ok(self.0.clone())
+    }
+}
+
+/// Every value stays text, until a setting asks for a number.
+fn environment(file: &Table) -> Result<Table> {
+    let variables = Environment::with_prefix(PREFIX).prefix_separator("_").separator("__");
+    let named = file.get("callers").and_then(|callers| callers.clone().into_table().ok());
+    let named = named.unwrap_or_default();
+    let mut table = Table::new();
+    let variables =
+        variables.collect().map_err(|_| anyhow!("a {PREFIX}_ variable is not UTF-8"))?;
+    for (key, value) in variables {
+        let mut keys: Vec<&str> = key.split('.').collect();
+        if let ["callers", name, ..] = keys.as_mut_slice()
+            && let Some(own) = named.keys().find(|own| as_variable(own) == as_variable(name))
+        {
+            *name = own;
+        }
+        insert(&mut table, &keys, value);
+    }
+    Ok(table)
+}
+
+/// A name as it is spelled within the name of an environment variable.
+pub(super) fn as_variable(name: &str) -> String {
+    name.to_uppercase().replace(|character: char| !character.is_alphanumeric(), "_")
+}
+
+fn insert(table: &mut Table, keys: &[&str], value: Value) {
+    match keys {
+        [] => {}
+        [key] => drop(table.insert((*key).to_owned(), value)),
+        [key, inner_keys @ ..] => {
+            let section = table.entry((*key).to_owned()).or_insert_with(|| Table::new().into());
+            if let ValueKind::Table(inner) = &mut section.kind {
+                insert(inner, inner_keys, value);
+            }
+        }
+    }
+}
+
+/// Names the setting and what it needs, but not the value that it has: that may be a secret in
+/// the wrong place.
+fn explain(error: serde_path_to_error::Error<ConfigError>) -> anyhow::Error {
+    // In YAML, `{token:abc}` is all key.
+    let keys = error.path().iter().map(ToString::to_string);
+    let keys: Vec<String> =
+        keys.filter_map(|key| key.split([':', '=', ' ']).next().map(String::from)).collect();
+    let setting = keys.join(".") + &variable_of(&keys).unwrap_or_default();
+
+    let mut cause = error.into_inner();
+    while let ConfigError::At { error, .. } = cause {
+        cause = *error;
+    }
+    let message = match cause {
+        ConfigError::Type { expected, .. } => format!("expected {expected}"),
+        other => other.to_string(),
+    };
+    let expected = message.rsplit_once(", expected ").map_or("", |(_, expected)| expected);
+    if message.starts_with("unknown field") {
+        let known = expected.split('`').skip(1).step_by(2);
+        let hint = suggestion(keys.last().map_or("", String::as_str), known);
+        anyhow!("there is no setting {setting}. {hint}")
+    } else if expected.starts_with("struct") || expected == "a map" {
+        anyhow!("{setting}: expected a section with keys of its own")
+    } else if expected.starts_with("a nonzero") {
+        anyhow!("{setting}: expected 1 or more")
+    } else if message.starts_with("invalid") {
+        anyhow!("{setting}: expected {expected}")
+    } else {
+        anyhow!("{setting}: {message}")
+    }
+}
+
+fn variable_of(keys: &[String]) -> Option<String> {
+    let keys: Vec<String> = keys.iter().map(|key| as_variable(key)).collect();
+    let own = format!("{PREFIX}_{}", keys.join("__"));
+    let mut names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    let name = names.find(|name| {
+        let rest = name.to_uppercase().strip_prefix(&own).map(String::from);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("__"))
+    })?;
+    Some(format!(" (from {name})"))
+}

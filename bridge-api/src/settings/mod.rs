@@ -1,0 +1,279 @@
+//! Every setting, with its default.
+
+mod checks;
+mod file;
+mod layers;
+mod values;
+
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU16, NonZeroU32},
+    path::PathBuf,
+    time::Duration,
+};
+
+use cms_client::RepoPath;
+use mcp_adapter::{Options, Role, Toolset};
+use secrecy::SecretString;
+use serde::Deserialize;
+use url::Url;
+
+pub use layers::Flags;
+pub use values::{comma_separated, is_loopback, word};
+
+pub const LOCAL_CALLER: &str = "local";
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub data_dir: PathBuf,
+    #[serde(deserialize_with = "values::words")]
+    pub toolsets: Vec<Toolset>,
+    pub read_only: bool,
+    pub server: Server,
+    pub sensenet: Sensenet,
+    pub embedded: Embedded,
+    pub local: Local,
+    pub callers: BTreeMap<String, NamedCaller>,
+    pub oauth: Option<OAuth>,
+    pub journal: Journal,
+    pub cache: Cache,
+    pub limits: Limits,
+    pub packs: Packs,
+    pub model: Model,
+    pub log: Log,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let folders = directories::ProjectDirs::from("", "", "cms-bridge");
+        Self {
+            data_dir: folders.map(|folders| folders.data_local_dir().into()).unwrap_or_default(),
+            toolsets: Toolset::DEFAULT.to_vec(),
+            read_only: false,
+            server: Server::default(),
+            sensenet: Sensenet::default(),
+            embedded: Embedded::default(),
+            local: Local::default(),
+            callers: BTreeMap::new(),
+            oauth: None,
+            journal: Journal::default(),
+            cache: Cache::default(),
+            limits: Limits::default(),
+            packs: Packs::default(),
+            model: Model::default(),
+            log: Log::default(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub host: String,
+    pub port: u16,
+    pub workers: Option<NonZeroU16>,
+    #[serde(deserialize_with = "values::address")]
+    pub public_url: Option<Url>,
+    #[serde(deserialize_with = "values::origins")]
+    pub allowed_origins: Vec<String>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        let host = "127.0.0.1".to_owned();
+        Self { host, port: 8080, workers: None, public_url: None, allowed_origins: Vec::new() }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sensenet {
+    #[serde(deserialize_with = "values::address")]
+    pub url: Option<Url>,
+    #[serde(deserialize_with = "values::secret")]
+    pub api_key: Option<SecretString>,
+    pub ca_file: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Embedded {
+    pub types_file: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Local {
+    #[serde(deserialize_with = "values::one_word")]
+    pub role: Role,
+    #[serde(deserialize_with = "values::roots")]
+    pub roots: Vec<RepoPath>,
+    #[serde(deserialize_with = "values::exact_text")]
+    pub user: Option<String>,
+}
+
+impl Default for Local {
+    fn default() -> Self {
+        Self { role: Role::Editor, roots: default_roots(), user: None }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NamedCaller {
+    #[serde(deserialize_with = "values::secret")]
+    pub token: Option<SecretString>,
+    #[serde(deserialize_with = "values::exact_text")]
+    pub subject: Option<String>,
+    #[serde(deserialize_with = "values::one_word")]
+    pub role: Role,
+    #[serde(deserialize_with = "values::roots")]
+    pub roots: Vec<RepoPath>,
+    #[serde(deserialize_with = "values::secret")]
+    pub api_key: Option<SecretString>,
+    #[serde(deserialize_with = "values::exact_text")]
+    pub user: Option<String>,
+}
+
+impl Default for NamedCaller {
+    fn default() -> Self {
+        let (role, roots) = (Role::Reader, default_roots());
+        Self { token: None, subject: None, role, roots, api_key: None, user: None }
+    }
+}
+
+fn default_roots() -> Vec<RepoPath> {
+    vec![RepoPath::stored("/Root/Content")]
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuth {
+    /// As typed, since a token's `iss` must be the very same text.
+    pub issuer: String,
+    #[serde(default, deserialize_with = "values::exact_text")]
+    pub audience: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Journal {
+    #[serde(deserialize_with = "values::secret")]
+    pub url: Option<SecretString>,
+    pub retention_days: u16,
+}
+
+impl Default for Journal {
+    fn default() -> Self {
+        Self { url: None, retention_days: 30 }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cache {
+    pub schema_seconds: u32,
+    pub content_seconds: u32,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self { schema_seconds: 300, content_seconds: 0 }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub body_bytes: usize,
+    pub file_bytes: u64,
+    pub undo_file_bytes: u64,
+    pub batch_steps: usize,
+    pub calls_per_second: u32,
+    pub cms_timeout_seconds: NonZeroU32,
+    pub cms_connections: NonZeroU16,
+    pub client_timeout_seconds: NonZeroU32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps } = Default::default();
+        Self {
+            body_bytes: 16 << 20,
+            file_bytes,
+            undo_file_bytes,
+            batch_steps,
+            calls_per_second: 5000,
+            cms_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
+            cms_connections: const { NonZeroU16::new(64).unwrap() },
+            client_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Packs {
+    #[serde(deserialize_with = "values::repository_path")]
+    pub catalog: Option<RepoPath>,
+    pub dir: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Model {
+    #[serde(deserialize_with = "values::address")]
+    pub url: Option<Url>,
+    pub name: Option<String>,
+    #[serde(deserialize_with = "values::secret")]
+    pub api_key: Option<SecretString>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Log {
+    #[serde(deserialize_with = "values::some_word")]
+    pub level: Option<LogLevel>,
+    #[serde(deserialize_with = "values::one_word")]
+    pub format: LogFormat,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Off,
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+pub fn seconds(count: u32) -> Duration {
+    Duration::from_secs(count.into())
+}
+
+impl Settings {
+    pub fn bridge_options(&self) -> Options {
+        let mut options = Options::new(self.data_dir.clone());
+        options.toolsets = self.toolsets.clone();
+        options.read_only = self.read_only;
+        options.journal_url = self.journal.url.clone();
+        options.retention = seconds(24 * 3600) * self.journal.retention_days.into();
+        options.content_cache = seconds(self.cache.content_seconds);
+        let Limits { file_bytes, undo_file_bytes, batch_steps, .. } = self.limits;
+        options.limits = mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps };
+        options.packs.catalog = self.packs.catalog.clone().unwrap_or(options.packs.catalog);
+        options.packs.dir = self.packs.dir.clone().unwrap_or(options.packs.dir);
+        options
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads single settings. An error here never repeats a value that could be a secret.
+
+use std::net::IpAddr;
+
+use cms_client::RepoPath;
+use config::{Value, ValueKind};
+use secrecy::SecretString;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned, Error, value::StrDeserializer},
+};
+use url::Url;
+
+pub fn comma_separated(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|entry| !entry.is_empty())
+}
+
+/// One of an enum's lower-case names, in any letter case.
+pub fn word<T: DeserializeOwned>(typed: &str) -> Result<T, String> {
+    let typed: String = typed.trim().to_lowercase().chars().take(20).collect();
+    T::deserialize(StrDeserializer::<de::value::Error>::new(&typed))
+        .map_err(|error| error.to_string().replace("variant", "value"))
+}
+
+/// Whether a host name or address can only mean this machine.
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+pub fn one_word<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<T, D::Error> {
+    word(&String::deserialize(from)?).map_err(Error::custom)
+}
+
+pub fn some_word<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    one_word(from).map(Some)
+}
+
+pub fn words<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
+    list(from, word)
+}
+
+pub fn roots<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<RepoPath>, D::Error> {
+    let roots = list(from, parse_path)?;
+    if roots.is_empty() {
+        return Err(Error::custom("name at least one path, such as /Root/Content"));
+    }
+    Ok(roots)
+}
+
+pub fn repository_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<RepoPath>, D::Error> {
+    parse_path(&String::deserialize(from)?).map(Some).map_err(Error::custom)
+}
+
+fn parse_path(typed: &str) -> Result<RepoPath, String> {
+    typed.parse().map_err(|error: cms_client::Error| error.detail)
+}
+
+/// In the form that browsers send.
+pub fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    list(from, |typed| match Url::parse(typed) {
+        Ok(url) if url.has_host() && url.path().len() <= 1 && !typed.contains('*') => {
+            let origin = &url[url::Position::BeforeHost..url::Position::AfterPort];
+            Ok(format!("{}://{origin}", url.scheme()))
+        }
+        _ => Err("name each origin in full and with no path, as in https://app.example.com".into()),
+    })
+}
+
+pub fn address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
+    exact_text(from)?.map(|typed| parse_address(&typed)).transpose().map_err(Error::custom)
+}
+
+/// Addresses are shown in messages, so one that could hold a secret is refused.
+pub fn parse_address(typed: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("give a full address that starts with https:// or http://")?;
+    let has_extras = url.query().is_some() || url.fragment().is_some();
+    if has_extras || !url.username().is_empty() || url.password().is_some() {
+        return Err("give the address with no user name, password, query or fragment");
+    }
+    Ok(url)
+}
+
+pub fn secret<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SecretString>, D::Error> {
+    Ok(exact_text(from)?.map(SecretString::from))
+}
+
+/// An empty text is refused, since it is mostly a variable that was never set. Taken as absent,
+/// it would fall back to something with more rights.
+pub fn exact_text<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    match Value::deserialize(from)?.kind {
+        ValueKind::Nil => Ok(None),
+        ValueKind::String(text) if text.trim().is_empty() => {
+            Err(Error::custom("it is empty. Give it a value, or leave it out"))
+        }
+        ValueKind::String(text) => Ok(Some(text.trim().to_owned())),
+        whole @ (ValueKind::I64(_) | ValueKind::U64(_)) => Ok(Some(whole.to_string())),
+        _ => Err(Error::custom("it must be text. Put it in quotes")),
+    }
+}
+
+/// A list. The environment has only text, so that can be JSON or have commas between the entries.
+fn list<'de, D: Deserializer<'de>, T>(
+    from: D,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, D::Error> {
+    let entries: Option<Vec<String>> = match Value::deserialize(from)?.kind {
+        ValueKind::Array(entries) => entries.into_iter().map(|it| it.into_string().ok()).collect(),
+        ValueKind::String(text) if text.trim_start().starts_with('[') => {
+            serde_json::from_str(&text).ok()
+        }
+        ValueKind::String(text) => Some(comma_separated(&text).map(String::from).collect()),
+        _ => None,
+    };
+    let entries = entries.ok_or_else(|| Error::custom("expected a list of texts"))?;
+    entries.iter().map(|entry| parse(entry).map_err(Error::custom)).collect()
+}

@@ -1,0 +1,151 @@
+//! The one way from settings to a running bridge, for every command.
+
+use std::{fs, io, path::Path, sync::Arc};
+
+use anyhow::{Context, Result};
+use cms_client::{Cms, embedded, sensenet};
+use mcp_adapter::{Bridge, Caller, CallerSettings};
+use secrecy::SecretString;
+
+use crate::{
+    input,
+    metrics::Metrics,
+    settings::{LOCAL_CALLER, Settings, seconds},
+};
+
+/// Who is at the other end when the local caller calls.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Door {
+    /// The user who started this process.
+    Terminal,
+    Http,
+}
+
+pub struct App {
+    pub settings: Settings,
+    pub bridge: Arc<Bridge>,
+    pub metrics: Arc<Metrics>,
+}
+
+impl App {
+    /// Also settles what a process that died has left half done.
+    pub async fn start(settings: Settings, door: Door) -> Result<Self> {
+        let app = Self::build(settings, door)?;
+        app.bridge.start().await;
+        Ok(app)
+    }
+
+    /// Call it on the main runtime, which outlives the HTTP workers.
+    pub fn build(settings: Settings, door: Door) -> Result<Self> {
+        let metrics = Arc::new(Metrics::new());
+        let backend = Backend::open(&settings, &metrics)?;
+
+        // The local caller is there on every door, so that any process can recover its changes.
+        let mut callers = vec![CallerSettings {
+            name: LOCAL_CALLER.to_owned(),
+            role: settings.local.role,
+            roots: settings.local.roots.clone(),
+            cms: backend.connect(None, settings.local.user.as_deref()),
+            has_local_files: door == Door::Terminal,
+        }];
+        callers.extend(settings.callers.iter().map(|(name, caller)| CallerSettings {
+            name: name.clone(),
+            role: caller.role,
+            roots: caller.roots.clone(),
+            cms: backend.connect(caller.api_key.as_ref(), caller.user.as_deref()),
+            has_local_files: false,
+        }));
+
+        let mut options = settings.bridge_options();
+        let observer = Arc::clone(&metrics);
+        options.on_call = Some(Arc::new(move |tool, error, took| {
+            observer.record_call(tool, error, took);
+        }));
+        Ok(Self { bridge: Bridge::new(options, callers), settings, metrics })
+    }
+
+    pub fn local_caller(&self) -> Caller {
+        self.bridge.caller(LOCAL_CALLER).expect("the local caller is always there")
+    }
+
+    /// What the bridge stands in front of, for people to read.
+    pub fn repository(&self) -> String {
+        match &self.settings.sensenet.url {
+            Some(url) => format!("sensenet at {url}"),
+            None => format!("the embedded repository in {}", self.settings.data_dir.display()),
+        }
+    }
+}
+
+enum Backend {
+    Embedded(embedded::Repository),
+    Sensenet { server: sensenet::Server, shared_key: Option<SecretString> },
+}
+
+impl Backend {
+    fn open(settings: &Settings, metrics: &Arc<Metrics>) -> Result<Self> {
+        let made = make_private_folder(&settings.data_dir);
+        let Some(url) = &settings.sensenet.url else {
+            let folder = settings.data_dir.display();
+            made.with_context(|| format!("data_dir: {folder} cannot be made. Choose another"))?;
+            let types = settings.embedded.types_file.as_deref().map(input::read_text);
+            let types = types.transpose().context("embedded.types_file")?;
+            let file = settings.data_dir.join("repository.db");
+            return Ok(Self::Embedded(embedded::Repository::open(&file, types.as_deref())?));
+        };
+        // Reading sensenet needs no folder. The first write reports one that cannot be made.
+        let ca_pem = settings.sensenet.ca_file.as_ref().map(|file| {
+            fs::read(file)
+                .with_context(|| format!("sensenet.ca_file: {} cannot be read", file.display()))
+        });
+        let metrics = Arc::clone(metrics);
+        let server = sensenet::Server::new(sensenet::Settings {
+            url: url.to_string(),
+            timeout: seconds(settings.limits.cms_timeout_seconds.get()),
+            connections: settings.limits.cms_connections.get().into(),
+            schema_ttl: seconds(settings.cache.schema_seconds),
+            ca_pem: ca_pem.transpose()?,
+            on_request: Some(Arc::new(move |took| metrics.record_cms_request(took))),
+        })?;
+        Ok(Self::Sensenet { server, shared_key: settings.sensenet.api_key.clone() })
+    }
+
+    fn connect(&self, own_key: Option<&SecretString>, user: Option<&str>) -> Arc<dyn Cms> {
+        match self {
+            Self::Embedded(repository) => Arc::new(repository.as_user(user)),
+            Self::Sensenet { server, shared_key } => {
+                Arc::new(server.as_user(own_key.or(shared_key.as_ref()).cloned()))
+            }
+        }
+    }
+}
+
+/// A folder that holds other things already keeps its permissions: others may depend on them.
+fn make_private_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    #[cfg(unix)]
+    if fs::read_dir(folder)?.next().is_none() {
+        use std::os::unix::fs::PermissionsExt;
+        // A mounted volume may belong to someone else. `doctor` reports a folder that stays open.
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).ok();
+    }
+    Ok(())
+}
+
+/// Resolves at SIGTERM or Ctrl-C. From this call on, neither ends the process by itself.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
