@@ -1,0 +1,178 @@
+//! `upload` and `download`.
+
+use std::{collections::BTreeMap, fs, os::unix::fs::symlink, path::Path};
+
+use serde_json::json;
+use walkdir::WalkDir;
+
+use crate::support::{Backend, Bridge, Output, Setup, column};
+
+on_both_backends!(
+    a_folder_goes_up_once_and_comes_back_the_same,
+    names_that_the_cms_would_change_are_reported_and_the_rest_is_sent,
+    a_new_folder_anywhere_takes_files,
+);
+
+async fn start(setup: Setup) -> (Bridge, String) {
+    let bridge = setup.start().await;
+    let documents = bridge.workspace().await.documents;
+    (bridge, documents)
+}
+
+/// Every file with its bytes, and every folder with none.
+fn tree(folder: &Path) -> BTreeMap<String, Option<Vec<u8>>> {
+    let entries =
+        WalkDir::new(folder).min_depth(1).into_iter().map(|entry| entry.unwrap().into_path());
+    let name = |path: &Path| path.strip_prefix(folder).unwrap().display().to_string();
+    entries.map(|path| (name(&path), fs::read(&path).ok())).collect()
+}
+
+fn summary(output: &Output) -> &str {
+    output.stdout.lines().last().unwrap_or_default()
+}
+
+/// `TRANSFER_FILES=1000` makes it a large folder.
+async fn a_folder_goes_up_once_and_comes_back_the_same(backend: Backend) {
+    let count = std::env::var("TRANSFER_FILES").map_or(12, |count| count.parse().unwrap());
+    let (bridge, documents) = start(Setup::on(backend)).await;
+    let setup = &bridge.setup;
+    for index in 3..count {
+        setup.write(&format!("up/part {}/f{index}.txt", index % 3), format!("file {index}\r\n"));
+    }
+    setup.write("up/empty.txt", "");
+    setup.write("up/deep/er/Árvíz (1).bin", [0, 255, 13, 10]);
+    setup.write("up/one.txt", "abc");
+    fs::create_dir(setup.folder().join("up/hollow")).unwrap();
+    let changes = async || bridge.ok("list_changes", json!({})).await["total"].as_u64().unwrap();
+    let upload =
+        async |flags: &[&str]| setup.run(&[&["upload", "up", &documents], flags].concat()).await;
+    let (rest, at_first) = (count - 1, changes().await);
+
+    let preview = upload(&["--dry-run"]).await;
+    assert_eq!(summary(&preview), format!("{count} would be uploaded, 0 unchanged, 0 failed"));
+    assert_eq!(changes().await, at_first);
+    assert_eq!(upload(&[]).await.success(), format!("{count} uploaded, 0 unchanged, 0 failed\n"));
+    let when_sent = changes().await;
+    assert_eq!(upload(&[]).await.success(), format!("0 uploaded, {count} unchanged, 0 failed\n"));
+
+    setup.write("up/one.txt", "abd");
+    assert!(upload(&[]).await.failure().contains("--overwrite"));
+    assert_eq!(changes().await, when_sent);
+    let replaced = upload(&["--overwrite"]).await;
+    assert_eq!(replaced.success(), format!("1 uploaded, {rest} unchanged, 0 failed\n"));
+    assert_eq!(changes().await, when_sent + 1);
+
+    let download = async |flags: &[&str]| {
+        setup.run(&[&["download", &documents, "down"], flags].concat()).await
+    };
+    let (up, down) = (setup.folder().join("up"), setup.folder().join("down"));
+    download(&["--dry-run"]).await.success();
+    assert!(!down.exists());
+    assert_eq!(
+        download(&[]).await.success(),
+        format!("{count} downloaded, 0 unchanged, 0 failed\n")
+    );
+    assert_eq!(tree(&down), tree(&up));
+
+    let edited = setup.write("down/one.txt", "xyz");
+    let refused = download(&[]).await;
+    assert!(refused.failure().contains("--overwrite"));
+    assert_eq!(summary(&refused), format!("0 downloaded, {rest} unchanged, 1 failed"));
+    assert_eq!(fs::read(edited).unwrap(), b"xyz");
+    download(&["--overwrite"]).await.success();
+    assert_eq!(tree(&down), tree(&up));
+}
+
+async fn names_that_the_cms_would_change_are_reported_and_the_rest_is_sent(backend: Backend) {
+    let (bridge, documents) = start(Setup::on(backend)).await;
+    let mut refused = vec!["q+1.txt", "a--b.txt", "dot.", "space ", "what?/inner.txt"];
+    if cfg!(target_os = "linux") {
+        refused.extend(["Twin.txt", "twin.txt"]);
+    }
+    for name in refused.iter().chain(&["q-1.txt"]) {
+        bridge.setup.write(&format!("up/{name}"), name);
+    }
+    symlink(bridge.setup.write("private.txt", "secret"), bridge.setup.folder().join("up/link"))
+        .unwrap();
+
+    let output = bridge.setup.run(&["upload", "up", &documents, "--overwrite"]).await;
+    for name in &refused {
+        let line = format!("failed: up/{}:", name.split('/').next().unwrap());
+        assert!(output.failure().contains(&line), "{line} {output:?}");
+    }
+    assert!(output.stderr.contains("skipped: up/link"));
+    let sent = bridge.ok("list_children", json!({"contentId": documents})).await;
+    assert_eq!(column(&sent["items"], "name"), ["q-1.txt"]);
+    assert_eq!(bridge.get(&format!("/files{documents}/q-1.txt")).await.text(), "q-1.txt");
+}
+
+async fn a_new_folder_anywhere_takes_files(backend: Backend) {
+    let (bridge, documents) = start(Setup::on(backend)).await;
+    bridge.setup.write("up/sub/a.txt", "a");
+    let in_workspace = documents.replace("/Documents", "/New/Inner");
+    for folder in [in_workspace, format!("/Root/Content/{}", crate::support::unique("Up"))] {
+        bridge.setup.run(&["upload", "up", &folder]).await.success();
+        assert_eq!(bridge.get(&format!("/files{folder}/sub/a.txt")).await.text(), "a");
+    }
+}
+
+#[tokio::test]
+async fn one_file_goes_into_a_folder_or_under_the_name_given() {
+    let (bridge, documents) = start(Setup::new()).await;
+    let setup = &bridge.setup;
+    setup.write("a.txt", "a");
+    for (target, stored) in [("", "/a.txt"), ("/b.txt", "/b.txt"), ("/new/", "/new/a.txt")] {
+        setup.run(&["upload", "a.txt", &format!("{documents}{target}")]).await.success();
+        assert_eq!(bridge.get(&format!("/files{documents}{stored}")).await.text(), "a");
+    }
+    for (target, saved) in [(".", "b.txt"), ("c.txt", "c.txt"), ("out/", "out/b.txt")] {
+        setup.run(&["download", &format!("{documents}/b.txt"), target]).await.success();
+        assert_eq!(fs::read(setup.folder().join(saved)).unwrap(), b"a");
+    }
+    assert!(setup.run(&["upload", "missing", &documents]).await.failure().contains("missing"));
+    assert!(
+        setup
+            .run(&["upload", "a.txt", &documents, "--read-only"])
+            .await
+            .failure()
+            .contains("read-only")
+    );
+    assert!(setup.run(&["download", "/Root/IMS", "users"]).await.failure().contains("roots"));
+}
+
+#[tokio::test]
+async fn a_download_follows_no_link_out_of_its_folder() {
+    let (bridge, documents) = start(Setup::new()).await;
+    let (setup, here) = (&bridge.setup, bridge.setup.folder());
+    for name in ["up/linked.txt", "up/dangling.txt", "up/sub/inner.txt", "up/plain.txt"] {
+        setup.write(name, "from the CMS");
+    }
+    setup.run(&["upload", "up", &documents]).await.success();
+    let kept = setup.write("outside/kept.txt", "mine");
+    fs::create_dir(here.join("down")).unwrap();
+    symlink(kept, here.join("down/linked.txt")).unwrap();
+    symlink(here.join("outside/new.txt"), here.join("down/dangling.txt")).unwrap();
+    symlink(here.join("outside"), here.join("down/sub")).unwrap();
+
+    let output = setup.run(&["download", &documents, "down", "--overwrite"]).await;
+    assert_eq!(output.failure().matches("symbolic link").count(), 3);
+    assert_eq!(summary(&output), "1 downloaded, 0 unchanged, 3 failed");
+    assert_eq!(tree(&here.join("outside")), [("kept.txt".into(), Some("mine".into()))].into());
+}
+
+#[tokio::test]
+async fn a_file_too_large_to_undo_is_replaced_only_for_good_and_by_an_admin() {
+    let (bridge, documents) = start(Setup::new().set("limits.undo_file_bytes", 4)).await;
+    let upload = async |flags: &[&str]| {
+        bridge.setup.run(&[&["upload", "a.txt", &documents, "--overwrite"], flags].concat()).await
+    };
+    bridge.setup.write("a.txt", "the old text");
+    upload(&[]).await.success();
+    bridge.setup.write("a.txt", "the new text");
+    assert!(upload(&[]).await.failure().contains("--permanent"));
+    assert!(upload(&["--permanent"]).await.failure().contains("admin"));
+    let stored = async || bridge.get(&format!("/files{documents}/a.txt")).await.text();
+    assert_eq!(stored().await, "the old text");
+    upload(&["--permanent", "--role", "admin"]).await.success();
+    assert_eq!(stored().await, "the new text");
+}
