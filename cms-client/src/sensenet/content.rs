@@ -91,7 +91,10 @@ impl Content for Sensenet {
 
     async fn create(&self, new: &NewItem) -> Result<Item> {
         check_name(new.path.name())?;
-        let catalog = self.types.knowing(&self.api, &self.catalog().await?, &new.type_name).await?;
+        let mut catalog = self.catalog().await?;
+        if catalog.schema.get(&new.type_name).is_none() {
+            catalog = self.types.refreshed(&self.api).await?;
+        }
         let content_type = catalog.schema.find(&new.type_name)?;
         let mut body = encode_fields(content_type, &new.fields)?;
         body.insert("__ContentType".to_owned(), json!(content_type.name));

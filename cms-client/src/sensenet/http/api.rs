@@ -51,6 +51,11 @@ impl Api {
         self.transport.base()
     }
 
+    /// Fails if sensenet is known to be down.
+    pub fn check_health(&self) -> Result<()> {
+        self.transport.check_health().map_err(Fault::unavailable)
+    }
+
     pub async fn get(&self, resource: &Resource) -> Result<Bytes> {
         self.unless_visitor(self.read(resource, None).await).await
     }

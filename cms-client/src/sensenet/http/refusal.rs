@@ -120,7 +120,7 @@ const CAUSES: &[Cause] = &[
     },
     Cause {
         names: &[],
-        phrases: &["Protected content cannot", "protected content"],
+        phrases: &["Protected content cannot"],
         kind: ErrorKind::Forbidden,
         detail: "sensenet protects that item, so it cannot be moved, renamed or deleted.",
     },

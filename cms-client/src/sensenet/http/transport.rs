@@ -134,6 +134,10 @@ impl Transport {
         self.health.suspect();
     }
 
+    pub fn check_health(&self) -> Result<(), Fault> {
+        if self.health.is_down() { Err(Fault::Down) } else { Ok(()) }
+    }
+
     pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Fault> {
         let _permit = self.wait_for(&self.connections).await?;
         self.in_time(async {
@@ -151,11 +155,10 @@ impl Transport {
     }
 
     async fn wait_for(&self, limit: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Fault> {
-        let check_health = || if self.health.is_down() { Err(Fault::Down) } else { Ok(()) };
-        check_health()?;
+        self.check_health()?;
         let queued = Arc::clone(limit).acquire_owned();
         let permit = timeout(self.timeout.min(LONGEST_QUEUE_TIME), queued).await;
-        check_health()?;
+        self.check_health()?;
         permit.ok().and_then(Result::ok).ok_or(Fault::Busy)
     }
 

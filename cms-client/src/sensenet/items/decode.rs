@@ -25,6 +25,8 @@ pub struct Decoded {
     pub item: Item,
     /// The selected references that the row does not hold.
     pub deferred: Vec<String>,
+    /// sensenet tells no size for a settings file, nor to a user who may only preview.
+    pub lacks_size: bool,
 }
 
 pub fn item(row: &Row<'_>, catalog: &Catalog, select: &Select) -> Result<Decoded> {
@@ -33,8 +35,9 @@ pub fn item(row: &Row<'_>, catalog: &Catalog, select: &Select) -> Result<Decoded
         return Err(Error::forbidden(NOT_OPENABLE));
     }
     let known_type = catalog.schema.get(&type_name);
-    let size = match known_type.map(|known| known.is_a("File")) {
-        Some(true) => Some(file_size(row)?.ok_or_else(|| Error::forbidden(NOT_OPENABLE))?),
+    let is_file = known_type.map(|known| known.is_a("File"));
+    let size = match is_file {
+        Some(true) => file_size(row)?,
         Some(false) => None,
         None => file_size(row).ok().flatten(),
     };
@@ -58,7 +61,7 @@ pub fn item(row: &Row<'_>, catalog: &Catalog, select: &Select) -> Result<Decoded
         size,
         fields,
     };
-    Ok(Decoded { item, deferred })
+    Ok(Decoded { item, deferred, lacks_size: is_file == Some(true) && size.is_none() })
 }
 
 fn state(version: &str) -> Result<State> {

@@ -83,6 +83,7 @@ fn encode(field: &FieldDef, value: &Value) -> Result<Json> {
         (FieldKind::Choice, Value::Choices(choices)) => json!(choice_values(field, choices)),
         (FieldKind::Reference, Value::Links(links)) => links.iter().map(|link| link.id).collect(),
         (FieldKind::DateTime, Value::Unset) => json!(format!("{NO_DATE}Z")),
+        (FieldKind::Choice, Value::Unset) if is_mode(field) => json!(["0"]),
         (FieldKind::Choice | FieldKind::Reference, Value::Unset) => json!([]),
         (FieldKind::Integer | FieldKind::Number, Value::Unset) => json!(0),
         (FieldKind::Boolean, Value::Unset) => json!(false),
@@ -104,6 +105,11 @@ fn choice_values(field: &FieldDef, choices: &[String]) -> Vec<String> {
     let (free, listed): (Vec<_>, Vec<_>) = choices.iter().partition(is_free);
     let free = free.into_iter().map(|text| format!("{FREE_CHOICE}{text}"));
     listed.into_iter().cloned().chain(free).collect()
+}
+
+/// These cannot be empty. Their blank is the option "inherited".
+fn is_mode(field: &FieldDef) -> bool {
+    matches!(field.name.trim_start_matches("Inheritable"), "VersioningMode" | "ApprovingMode")
 }
 
 fn is_translated(field: &FieldDef) -> bool {

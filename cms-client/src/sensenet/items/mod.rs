@@ -7,14 +7,16 @@ mod row;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use decode::Decoded;
 pub use decode::value;
 pub use encode::{FIRST_SECOND, check_plain_text, encode_fields};
+use futures::TryStreamExt;
 pub use row::{List, One, Row};
 
 use super::{
     Sensenet,
-    http::{Resource, after_write, parse, parse_written},
+    http::{NOT_OPENABLE, Resource, after_write, parse, parse_written},
     types::Catalog,
 };
 use crate::{
@@ -36,11 +38,26 @@ impl Sensenet {
     ) -> Result<Item> {
         let catalog =
             self.types.knowing(&self.api, catalog, &row.require::<String>("Type")?).await?;
-        let Decoded { mut item, deferred } = decode::item(row, &catalog, select)?;
+        let Decoded { mut item, deferred, lacks_size } = decode::item(row, &catalog, select)?;
         if !deferred.is_empty() {
             Box::pin(self.expand(&mut item, &deferred, &catalog, version)).await?;
         }
+        if lacks_size {
+            item.size = Some(Box::pin(self.measure(item.id, version)).await?);
+        }
         Ok(item)
+    }
+
+    async fn measure(&self, file: Id, version: Option<Version>) -> Result<u64> {
+        let reply = self.api.open(&Resource::binary(file, "Binary").version(version)).await?;
+        if reply.response.status().is_client_error() {
+            return Err(Error::forbidden(NOT_OPENABLE));
+        }
+        let add = async |size, chunk: Bytes| Ok(size + chunk.len() as u64);
+        match reply.response.content_length() {
+            Some(size) => Ok(size),
+            None => reply.into_stream().try_fold(0, add).await,
+        }
     }
 
     /// Reads references that the first request could not name.

@@ -12,7 +12,7 @@ use std::{
 
 pub use catalog::Catalog;
 pub use stock::{is_searchable_by_index, is_secret};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::http::{Api, Resource, parse};
 use crate::Result;
@@ -44,7 +44,7 @@ impl TypeCache {
             return Ok(catalog);
         }
         let asked = Instant::now();
-        let _reading = self.reading.lock().await;
+        let _reading = self.turn_to_read(api).await?;
         match self.read_since(asked).or_else(|| self.unexpired()) {
             Some(catalog) => Ok(catalog),
             None => self.read(api).await,
@@ -52,7 +52,7 @@ impl TypeCache {
     }
 
     pub async fn refreshed(&self, api: &Api) -> Result<Arc<Catalog>> {
-        let mut last = self.reading.lock().await;
+        let mut last = self.turn_to_read(api).await?;
         let just_done = last.is_some_and(|last| last.elapsed() < REFRESH_PAUSE);
         if let Some(catalog) = self.unexpired().filter(|_| just_done) {
             return Ok(catalog);
@@ -74,7 +74,7 @@ impl TypeCache {
         if known.schema.get(type_name).is_some() || is_hidden() {
             return Ok(Arc::clone(known));
         }
-        let _reading = self.reading.lock().await;
+        let _reading = self.turn_to_read(api).await?;
         let settles =
             |catalog: &Arc<Catalog>| catalog.schema.get(type_name).is_some() || is_hidden();
         if let Some(catalog) = self.unexpired().filter(settles) {
@@ -85,6 +85,12 @@ impl TypeCache {
             self.change(|cached| cached.hidden.insert(type_name.to_owned()));
         }
         Ok(catalog)
+    }
+
+    /// Nobody joins the queue behind a reading that hangs.
+    async fn turn_to_read(&self, api: &Api) -> Result<MutexGuard<'_, Option<Instant>>> {
+        api.check_health()?;
+        Ok(self.reading.lock().await)
     }
 
     async fn read(&self, api: &Api) -> Result<Arc<Catalog>> {
