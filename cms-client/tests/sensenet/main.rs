@@ -1,0 +1,14 @@
+//! The sensenet backend against a stand-in and, as ignored tests, against a real sensenet.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod access;
+mod files;
+mod live;
+mod reading;
+mod search;
+mod stand_in;
+mod support;
+mod transport;
+mod trash;
+mod types;
+mod writing;

@@ -1,0 +1,70 @@
+//! Telling whether the trash will keep an item, and finding it there.
+
+use cms_client::{ErrorKind::*, Paging, Position, Trash};
+use serde_json::{Value as Json, json};
+
+use crate::{stand_in::*, support::*};
+
+/// `facts` overrides those of an ordinary task.
+async fn obstacle(facts: Json) -> Option<String> {
+    let stand_in = StandIn::start().await;
+    let fact = |name: &str, usual: Json| facts.get(name).cloned().unwrap_or(usual);
+    let item = stand_in.item(task(9, fact("item", json!({})))).await;
+    let trash = json!({"IsActive": fact("active", json!(true)), "BagCapacity": 100});
+    stand_in.on("GET /Root('Trash')", one(trash)).await;
+    stand_in.on("GET /content(9)", one(json!({"TrashDisabled": fact("own", json!(false))}))).await;
+    let parent = json!({"TrashDisabled": fact("parent", json!(false))});
+    stand_in.on("GET /Root('Content')", one(parent)).await;
+    stand_in.on("GET /content(9)/GetContentCountInTree", ok(fact("count", json!(100)))).await;
+    stand_in.cms.trash_obstacle(&item).await.unwrap()
+}
+
+#[tokio::test]
+async fn whatever_would_destroy_an_item_or_cannot_be_told_is_an_obstacle() {
+    assert_eq!(obstacle(json!({})).await, None);
+    for (facts, reason) in [
+        (json!({"active": false}), "switched off"),
+        (json!({"active": null}), "cannot read"),
+        (json!({"own": true}), "its TrashDisabled"),
+        (json!({"parent": true}), "parent's TrashDisabled"),
+        (json!({"parent": null}), "cannot read"),
+        (json!({"count": 101}), "101 items"),
+        (json!({"item": {"Type": "User"}}), "its type"),
+        (json!({"item": {"Type": "OrganizationalUnit"}}), "its type"),
+        (json!({"item": {"Path": "/Root/Trash/bag/t9"}}), "already"),
+    ] {
+        assert!(obstacle(facts.clone()).await.is_some_and(|why| why.contains(reason)), "{facts}");
+    }
+}
+
+#[tokio::test]
+async fn the_trash_is_listed_by_the_items_own_ids_and_original_paths() {
+    let stand_in = StandIn::start().await;
+    let bag = |id, from: &str, name: &str| json!({"Id": 100 - id, "OriginalPath": from, "DeletedContent": {"Id": id, "Name": name}});
+    let bags = [
+        bag(8, "/Root/Content/a", "x"),
+        bag(7, "/Root/Content", "b"),
+        bag(6, "/Root/Content", "a"),
+    ];
+    stand_in.once("GET /Root", list(3, bags)).await;
+    stand_in.once("GET /Root", list(1, [task(6, json!({"Path": "/Root/Trash/bag/a"}))])).await;
+    let within = [path("/Root/Content/a")];
+    let page = stand_in.cms.list_trash(&within, Paging::first(1)).await.unwrap();
+    assert_eq!((page.total, page.next), (2, Some(Position::After(6))));
+    assert_eq!((page.items[0].item.id, &page.items[0].original_path), (6, &within[0]));
+}
+
+#[tokio::test]
+async fn only_what_lies_directly_in_a_bag_is_restored_and_under_its_own_name() {
+    let (stand_in, target) = (StandIn::start().await, path("/Root/Content"));
+    stand_in.on("GET /content(8)", one(task(8, json!({"Path": "/Root/Trash/bag/a/b"})))).await;
+    stand_in.on("GET /content(9)", one(task(9, json!({"Path": "/Root/Trash/bag/a"})))).await;
+    let taken =
+        refusal(500, "NotSpecified", "Exception", "A content with this name already exists");
+    stand_in.on("POST /Root/Trash('bag')/Restore", taken).await;
+    assert_eq!(kind(stand_in.cms.trashed(8).await), NotFound);
+    assert_eq!(kind(stand_in.cms.restore(8, &target).await), NotFound);
+    assert_eq!(kind(stand_in.cms.restore(9, &target).await), Conflict);
+    let sent = stand_in.asked().await.pop().unwrap().json();
+    assert_eq!(sent, json!({"destination": target, "newname": false}));
+}
