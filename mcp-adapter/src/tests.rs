@@ -216,7 +216,9 @@ async fn a_name_that_the_cms_numbers_is_taken_back() {
     cms.expect_search()
         .returning(move |_, _| Ok(Page { items: vec![numbered()], total: 1, next: None }));
     let (destroyed, was_destroyed) = std::sync::mpsc::channel();
-    cms.expect_destroy().times(1).returning(move |id| Ok(destroyed.send(id).unwrap()));
+    cms.expect_destroy()
+        .times(1)
+        .returning(move |id| destroyed.send(id).map_err(|_| Error::failed("")));
     let create = json!({"parent": "/Root/Content/Tasks", "type": "Task", "name": "t1"});
     assert_eq!(Fixture::new(cms).refusal("create_content", create).await, Code::Conflict);
     assert_eq!(was_destroyed.try_recv(), Ok(7));
