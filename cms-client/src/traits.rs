@@ -10,9 +10,9 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use crate::{
-    About, Action, Blob, Details, Download, Entry, Fields, Grant, Id, Item, Link, Listing, Locator,
-    NewItem, Page, Paging, Permissions, Policy, Query, RepoPath, Result, Schema, Select, Trashed,
-    Version,
+    About, Action, Blob, ContentType, Details, Download, Entry, Fields, Grant, Id, Item, Link,
+    Listing, Locator, NewItem, Page, Paging, Permissions, Policy, Query, RepoPath, Result, Schema,
+    Select, Trashed, Version,
 };
 
 pub trait Cms: Content + Trash + Files + Versions + Identities + Access {}
@@ -65,6 +65,10 @@ pub trait Content: Send + Sync {
     /// Whether a reference field of `item`, which was read with it, has targets that this user
     /// cannot see and that writing the field would drop.
     async fn hides_targets(&self, item: &Item, field: &str) -> Result<bool>;
+
+    /// Refuses, without a request, values that fit their fields but that this CMS would not store
+    /// as they are.
+    fn check_values(&self, content_type: &ContentType, fields: &Fields) -> Result<()>;
 
     /// Gives the new item with [`Select::Content`]. If the name is taken, a CMS may number it
     /// rather than refuse, so look at the path.

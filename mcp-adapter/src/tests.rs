@@ -29,7 +29,8 @@ fn task(path: &str, note: &str) -> Item {
 }
 
 fn details(item: Item) -> Details {
-    let rights = Rights { save: true, add: true, delete: true, ..Rights::default() };
+    let rights =
+        Rights { save: true, add: true, delete: true, delete_children: true, ..Rights::default() };
     Details { item, rights, checked_out_to: None }
 }
 
@@ -45,6 +46,7 @@ fn cms() -> MockCms {
     let schema = Arc::new(Schema::new([task], ContentType::default()));
     let fresh = Arc::clone(&schema);
     let mut cms = MockCms::new();
+    cms.expect_check_values().returning(|_, _| Ok(()));
     cms.expect_repository().return_const("mock");
     cms.expect_schema().returning(move || Ok(Arc::clone(&schema)));
     cms.expect_fresh_schema().returning(move || Ok(Arc::clone(&fresh)));

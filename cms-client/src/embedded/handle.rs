@@ -82,6 +82,10 @@ impl Content for Embedded {
         self.read(move |call| call.hides_targets(item, &field)).await
     }
 
+    fn check_values(&self, _: &crate::ContentType, _: &Fields) -> Result<()> {
+        Ok(())
+    }
+
     async fn create(&self, new: &NewItem) -> Result<Item> {
         let new = new.clone();
         self.write(move |call| call.create(&new, None)).await

@@ -80,6 +80,8 @@ pub struct Rights {
     pub save: bool,
     pub add: bool,
     pub delete: bool,
+    /// Deleting what is put into it, which may be allowed although the item itself is protected.
+    pub delete_children: bool,
     /// May be false for the sole reason that the item's state rules it out.
     pub publish: bool,
     /// Likewise. It covers rejecting too.

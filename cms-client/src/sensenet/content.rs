@@ -89,6 +89,10 @@ impl Content for Sensenet {
         self.has_hidden_targets(item, field).await
     }
 
+    fn check_values(&self, content_type: &crate::ContentType, fields: &Fields) -> Result<()> {
+        encode_fields(content_type, fields).map(drop)
+    }
+
     async fn create(&self, new: &NewItem) -> Result<Item> {
         check_name(new.path.name())?;
         let mut catalog = self.catalog().await?;

@@ -57,6 +57,7 @@ fn rights(operations: &[Operation]) -> Rights {
         save: is_not_denied("FinalizeContent"),
         add: is_not_denied("Upload"),
         delete: is_not_denied("Delete"),
+        delete_children: is_not_denied("Delete"),
         publish: is_offered("Publish"),
         approve: is_offered("Approve"),
         force_undo_checkout: is_offered("ForceUndoCheckOut"),

@@ -1,6 +1,6 @@
 //! The checks that planners share.
 
-use cms_client::{Details, Item, RepoPath, check_new_path, suggestion};
+use cms_client::{ContentType, Details, Fields, Item, RepoPath, check_new_path, suggestion};
 
 use super::View;
 use crate::{Problem, Result, Role, catalog::needs_role, scope::Scope};
@@ -20,8 +20,7 @@ impl View {
     }
 
     pub async fn check_content(&self, item: &Item) -> Result<()> {
-        let is_identity = self.schema().await?.get_or_base(&item.type_name).is_identity();
-        if is_identity || item.path.is_within(&Scope::directory()) {
+        if item.path.is_within(&Scope::directory()) || self.is_identity(item).await? {
             return Err(Problem::forbidden(format!(
                 "{} belongs to the users and groups, which content tools never change. Use the \
                  user and group tools.",
@@ -29,6 +28,10 @@ impl View {
             )));
         }
         Ok(())
+    }
+
+    pub fn check_values(&self, content_type: &ContentType, fields: &Fields) -> Result<()> {
+        Ok(self.cms().check_values(content_type, fields)?)
     }
 
     pub fn check_revision(&self, item: &Item, expected: Option<&str>) -> Result<()> {

@@ -13,7 +13,7 @@ const PARALLEL_READS: usize = 8;
 
 pub struct Locked {
     pub lock: Lock,
-    claims: Vec<Claim>,
+    pub claims: Vec<Claim>,
     /// The plan of a batch that has one step, made under the lock.
     pub only_plan: Option<Plan>,
 }
@@ -32,9 +32,10 @@ pub async fn lock_and_check(caller: &Caller, batch: &Batch) -> Result<Locked> {
     let wants: Vec<Want> = planners.flat_map(|planner| planner.wants()).collect();
     let view = &View::new(caller);
     let found = stream::iter(wants)
-        .map(|want| async move { want.claim(view).await })
+        .map(|want| async move { want.claims(view).await })
         .buffered(PARALLEL_READS);
-    let mut claims: Vec<Claim> = found.collect::<Vec<_>>().await.into_iter().flatten().collect();
+    let mut claims: Vec<Claim> =
+        found.collect::<Vec<_>>().await.into_iter().flatten().flatten().collect();
 
     for _ in 0..MOST_ROUNDS {
         claims.sort();
@@ -66,18 +67,9 @@ pub async fn lock_and_check(caller: &Caller, batch: &Batch) -> Result<Locked> {
     Err(keeps_moving())
 }
 
-impl Locked {
-    /// The lock, and a check that a plan made later stays within it.
-    pub fn split(self) -> (Lock, Option<Plan>, impl Fn(Plan) -> Result<Plan>) {
-        let claims = self.claims;
-        let check = move |plan: Plan| {
-            // The place of an item in the trash is known only once it is there, and is nobody's.
-            let mut needed = plan.claims();
-            needed.retain(|claim| !Claim::subtree(&cms_client::RepoPath::trash()).covers(claim));
-            if covers(&claims, &needed) { Ok(plan) } else { Err(keeps_moving()) }
-        };
-        (self.lock, self.only_plan, check)
-    }
+/// Refuses a plan that was made later, and reaches beyond what is `held`.
+pub fn within(held: &[Claim], plan: Plan) -> Result<Plan> {
+    if covers(held, &plan.claims()) { Ok(plan) } else { Err(keeps_moving()) }
 }
 
 fn covers(held: &[Claim], needed: &[Claim]) -> bool {

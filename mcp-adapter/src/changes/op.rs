@@ -196,8 +196,7 @@ impl Op {
             | Self::Update { rename: Some(Relocation { from, .. }), .. } => {
                 Some(Claim::subtree(from))
             }
-            // Two groups that are put into each other at once would both pass the cycle check.
-            Self::AddMembers { .. } => Some(Claim::named("groups", "")),
+            Self::AddMembers { .. } => Some(super::plan::memberships()),
             _ => None,
         };
         source.into_iter().chain(self.destination().map(Claim::subtree)).collect()

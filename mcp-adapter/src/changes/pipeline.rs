@@ -8,7 +8,7 @@ use super::{
     Plan, Planner, View,
     entry::preview,
     idempotency::{self, Attempt},
-    locking::lock_and_check,
+    locking::{Locked, lock_and_check, within},
     record::{Header, Record, outcome_unknown},
     reversal::Purpose,
 };
@@ -121,7 +121,7 @@ impl Call {
 }
 
 async fn dry_run(call: &Call, batch: Batch) -> Result<BatchResult> {
-    let view = View::new(&call.caller);
+    let view = View::for_preview(&call.caller);
     let mut results = Vec::new();
     for position in 0..batch.steps.len() {
         let previewing = async {
@@ -141,7 +141,7 @@ async fn dry_run(call: &Call, batch: Batch) -> Result<BatchResult> {
 
 async fn apply(call: &Call, batch: &Batch, receipt: Option<ReceiptRow>) -> Result<BatchResult> {
     let caller = &call.caller;
-    let (lock, mut only_plan, within_lock) = lock_and_check(caller, batch).await?.split();
+    let Locked { lock, claims, mut only_plan } = lock_and_check(caller, batch).await?;
     let header = Header {
         tool: call.tool.name().to_owned(),
         at: jiff::Timestamp::now(),
@@ -160,7 +160,7 @@ async fn apply(call: &Call, batch: &Batch, receipt: Option<ReceiptRow>) -> Resul
             // Each step is planned again on what the steps before it really did.
             let plan = match only_plan.take() {
                 Some(plan) => plan,
-                None => within_lock(batch.plan(position, &View::new(caller)).await?)?,
+                None => within(&claims, batch.plan(position, &View::new(caller)).await?)?,
             };
             let schema = call.scope().schema().await?;
             let item = record.apply(position as u32, &step.tool, plan).await;

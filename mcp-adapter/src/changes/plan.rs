@@ -1,10 +1,10 @@
 //! What a write will do, as a value.
 
 use async_trait::async_trait;
-use cms_client::{Details, Locator};
+use cms_client::{Details, Locator, RepoPath};
 
 use super::{Op, View};
-use crate::{Result, journal::Claim};
+use crate::{Result, journal::Claim, scope::Scope};
 
 /// Turns one write's arguments into a plan. It may be asked more than once, so it only reads.
 #[async_trait]
@@ -30,6 +30,14 @@ pub enum Want {
         item: String,
         target: String,
     },
+    /// The place that a deleted `item` would have again, or in `target`.
+    Homecoming {
+        item: String,
+        target: Option<String>,
+    },
+    /// A user or a group.
+    Identity(String),
+    Memberships,
 }
 
 #[derive(Clone, Debug)]
@@ -69,19 +77,25 @@ impl Plan {
     }
 
     pub fn claims(&self) -> Vec<Claim> {
-        let item = Claim::item(&self.subject.item.path);
+        let item = match &self.subject.item.path {
+            // Its place in the trash is known only once it is there, so its old name stands for it.
+            path if path.is_within(&RepoPath::trash()) => trashed(path.name()),
+            path => Claim::item(path),
+        };
         self.ops.iter().flat_map(Op::claims).chain([item]).collect()
     }
 }
 
 impl Want {
     /// Nothing for an item that cannot be found. The planner will say why.
-    pub async fn claim(&self, view: &View) -> Option<Claim> {
+    pub async fn claims(&self, view: &View) -> Option<Vec<Claim>> {
+        let scope = view.scope();
         let path_of = async |typed: &str| match typed.parse().ok()? {
-            Locator::Path(path) => Some(path).filter(|path| view.scope().contains(path)),
-            id => view.scope().path_of(&id).await.ok(),
+            Locator::Path(path) if path.is_within(&Scope::directory()) => Some(path),
+            Locator::Path(path) => Some(path).filter(|path| scope.contains(path)),
+            id => scope.path_of(&id).await.ok(),
         };
-        Some(match self {
+        Some(vec![match self {
             Self::Item(item) => Claim::item(&path_of(item).await?),
             Self::Subtree(item) => Claim::subtree(&path_of(item).await?),
             Self::Child { parent, name } => {
@@ -91,6 +105,28 @@ impl Want {
             Self::Landing { item, target } => {
                 Claim::subtree(&path_of(target).await?.join(path_of(item).await?.name()))
             }
-        })
+            Self::Homecoming { item, target } => {
+                let home = match item.parse().ok()? {
+                    Locator::Id(id) => scope.trashed(id).await.ok()?.original_path,
+                    Locator::Path(_) => path_of(item).await?,
+                };
+                let place = match target {
+                    Some(target) => path_of(target).await?.join(home.name()),
+                    None => home,
+                };
+                return Some(vec![Claim::subtree(&place), trashed(place.name())]);
+            }
+            Self::Identity(typed) => Claim::item(&scope.identity(typed).await.ok()?.path?),
+            Self::Memberships => memberships(),
+        }])
     }
+}
+
+/// Two groups that are put into each other at once would both pass the check for a cycle.
+pub fn memberships() -> Claim {
+    Claim::named("memberships", "")
+}
+
+fn trashed(name: &str) -> Claim {
+    Claim::named("trashed", &name.to_lowercase())
 }

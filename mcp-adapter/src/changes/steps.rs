@@ -1,7 +1,8 @@
 //! The plans that both tools and undo make, each with its checks.
 
 use cms_client::{
-    Blob, Details, FieldKind, Fields, Item, Link, Permissions, RepoPath, Select, Trashed, Value,
+    Blob, Details, FieldKind, Fields, Item, Link, Permissions, Policy, RepoPath, Rights, Select,
+    Trashed, Value,
 };
 
 use super::{
@@ -23,7 +24,11 @@ impl View {
         type_name: &str,
         fields: Fields,
     ) -> Result<Details> {
-        let policy = self.child_policy(&parent.item).await?;
+        // Only a preview shows the version and the state, so only a preview pays for them.
+        let policy = match self.is_preview {
+            true => self.child_policy(&parent.item).await?,
+            false => Policy::default(),
+        };
         let display_name =
             fields.get("DisplayName").map(Value::as_text).filter(|text| !text.is_empty());
         let item = Item {
@@ -38,8 +43,10 @@ impl View {
             size: None,
             fields: fields.into_iter().filter(|(_, value)| *value != Value::Unset).collect(),
         };
-        // These depend on a state that the parent's own say nothing about.
-        let rights = cms_client::Rights { publish: true, approve: true, ..parent.rights };
+        // What depends on the item's state or type is left for the write itself to find.
+        let (save, publish, approve, restore_version) = (true, true, true, true);
+        let delete = parent.rights.delete_children;
+        let rights = Rights { save, publish, approve, restore_version, delete, ..parent.rights };
         Ok(Details { item, rights, checked_out_to: None })
     }
 
@@ -104,7 +111,7 @@ impl View {
         self.check_can_remove(&subject)?;
         self.check_can_add(target, &subject.item.type_name).await?;
         self.check_free(&to).await?;
-        let can_return = target.rights.delete && self.may_add_beside(&from).await?;
+        let can_return = target.rights.delete_children && self.may_add_beside(&from).await?;
         let plan = Plan::new(subject, [Op::Move(Relocation { from, to })]);
         Ok(plan.lossy_if(!can_return, "your CMS user could not move the item back"))
     }
@@ -127,7 +134,7 @@ impl View {
                  admin can destroy it with permanent and expectedRevision."
             )));
         }
-        let can_return = self.may_add_beside(&from).await?;
+        let can_return = subject.rights.save && self.may_add_beside(&from).await?;
         let plan = Plan::new(subject, [Op::Trash { from }]);
         Ok(plan.lossy_if(!can_return, "your CMS user could not restore the item"))
     }
@@ -151,8 +158,17 @@ impl View {
             _ => problem,
         })?;
         let subject = self.trashed_details(&trashed.item).await?;
+        let may_restore = subject.rights.save && subject.rights.delete;
+        self.check_right(
+            may_restore,
+            "restore",
+            &Item { path: to.clone(), ..subject.item.clone() },
+        )?;
         let plan = Plan::new(subject, [Op::Restore { to }]);
-        Ok(plan.lossy_if(!target.rights.delete, "your CMS user could not delete the item again"))
+        Ok(plan.lossy_if(
+            !target.rights.delete_children,
+            "your CMS user could not delete the item again",
+        ))
     }
 
     /// `None` if `file` has these bytes already.

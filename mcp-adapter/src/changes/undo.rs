@@ -60,12 +60,11 @@ struct Undo {
 impl Planner for Undo {
     fn wants(&self) -> Vec<Want> {
         let path = self.entry.path().to_string();
-        let is_in_place = |op: &Op| op.claims().is_empty();
-        vec![if self.entry.ops(Fate::Done).all(is_in_place) {
-            Want::Item(path)
-        } else {
-            Want::Subtree(path)
-        }]
+        match self.entry.ops(Fate::Done).next() {
+            Some(Op::Trash { .. }) => vec![Want::Homecoming { item: path, target: None }],
+            Some(op) if op.destination().is_some() => vec![Want::Subtree(path)],
+            _ => vec![Want::Item(path)],
+        }
     }
 
     async fn plan(&self, view: &View) -> Result<Plan> {

@@ -18,11 +18,21 @@ pub struct View {
     caller: Caller,
     scope: Scope,
     overlay: Mutex<Overlay>,
+    pub(super) is_preview: bool,
 }
 
 impl View {
     pub fn new(caller: &Caller) -> Self {
-        Self { caller: caller.clone(), scope: caller.scope().clone(), overlay: Mutex::default() }
+        Self {
+            caller: caller.clone(),
+            scope: caller.scope().clone(),
+            overlay: Mutex::default(),
+            is_preview: false,
+        }
+    }
+
+    pub(super) fn for_preview(caller: &Caller) -> Self {
+        Self { is_preview: true, ..Self::new(caller) }
     }
 
     /// For taking back what was begun, which must work even if the roots have changed since.
@@ -274,7 +284,7 @@ impl View {
     pub async fn reference_target(&self, target: &Locator) -> Result<Option<(Link, String)>> {
         let is_planned = !self.overlay().is_empty();
         if is_planned && let Ok(Some(Details { item, .. })) = self.foresee(target).await {
-            let is_identity = self.schema().await?.get_or_base(&item.type_name).is_identity();
+            let is_identity = self.is_identity(&item).await?;
             if self.scope.contains(&item.path) || (is_identity && item.id >= FIRST_PLANNED_ID) {
                 return Ok(Some((
                     Link { id: item.id, path: Some(item.path), is_identity },
@@ -283,6 +293,15 @@ impl View {
             }
         }
         self.scope.reference_target(target).await
+    }
+
+    /// The types User and Group are hidden from ordinary users, so the CMS may have to be asked.
+    pub(super) async fn is_identity(&self, item: &Item) -> Result<bool> {
+        match (self.schema().await?.get(&item.type_name), self.counterpart(item)) {
+            (Some(content_type), _) => Ok(content_type.is_identity()),
+            (None, Some(stored)) => Ok(self.cms().locate(&stored.id.into()).await?.0.is_identity),
+            (None, None) => Ok(false),
+        }
     }
 
     /// A user or a group, by id, path, login name or name.

@@ -103,7 +103,7 @@ async fn way_to(
         if landing != beside {
             let folder =
                 view.container(beside.parent().unwrap_or_else(RepoPath::root).as_str()).await.ok();
-            if !folder.is_some_and(|folder| folder.rights.add && folder.rights.delete)
+            if !folder.is_some_and(|folder| folder.rights.add && folder.rights.delete_children)
                 || !is_free(view, &landing).await?
             {
                 return Err(Problem::conflict(format!(

@@ -55,12 +55,16 @@ impl Call {
 #[async_trait]
 impl Planner for CreateGroup {
     fn wants(&self) -> Vec<Want> {
-        Vec::new()
+        vec![new_identity(self.parent.as_deref(), &self.name)]
     }
 
     async fn plan(&self, view: &View) -> Result<Plan> {
         plan_identity(view, self.parent.as_deref(), "Group", &self.name, &Map::new(), None).await
     }
+}
+
+pub fn new_identity(parent: Option<&str>, name: &str) -> Want {
+    Want::Child { parent: parent.unwrap_or(DEFAULT_PARENT).to_owned(), name: name.to_owned() }
 }
 
 /// Makes a user or a group, in the directory or within the roots.
@@ -101,7 +105,7 @@ pub async fn plan_identity(
 #[async_trait]
 impl Planner for UpdateGroup {
     fn wants(&self) -> Vec<Want> {
-        Vec::new()
+        vec![Want::Identity(self.group.clone()), Want::Memberships]
     }
 
     async fn plan(&self, view: &View) -> Result<Plan> {

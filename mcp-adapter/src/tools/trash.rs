@@ -80,7 +80,7 @@ impl Planner for DeleteContent {
 #[async_trait]
 impl Planner for RestoreContent {
     fn wants(&self) -> Vec<Want> {
-        Vec::new()
+        vec![Want::Homecoming { item: self.item.content_id.clone(), target: self.target.clone() }]
     }
 
     async fn plan(&self, view: &View) -> Result<Plan> {

@@ -4,7 +4,11 @@ use cms_client::{Listing, Select, Value, check_name, clean_name};
 use secrecy::SecretString;
 use serde_json::{Map, json};
 
-use super::{groups::plan_identity, permissions::PermissionEntry, prelude::*};
+use super::{
+    groups::{new_identity, plan_identity},
+    permissions::PermissionEntry,
+    prelude::*,
+};
 use crate::{
     shapes::{Cursor, DEFAULT_MAX_CHARS, Reference},
     values::changed_fields,
@@ -143,7 +147,7 @@ impl Call {
 #[async_trait]
 impl Planner for CreateUser {
     fn wants(&self) -> Vec<Want> {
-        Vec::new()
+        vec![new_identity(self.parent.as_deref(), &clean_name(&self.login_name))]
     }
 
     async fn plan(&self, view: &View) -> Result<Plan> {
@@ -176,7 +180,7 @@ impl Planner for CreateUser {
 #[async_trait]
 impl Planner for UpdateUser {
     fn wants(&self) -> Vec<Want> {
-        Vec::new()
+        vec![Want::Identity(self.user.clone())]
     }
 
     async fn plan(&self, view: &View) -> Result<Plan> {

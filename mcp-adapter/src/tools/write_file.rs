@@ -1,7 +1,7 @@
 //! Making a file, or changing its bytes.
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
-use cms_client::{Blob, Details, Fields, Locator, RepoPath, check_name};
+use cms_client::{Blob, Details, Fields, Locator, RepoPath, check_name, check_new_path};
 
 use super::prelude::*;
 use crate::{
@@ -101,7 +101,7 @@ impl WriteFile {
         let parent = view.container(path.parent().unwrap_or_else(RepoPath::root).as_str()).await?;
         // The folder's own spelling, which may differ in letter case.
         let path = parent.item.path.join(path.name());
-        view.check_free(&path).await?;
+        check_new_path(&path)?;
         let guess = mime_guess::from_path(path.name()).first();
         let is_image = guess.is_some_and(|mime| mime.type_() == "image" && mime.subtype() != "svg")
             && view.child_types(&parent.item).await?.iter().any(|allowed| allowed == "Image");

@@ -31,6 +31,7 @@ pub async fn new_fields(
             None => check_rules(&field.kind.blank(), field)?,
         }
     }
+    view.check_values(content_type, &fields)?;
     Ok(fields)
 }
 
@@ -68,6 +69,7 @@ pub async fn changed_fields(
     for (name, value) in &fields {
         check_rules(value, content_type.find_field(name)?)?;
     }
+    view.check_values(&content_type, &fields)?;
     Ok(fields)
 }
 
@@ -95,6 +97,8 @@ pub fn has_value(item: &Item, field: &str, value: &Value) -> bool {
         }
         // With no display name of its own, an item shows its name.
         (Value::Text(stored), Value::Unset) if field == "DisplayName" => stored == item.name(),
+        // A mode that is cleared is inherited.
+        (Value::Choices(stored), Value::Unset) if field.ends_with("ingMode") => stored == &["0"],
         (stored, other) => stored == other,
     }
 }

@@ -117,6 +117,7 @@ impl Call<'_> {
             save,
             add: verdict.allows("AddNew"),
             delete: verdict.allows("Delete") && manages && !node.is_built_in(),
+            delete_children: verdict.allows("Delete"),
             publish: save && verdict.allows("Publish"),
             approve: save && verdict.allows("Approve"),
             force_undo_checkout: save && verdict.allows("ForceCheckin"),

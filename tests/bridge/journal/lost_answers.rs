@@ -1,0 +1,87 @@
+//! Every write, with the answer to each of its requests spoiled in turn. Only a CMS behind a
+//! network can lose an answer, so these need sensenet.
+
+use serde_json::json;
+
+use super::{
+    fault_proxy::{Fault, FaultProxy},
+    scene::{Scene, assert_same},
+    writes::{ROWS, arguments, rehearse},
+};
+use crate::{
+    support::{Backend, Setup, text},
+    tools::with,
+};
+
+async fn no_write_is_sent_twice_and_the_outcome_is_true(fault: Fault) {
+    let proxy = FaultProxy::start();
+    let scene = Scene::build(Setup::on(Backend::Sensenet).set("sensenet.url", proxy.url())).await;
+    let impatient = scene.setup.clone().set("limits.cms_timeout_seconds", 3);
+    for row in ROWS {
+        let (before, after) = rehearse(&scene, row).await;
+        for write in 0.. {
+            let key = json!({"idempotencyKey": crate::support::unique("")});
+            let arguments = with(arguments(&scene, row).await, key);
+            drop(proxy.spoil(write, fault));
+            let result = impatient.call(row.0, arguments.clone()).await;
+            let when = format!("{row:?} with write {write} spoiled, which gave {result:?}");
+            let is_unknown =
+                result.as_ref().is_err_and(|problem| problem["code"] == "outcome_unknown");
+            if result.is_ok() || is_unknown {
+                assert_eq!(
+                    impatient.call(row.0, arguments).await.is_ok(),
+                    result.is_ok(),
+                    "a retry of {when}"
+                );
+            }
+            let times_sent = proxy.stop();
+            assert!(times_sent <= 1, "{when}");
+
+            assert_same(
+                &scene.picture().await,
+                if result.is_ok() { &after } else { &before },
+                &when,
+            );
+            match &result {
+                Ok(write) => scene.undo(write).await,
+                Err(problem) => {
+                    let status = if is_unknown { "unknown" } else { "rolled_back" };
+                    assert!(
+                        matches!(text(&problem["code"]), "outcome_unknown" | "cms_error"),
+                        "{when}"
+                    );
+                    assert_eq!(scene.last_change().await["status"], status, "{when}");
+                }
+            }
+            if times_sent == 0 {
+                assert!(write > 0 && result.is_ok(), "{when}");
+                break;
+            }
+            // Reading proves any write of one request to be applied.
+            let is_provable =
+                fault != Fault::RequestRefused && !row.1.contains(',') && row.0 != "update_user";
+            assert!(result.is_ok() || !is_provable, "{when}");
+        }
+    }
+}
+
+mod live {
+    use super::*;
+
+    macro_rules! with_fault {
+        ($($test:ident: $fault:ident),* $(,)?) => {
+            $(#[tokio::test]
+            #[ignore = "needs SENSENET_URL and SENSENET_API_KEY"]
+            async fn $test() {
+                no_write_is_sent_twice_and_the_outcome_is_true(Fault::$fault).await;
+            })*
+        };
+    }
+
+    with_fault! {
+        the_answer_is_dropped: AnswerDropped,
+        the_answer_is_delayed_past_the_time_out: AnswerHeld,
+        the_answer_is_turned_into_a_500: AnswerReplaced,
+        a_500_comes_in_place_of_the_write: RequestRefused,
+    }
+}

@@ -1,0 +1,24 @@
+//! The write promises that rest on the journal. Tests in modules named `postgres` are ignored
+//! unless asked for, and read `POSTGRES_URL`.
+
+mod batches;
+mod concurrency;
+mod crashes;
+mod fault_proxy;
+mod lost_answers;
+mod reversible;
+mod scene;
+mod undo;
+mod writes;
+
+use crate::support::Setup;
+
+/// The journal's files, as far as they are text.
+pub fn stored_text(setup: &Setup) -> String {
+    let files = std::fs::read_dir(setup.data_dir()).unwrap().map(|file| file.unwrap().path());
+    let journal =
+        files.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("journal"));
+    journal
+        .map(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned())
+        .collect()
+}
