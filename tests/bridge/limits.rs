@@ -117,3 +117,18 @@ async fn what_is_announced_as_too_large_or_has_no_token_is_refused_before_it_is_
         assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{line}: {answer}");
     }
 }
+
+#[tokio::test]
+async fn a_client_that_stops_reading_a_file_gives_its_turn_back() {
+    let setup = Setup::new();
+    let owner = setup.start().await;
+    let path = format!("/files{}/large.bin", owner.workspace().await.documents);
+    // More than the sockets' buffers hold.
+    assert_eq!(owner.put(&path, vec![7; 24 << 20]).await.status, 200);
+    let limits = "limits = { cms_connections = 1, client_timeout_seconds = 1 }";
+    let bridge = setup.settings(limits).start().await;
+
+    let unread = bridge.request(reqwest::Method::GET, &path).send().await.unwrap();
+    bridge.ok("ping", json!({})).await;
+    assert!(unread.bytes().await.is_err(), "a file that was cut short must not look whole");
+}

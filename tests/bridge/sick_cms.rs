@@ -92,6 +92,7 @@ mod live {
 
     const CLIENTS: usize = 64;
     const CALLS_IN_A_PHASE: usize = 3000;
+    const WRITES_IN_A_PHASE: usize = 25;
 
     #[tokio::test]
     #[ignore = "needs SENSENET_URL and SENSENET_API_KEY"]
@@ -127,24 +128,23 @@ mod live {
                 calls.set(calls.get() + 1);
             }
         };
-        let phase = async || {
-            let goal = calls.get() + CALLS_IN_A_PHASE;
-            eventually("the phase is over", async || (calls.get() >= goal).then_some(())).await;
-            (bridge.memory_kib(), acknowledged.borrow().len())
+        let written = || acknowledged.borrow().len();
+        let phase = async |writes: usize| {
+            let (call_goal, write_goal) = (calls.get() + CALLS_IN_A_PHASE, written() + writes);
+            let is_done =
+                async || (calls.get() >= call_goal && written() >= write_goal).then_some(());
+            eventually("the phase is over", is_done).await;
+            bridge.memory_kib()
         };
         let operator = async {
-            let (warm_kib, _) = phase().await;
+            let warm_kib = phase(WRITES_IN_A_PHASE).await;
             link.set(Link::Down).await;
-            let (down_kib, written_before) = phase().await;
+            let down_kib = phase(0).await;
             link.set(Link::Up).await;
             becomes_ready(&bridge).await;
-            let (last_kib, written) = phase().await;
+            let last_kib = phase(WRITES_IN_A_PHASE).await;
             is_over.set(true);
-            println!(
-                "{} calls, {written} writes; KiB: {warm_kib}, {down_kib}, {last_kib}",
-                calls.get()
-            );
-            assert!(0 < written_before && written_before < written);
+            println!("{} calls; KiB: {warm_kib}, {down_kib}, {last_kib}", calls.get());
             assert!(down_kib.max(last_kib) < warm_kib * 5 / 4);
         };
         tokio::join!(join_all((0..CLIENTS).map(&client)), operator);

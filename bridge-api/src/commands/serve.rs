@@ -14,14 +14,10 @@ use crate::{
 pub async fn run(settings: Settings) -> Result<ExitCode> {
     settings.check_for_serving()?;
     let app = App::start(settings, Door::Http).await?;
-    let upkeep = tokio::spawn(Arc::clone(&app.bridge).keep_up());
+    tokio::spawn(Arc::clone(&app.bridge).keep_up());
     let stop = stop_signal()?;
     let listening = http::listen(app)?;
     print(greeting(&listening.state))?;
-    let stop = async {
-        stop.await;
-        upkeep.abort();
-    };
     listening.serve_until(stop).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -20,7 +20,7 @@ use crate::{
 
 pub async fn run(settings: Settings) -> Result<ExitCode> {
     let app = App::start(settings, Door::Terminal).await?;
-    let upkeep = tokio::spawn(Arc::clone(&app.bridge).keep_up());
+    tokio::spawn(Arc::clone(&app.bridge).keep_up());
     let limits = &app.settings.limits;
     // The one client here shares the process with nobody, so no rate is held against it.
     let client = Client::new(app.local_caller(), None, limits.cms_connections.get().into());
@@ -32,7 +32,6 @@ pub async fn run(settings: Settings) -> Result<ExitCode> {
     // Output that cannot be written means that the client has gone, which ends the session.
     let ((), _) = tokio::join!(serving, write_lines(answers));
 
-    upkeep.abort();
     app.bridge.finish().await;
     Ok(ExitCode::SUCCESS)
 }

@@ -127,7 +127,7 @@ pub async fn upload(
     let arguments = tool.read_arguments(arguments(&path, options.into_inner())?)?;
     let arguments = with_idempotency_key(tool, arguments.into(), &request)?;
 
-    let _turn = client.turn().await?;
+    let turn = client.turn().await?;
     let (patience, stalled) = (state.client_timeout(), &Cell::new(false));
     let chunks = stream::unfold(payload, async |mut payload| {
         let chunk = timeout(patience, payload.next()).await.inspect_err(|_| stalled.set(true));
@@ -143,7 +143,7 @@ pub async fn upload(
         spooled => spooled?,
     };
     let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
-    Ok(body::json(caller.call_with(tool.name(), arguments, options).await?.json))
+    Ok(body::json(client.call(turn, tool, arguments, options).await?.json))
 }
 
 /// Refuses what would be stored as something other than the sender meant.

@@ -5,7 +5,7 @@ use actix_web::{
     http::header::HeaderName,
     web::{Data, Payload, Query},
 };
-use mcp_adapter::{Problem, Reply, Tool};
+use mcp_adapter::{CallOptions, Problem, Reply, Tool};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -88,8 +88,7 @@ async fn run(
     }
     let arguments = with_idempotency_key(tool, input::arguments(&sent)?, request)?;
     drop(sent);
-    let _turn = client.turn().await?;
-    Ok(client.caller().call(tool.name(), arguments).await?)
+    Ok(client.call(client.turn().await?, tool, arguments, CallOptions::default()).await?)
 }
 
 /// Makes the `Idempotency-Key` header the argument of that name.

@@ -50,7 +50,7 @@ pub fn read(file: &Path) -> Result<Table> {
         let place = line_in(&error.to_string()).map(|line| format!(" at line {line}"));
         anyhow!(
             "{} is not a valid {language} settings file{}. Look for a missing quote or bracket, \
-             or a key that is there twice",
+             a key that is there twice, or a tab or non-breaking space",
             file.display(),
             place.unwrap_or_default()
         )

@@ -44,8 +44,7 @@ pub async fn post(
 ) -> Answer {
     let sent = body::read(&state, &request, payload).await?;
     if let Some(call) = PlainCall::recognise(client.caller(), request.headers(), &sent) {
-        let _turn = client.turn().await?;
-        return Ok(body::json(call.answer(client.caller()).await));
+        return Ok(body::json(call.answer(&client, client.turn().await?).await));
     }
     let mut message = match message::json(&sent) {
         Ok(Value::Array(messages)) => return batch(&client, &state, &request, messages).await,

@@ -5,19 +5,25 @@
 //! or wrong, is left to rmcp, and a test holds both ways to the same answers.
 
 use actix_web::http::header::HeaderMap;
-use mcp_adapter::{CallOptions, Caller, Reply};
+use mcp_adapter::{CallOptions, Caller, Reply, Tool};
 use rmcp::model::{ClientCapabilities, Implementation, JsonObject, RequestId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::VERSION;
+use crate::client::{Client, Turn};
 
 const NEWEST: &str = "2026-07-28";
 const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
+pub struct PlainCall<'a> {
+    tool: &'static Tool,
+    request: Request<'a>,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct PlainCall<'a> {
+struct Request<'a> {
     jsonrpc: &'a str,
     id: RequestId,
     method: &'a str,
@@ -48,7 +54,7 @@ struct Meta<'a> {
 impl<'a> PlainCall<'a> {
     pub fn recognise(caller: &Caller, headers: &HeaderMap, body: &'a [u8]) -> Option<Self> {
         // serde would also read a struct from an array.
-        let call: Self = serde_json::from_slice(body).ok().filter(|_| body.starts_with(b"{"))?;
+        let call: Request = serde_json::from_slice(body).ok().filter(|_| body.starts_with(b"{"))?;
         let has = |name: &str, value: &str| headers.get(name).is_some_and(|sent| sent == value);
         let count = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-")).count();
         let headers_fit = match &call.params.meta {
@@ -61,14 +67,15 @@ impl<'a> PlainCall<'a> {
             }
         };
         let is_call = (call.jsonrpc, call.method) == ("2.0", "tools/call");
-        (headers_fit && is_call && caller.tool(call.params.name).is_ok()).then_some(call)
+        let tool = (headers_fit && is_call).then(|| caller.tool(call.params.name).ok())??;
+        Some(Self { tool, request: call })
     }
 
-    pub async fn answer(self, caller: &Caller) -> String {
-        let Params { name, arguments, meta } = self.params;
+    pub async fn answer(self, client: &Client, turn: Turn) -> String {
+        let Request { id, params: Params { arguments, meta, .. }, .. } = self.request;
         let arguments = arguments.map_or(Value::Null, Value::Object);
         let options = CallOptions { takes_images: true, ..CallOptions::default() };
-        let (text, image, is_error) = match caller.call_with(name, arguments, options).await {
+        let (text, image, is_error) = match client.call(turn, self.tool, arguments, options).await {
             Ok(Reply { json, image }) => (json, image, false),
             Err(problem) => (problem.to_json(), None, true),
         };
@@ -80,7 +87,7 @@ impl<'a> PlainCall<'a> {
         });
         [
             r#"{"jsonrpc":"2.0","id":"#,
-            &json!(self.id).to_string(),
+            &json!(id).to_string(),
             r#","result":{"#,
             if meta.is_some() { r#""resultType":"complete","# } else { "" },
             r#""content":[{"type":"text","text":"#,
