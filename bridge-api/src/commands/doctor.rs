@@ -116,7 +116,7 @@ async fn check_callers(app: &App, report: &mut Report) {
         if let Err(problem) = &about
             && problem.code == Code::CmsUnavailable
         {
-            let error = anyhow!("{}: {problem} Check sensenet.url.", app.repository());
+            let error = anyhow!("{}: {problem}", app.repository());
             return report.check("CMS", Err::<&str, _>(error));
         }
         if about.is_ok() && !std::mem::replace(&mut is_reached, true) {
