@@ -37,6 +37,7 @@ fn greeting(state: &State) -> String {
         format!("  MCP       {url}/mcp"),
         format!("  REST      {url}/mcp/tools"),
         format!("  API docs  {url}/docs"),
+        format!("  Review    {url}/"),
         format!("  Content   {}", state.app.repository()),
         format!("  Callers   {callers}\n"),
         format!("Try:\n  curl{token} -d '{{}}' {local_url}/mcp/tools/list_children\n"),

@@ -9,6 +9,7 @@ mod identity;
 mod mcp;
 pub mod openapi;
 mod operations;
+mod review;
 mod routes;
 mod site;
 mod tools;

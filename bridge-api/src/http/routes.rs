@@ -7,7 +7,7 @@ use actix_web::{
 };
 use mcp_adapter::Problem;
 
-use super::{docs, failure::Failure, files, identity, mcp, openapi, operations, tools};
+use super::{docs, failure::Failure, files, identity, mcp, openapi, operations, review, tools};
 use crate::client::Client;
 
 /// Who may use a route where callers are set. A handler enforces it by taking a `Client`.
@@ -38,6 +38,8 @@ pub fn routes() -> Vec<Route> {
         route(Method::GET, "/health", Anyone, operations::health),
         route(Method::GET, "/ready", Anyone, operations::ready),
         route(Method::GET, "/openapi.json", Anyone, openapi::get),
+        route(Method::GET, "/", Anyone, review::page),
+        route(Method::GET, "/review/{file}", Anyone, review::asset),
         route(Method::GET, "/docs", Anyone, docs::page),
         route(Method::GET, "/docs/{file}", Anyone, docs::asset),
         route(

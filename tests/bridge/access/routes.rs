@@ -48,6 +48,8 @@ fn rows(at: &Place) -> Vec<Row> {
         open("GET /health", "/health", 200),
         open("GET /ready", "/ready", 200),
         open("GET /openapi.json", "/openapi.json", 200),
+        open("GET /", "/", 200),
+        open("GET /review/{file}", "/review/main.js", 200),
         open("GET /docs", "/docs", 200),
         open("GET /docs/{file}", "/docs/index.css", 200),
         open("GET /.well-known/oauth-protected-resource{of:.*}", "/.well-known/oauth-protected-resource/mcp", 404),

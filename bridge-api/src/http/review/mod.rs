@@ -1,0 +1,64 @@
+//! The review page: a static client of the REST tools, from files built into the binary.
+
+use actix_web::{
+    HttpResponse, HttpResponseBuilder,
+    http::header,
+    web::{Data, Path},
+};
+use mcp_adapter::Problem;
+
+use super::{State, failure::Answer};
+
+/// The page shows what others wrote, and holds a token. So the browser itself keeps it from
+/// making markup of a string, from asking other hosts, and from being framed.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; base-uri 'self'; form-action 'none'; \
+                      frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+struct Asset {
+    name: &'static str,
+    media_type: &'static str,
+    text: &'static str,
+}
+
+macro_rules! assets {
+    ($($media_type:literal: [$($name:literal),+ $(,)?]),+ $(,)?) => {
+        &[$($(Asset {
+            name: $name,
+            media_type: $media_type,
+            text: include_str!(concat!("page/", $name)),
+        }),+),+]
+    };
+}
+
+const ASSETS: &[Asset] = assets! {
+    "image/svg+xml": ["logo.svg"],
+    "text/css; charset=utf-8": ["theme.css", "layout.css", "changes.css", "diff.css"],
+    "text/javascript; charset=utf-8": [
+        "api.js", "change.js", "compare.js", "diff.js", "dom.js", "filters.js", "icons.js",
+        "main.js", "notices.js", "patch.js", "sign-in.js", "steps.js", "timeline.js", "token.js",
+        "undo.js", "values.js", "wording.js",
+    ],
+};
+
+pub async fn page(state: Data<State>) -> HttpResponse {
+    // The page's URLs are relative to this base, so it works with or without a final slash.
+    let page = include_str!("page/index.html").replace("{prefix}", state.site.prefix());
+    respond("text/html; charset=utf-8").body(page)
+}
+
+pub async fn asset(name: Path<String>) -> Answer {
+    let asset = ASSETS.iter().find(|asset| asset.name == name.as_str());
+    let asset = asset.ok_or_else(|| Problem::not_found("There is no such file. Open /."))?;
+    Ok(respond(asset.media_type).body(asset.text))
+}
+
+fn respond(media_type: &'static str) -> HttpResponseBuilder {
+    let mut response = HttpResponse::Ok();
+    response
+        .content_type(media_type)
+        .insert_header((header::CONTENT_SECURITY_POLICY, POLICY))
+        // After an upgrade, no old module may meet a new one.
+        .insert_header((header::CACHE_CONTROL, "no-cache"));
+    response
+}
