@@ -60,7 +60,7 @@ async fn send(cms: &dyn Cms, op: &Op, item: &Item) -> Result<Item, Error> {
                 })
                 .await;
         }
-        Op::CreateFile { path, type_name, bytes } => {
+        Op::CreateFile { path, type_name, bytes, .. } => {
             return cms.create_file(path, type_name, &blob(bytes)?).await;
         }
         Op::Update { after, rename, .. } => {

@@ -34,6 +34,9 @@ pub fn of(ops: &[&Op], item: &Item, content_type: &ContentType, scope: &Scope) -
         }
         match op {
             Op::Create { fields: set, .. } => diff.extend(fields(&Fields::new(), set)),
+            Op::CreateFile { patch: Some(patch), .. } => {
+                diff.push(Difference::patched(BYTES_FIELD, patch.clone()))
+            }
             Op::CreateFile { bytes, .. } => {
                 diff.push(Difference::new(BYTES_FIELD, (), &bytes.digest))
             }

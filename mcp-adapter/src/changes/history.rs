@@ -152,7 +152,11 @@ async fn show(caller: &Caller, row: ChangeRow, filter: &Filter) -> Result<Option
     let rows = caller.bridge.journal().await?.entries(&row.id).await?;
     let mut entries = rows.iter().map(Entry::from_row).collect::<Result<Vec<_>>>()?;
     entries.retain(|entry| entry.is_forgotten || !entry.work.ops.is_empty());
-    let why_not_undoable = undo::obstacle(row.status, &entries).map(String::from);
+    let mut tools = entries.iter().map(|entry| entry.summary.tool.as_str()).chain(["undo_change"]);
+    let is_beyond_caller = tools.any(|tool| caller.tool(tool).is_err());
+    let why_not_undoable = undo::obstacle(row.status, &entries)
+        .or(is_beyond_caller.then_some("your role, or the bridge's settings, do not allow it"))
+        .map(String::from);
     let step_count = entries.len();
     if filter.change_id.is_none() {
         // The steps that were asked about come first.

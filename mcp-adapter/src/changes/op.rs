@@ -23,6 +23,8 @@ pub enum Op {
         path: RepoPath,
         type_name: String,
         bytes: NewBytes,
+        /// Where it is text.
+        patch: Option<String>,
     },
     /// `count` is the number of items in the tree, if they were counted.
     Copy {

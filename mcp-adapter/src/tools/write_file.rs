@@ -5,7 +5,7 @@ use cms_client::{Blob, Details, Fields, Locator, RepoPath, check_name, check_new
 
 use super::prelude::*;
 use crate::{
-    changes::Kept,
+    changes::{Kept, file_patch},
     values::{TextEdit, as_text, edit_text},
 };
 
@@ -109,9 +109,10 @@ impl WriteFile {
         view.check_can_add(&parent, type_name).await?;
         let mut subject = view.planned_item(&parent, path.name(), type_name, Fields::new()).await?;
         subject.item.size = Some(bytes.size());
+        let patch = file_patch(&Vec::new().into(), &bytes).await?.filter(|patch| !patch.is_empty());
         Ok(view.making(
             subject,
-            [Op::CreateFile { path, type_name: type_name.to_owned(), bytes: bytes.into() }],
+            [Op::CreateFile { path, type_name: type_name.to_owned(), bytes: bytes.into(), patch }],
         ))
     }
 

@@ -157,7 +157,7 @@ async fn recovery_frees_the_key_and_never_overwrites_a_later_edit() {
 #[tokio::test]
 async fn a_write_that_is_killed_before_it_arrives_is_rolled_back_by_whoever_waits_for_it() {
     let scene = Scene::build(Setup::new()).await;
-    let survivor = scene.setup.start().await;
+    let (mut victim, survivor) = (scene.setup.start().await, scene.setup.start().await);
     let (task, row) = (format!("{}/t1", scene.workspace.tasks), ("update_content", ""));
     let (arguments, repository) = (arguments(&scene, row).await, open(&scene, "repository.db"));
     let is_pending = async || {
@@ -165,7 +165,11 @@ async fn a_write_that_is_killed_before_it_arrives_is_rolled_back_by_whoever_wait
         (newest["items"][0]["status"] == "pending").then_some(())
     };
     repository.execute_batch("BEGIN IMMEDIATE").unwrap();
-    assert!(killed_at(&scene, row.0, &arguments, eventually("it is journalled", is_pending)).await);
+    tokio::select! {
+        result = victim.call(row.0, arguments) => panic!("the write was not held up: {result:?}"),
+        () = eventually("it is journalled", is_pending) => {}
+    }
+    victim.kill();
     repository.execute_batch("ROLLBACK").unwrap();
 
     survivor.set(&task, json!({"TaskCompletion": 1})).await;

@@ -143,6 +143,7 @@ async fn a_file_is_replaced_only_when_asked(backend: Backend) {
     let (bridge, workspace) = start_with(Setup::on(backend).set("limits.file_bytes", 10)).await;
     let path = format!("{}/q-1.txt", workspace.documents);
     let first = bridge.write_text(&path, "old").await;
+    assert_eq!(first["diff"][1], json!({"field": "Binary", "patch": "@@ line 1 @@\n+old\n"}));
     for (code, arguments) in [
         ("conflict", json!({"text": "new"})),
         (

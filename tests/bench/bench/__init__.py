@@ -1,0 +1,1 @@
+"""The benchmarks. `tests/bench/run` installs what they need, and runs them."""

@@ -1,0 +1,77 @@
+//! The manual's commands run as printed, and its links lead somewhere.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use crate::support::Setup;
+
+fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// Runs a page's `sh` blocks in order, in one shell, but for those that build or install.
+async fn run_page(page: &str) {
+    let text = fs::read_to_string(in_project(page)).unwrap();
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let script: String = blocks.filter(|block| !block.contains("cargo ")).collect();
+    assert!(!script.is_empty(), "{page} has no commands");
+
+    let setup = Setup::new();
+    let bridge = setup.start().await;
+    // A refusal that a page shows on purpose is piped on, so only a pipe's end counts.
+    let strict =
+        "set -eu; curl() { command curl --noproxy '*' --silent --fail-with-body \"$@\"; }\n";
+    let folder_of_binary = Path::new(env!("CARGO_BIN_EXE_cms-bridge")).parent().unwrap();
+    let output = Command::new("bash")
+        .args(["-c", &(strict.to_owned() + &script.replace("http://127.0.0.1:8080", &bridge.url))])
+        .env_clear()
+        .env("PATH", format!("{}:{}", folder_of_binary.display(), std::env::var("PATH").unwrap()))
+        .env("CMS_BRIDGE_DATA_DIR", setup.data_dir())
+        .env("CMS_BRIDGE_SERVER__PORT", "0")
+        .current_dir(setup.folder())
+        .output()
+        .unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && !errors.contains("\"code\""),
+        "{page}: {errors}{}",
+        String::from_utf8_lossy(&output.stdout)
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs bash, curl and jq"]
+async fn the_commands_run_as_printed() {
+    run_page("README.md").await;
+    for page in ["getting-started", "writes", "recipes", "http", "commands"] {
+        run_page(&format!("docs/{page}.md")).await;
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let pages = fs::read_dir(in_project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in pages.filter(|path| path.is_file()).chain([in_project("README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        let prose: String = text.split("```").step_by(2).collect();
+        let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{page:?} links to {link}");
+            let is_meant = |heading: &str| {
+                let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+                heading.starts_with('#')
+                    && words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+                        == anchor
+            };
+            assert!(
+                anchor.is_empty() || fs::read_to_string(target).unwrap().lines().any(is_meant),
+                "{page:?} links to {link}"
+            );
+        }
+    }
+}

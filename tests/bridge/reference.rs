@@ -1,0 +1,84 @@
+//! `docs/tools.md` is made from the catalog. `UPDATE_DOCS=1 cargo test reference` writes it anew.
+
+use mcp_adapter::{Tool, all_tools};
+use serde_json::{Value, json};
+
+const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/tools.md");
+const HEAD: &str = "# Tools
+
+<!-- Made from the code by `UPDATE_DOCS=1 cargo test reference`. -->
+
+You are offered the tools that your role allows, of the toolsets that are on. `?` marks what is
+optional. [Safe writes](writes.md) explains `dryRun`, `idempotencyKey` and `expectedRevision`.
+`cms-bridge tools --json` gives the full schemas.
+
+Arguments are read forgivingly: `\"5\"` for a number, JSON inside a string, and null or `\"\"` for one
+that is left out. An unknown argument is refused.
+";
+
+/// The names of an object's members, the required ones first.
+fn members(schema: &Value) -> Vec<(String, &Value)> {
+    let is_required =
+        |name: &String| schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+    let mut members: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+    members.sort_by_key(|(name, _)| !is_required(name));
+    let marked = |name: &String| format!("{name}{}", if is_required(name) { "" } else { "?" });
+    members.into_iter().map(|(name, member)| (marked(name), member)).collect()
+}
+
+fn shape(schema: &Value) -> String {
+    let names: Vec<_> = members(schema).into_iter().map(|(name, _)| name).collect();
+    format!("`{{{}}}`", names.join(", "))
+}
+
+fn kind(schema: &Value) -> String {
+    if let Some(choices) = schema["enum"].as_array() {
+        return choices
+            .iter()
+            .map(|choice| format!("`{}`", choice.as_str().unwrap()))
+            .collect::<Vec<_>>()
+            .join(", ");
+    }
+    match (schema["type"].as_str().unwrap(), &schema["maximum"]) {
+        ("array", _) => format!("array of {}", kind(&schema["items"])),
+        ("object", _) if schema["properties"].is_object() => shape(schema),
+        (name, Value::Null) => name.to_owned(),
+        (name, most) => format!("{name}, up to {most}"),
+    }
+}
+
+fn section(tool: &Tool) -> String {
+    let definition = json!(tool.definition);
+    let mut text = format!(
+        "\n## {}\n\n{}\n\nToolset `{}`, role `{}`. Gives {}.\n",
+        tool.name(),
+        tool.description(),
+        tool.toolset,
+        tool.role,
+        shape(&definition["outputSchema"])
+    );
+    let arguments = members(&definition["inputSchema"]);
+    if !arguments.is_empty() {
+        text += "\n| Argument | Takes | |\n|---|---|---|\n";
+    }
+    for (name, schema) in arguments {
+        text += &format!(
+            "| `{name}` | {} | {} |\n",
+            kind(schema),
+            schema["description"].as_str().unwrap_or_default()
+        );
+    }
+    text
+}
+
+#[test]
+fn the_tool_reference_is_fresh() {
+    let reference = all_tools().iter().map(section).fold(HEAD.to_owned(), |all, one| all + &one);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(FILE, &reference).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(FILE).unwrap() == reference,
+        "run: UPDATE_DOCS=1 cargo test reference"
+    );
+}
