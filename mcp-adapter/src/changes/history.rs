@@ -152,8 +152,8 @@ async fn show(caller: &Caller, row: ChangeRow, filter: &Filter) -> Result<Option
     let rows = caller.bridge.journal().await?.entries(&row.id).await?;
     let mut entries = rows.iter().map(Entry::from_row).collect::<Result<Vec<_>>>()?;
     entries.retain(|entry| entry.is_forgotten || !entry.work.ops.is_empty());
-    let mut tools = entries.iter().map(|entry| entry.summary.tool.as_str()).chain(["undo_change"]);
-    let is_beyond_caller = tools.any(|tool| caller.tool(tool).is_err());
+    let is_beyond_caller = caller.tool("undo_change").is_err()
+        || entries.iter().any(|entry| caller.tool(&entry.summary.tool).is_err());
     let why_not_undoable = undo::obstacle(row.status, &entries)
         .or(is_beyond_caller.then_some("your role, or the bridge's settings, do not allow it"))
         .map(String::from);
