@@ -59,6 +59,12 @@ impl Client {
         &self.0.caller
     }
 
+    /// The same caller in the same queue, for calls that have been counted already.
+    pub fn without_rate(&self) -> Self {
+        let (caller, turns) = (self.0.caller.clone(), Arc::clone(&self.0.turns));
+        Self(Arc::new(Limited { caller, rate: None, turns, waiting: AtomicUsize::new(0) }))
+    }
+
     /// Counts `calls` against the caller's rate: all of them, or none.
     pub fn charge(&self, calls: usize) -> Result<(), OverLimit> {
         let calls = NonZeroU32::new(calls.try_into().unwrap_or(u32::MAX));

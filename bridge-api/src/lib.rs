@@ -12,6 +12,7 @@ mod listing;
 mod logging;
 mod mcp;
 mod metrics;
+mod models;
 mod settings;
 mod startup;
 

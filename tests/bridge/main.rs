@@ -12,6 +12,7 @@ mod access;
 mod browsers;
 mod cache;
 mod callers;
+mod clients;
 mod commands;
 mod files;
 mod journal;

@@ -1,6 +1,8 @@
 //! The command line.
 
+mod ask;
 mod call;
+mod connect;
 mod describe;
 mod doctor;
 mod serve;
@@ -53,6 +55,10 @@ enum Command {
     Openapi(describe::Openapi),
     /// Check the settings, the CMS, each key and each root
     Doctor,
+    /// Print the settings that connect an MCP client
+    Connect(connect::Connect),
+    /// Let a language model answer a question with the tools
+    Ask(ask::Ask),
     /// Print a script that completes commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -72,6 +78,8 @@ async fn dispatch(Cli { command, flags }: Cli) -> Result<ExitCode> {
         Command::Download(download) => download.run(settings(LogLevel::Warn)?).await,
         Command::Openapi(openapi) => openapi.run(&settings(LogLevel::Warn)?),
         Command::Doctor => doctor::run(&flags).await,
+        Command::Connect(connect) => connect.run(&settings(LogLevel::Warn)?, &flags),
+        Command::Ask(ask) => ask.run(settings(LogLevel::Error)?, &flags).await,
         Command::Completions { shell } => completions(shell),
     }
 }

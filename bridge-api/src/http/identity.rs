@@ -35,7 +35,7 @@ impl FromRequest for Client {
     }
 }
 
-fn bearer_token(request: &HttpRequest) -> Option<&str> {
+pub fn bearer_token(request: &HttpRequest) -> Option<&str> {
     let value = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?;
     let (scheme, token) = value.split_once(' ')?;
     scheme.eq_ignore_ascii_case("Bearer").then(|| token.trim())

@@ -7,6 +7,7 @@ mod files;
 mod gate;
 mod identity;
 mod mcp;
+mod model_apis;
 pub mod openapi;
 mod operations;
 mod review;
@@ -44,6 +45,7 @@ pub struct State {
     /// Cancelled when the bridge is told to stop. A stream that stays open should end then.
     pub stopping: CancellationToken,
     requests: TaskTracker,
+    streams: mcp::Streams,
     readiness: operations::Readiness,
 }
 
@@ -74,6 +76,7 @@ pub fn listen(app: App) -> Result<Listening> {
         app,
         stopping: CancellationToken::new(),
         requests: TaskTracker::new(),
+        streams: Default::default(),
         readiness: Default::default(),
     });
 

@@ -7,7 +7,7 @@ use actix_web::{
 };
 use mcp_adapter::Problem;
 
-use super::{docs, failure::Failure, files, identity, mcp, openapi, operations, review, tools};
+use super::{docs, failure::Failure, files, identity, mcp, model_apis, openapi, operations, review, tools};
 use crate::client::Client;
 
 /// Who may use a route where callers are set. A handler enforces it by taking a `Client`.
@@ -32,6 +32,11 @@ pub fn routes() -> Vec<Route> {
         route(Method::POST, "/mcp/tools/{name}", Callers, tools::call),
         route(Method::POST, "/mcp/tools/{name}/call", Callers, tools::call_for_blocks),
         route(Method::GET, "/mcp/tools", Callers, tools::list),
+        route(Method::POST, "/mcp/tool-calls", Callers, model_apis::calls),
+        route(Method::GET, "/mcp/tool-definitions", Callers, model_apis::definitions),
+        route(Method::POST, "/mcp/messages", Callers, mcp::sse::post),
+        route(Method::GET, "/mcp/sse", Callers, mcp::sse::open),
+        route(Method::GET, "/mcp/ws", Callers, mcp::websocket::open),
         route(Method::GET, "/files/{path:.*}", Callers, files::download),
         route(Method::PUT, "/files/{path:.*}", Callers, files::upload),
         route(Method::GET, "/metrics", Callers, operations::metrics),

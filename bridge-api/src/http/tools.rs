@@ -97,17 +97,8 @@ pub fn with_idempotency_key(
     arguments: Value,
     request: &HttpRequest,
 ) -> Result<Value, Problem> {
-    let header = request.headers().get(IDEMPOTENCY_KEY);
-    let Some(header) = header.filter(|_| tool.takes("idempotencyKey")) else {
-        return Ok(arguments);
-    };
-    let key = str::from_utf8(header.as_bytes())
-        .map_err(|_| Problem::invalid_arguments("The Idempotency-Key header is not UTF-8."))?;
-    // The header's standard puts the key in quotes, and most clients do not.
-    let key = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key);
-    if key.is_empty() {
-        return Ok(arguments);
-    }
+    let key = if tool.takes("idempotencyKey") { idempotency_key(request)? } else { None };
+    let Some(key) = key else { return Ok(arguments) };
     let mut arguments = tool.read_arguments(arguments)?;
     if *arguments.entry("idempotencyKey").or_insert_with(|| key.into()) != key {
         return Err(Problem::invalid_arguments(
@@ -115,4 +106,13 @@ pub fn with_idempotency_key(
         ));
     }
     Ok(arguments.into())
+}
+
+pub fn idempotency_key(request: &HttpRequest) -> Result<Option<&str>, Problem> {
+    let Some(header) = request.headers().get(IDEMPOTENCY_KEY) else { return Ok(None) };
+    let key = str::from_utf8(header.as_bytes())
+        .map_err(|_| Problem::invalid_arguments("The Idempotency-Key header is not UTF-8."))?;
+    // The header's standard puts the key in quotes, and most clients do not.
+    let key = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key);
+    Ok(Some(key).filter(|key| !key.is_empty()))
 }

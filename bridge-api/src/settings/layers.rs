@@ -33,6 +33,20 @@ pub struct Flags {
     pub toolsets: Option<Vec<String>>,
 }
 
+impl Flags {
+    /// The flags that give another command these settings, from any folder.
+    pub fn repeated(&self) -> Result<Vec<String>> {
+        let config = self.config.as_deref().map(std::path::absolute).transpose()?;
+        let valued = [
+            ("--config", config.map(|file| file.display().to_string())),
+            ("--role", self.role.clone()),
+            ("--toolsets", self.toolsets.as_ref().map(|toolsets| toolsets.join(","))),
+        ];
+        let valued = valued.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
+        Ok(valued.flatten().chain(self.read_only.then(|| "--read-only".into())).collect())
+    }
+}
+
 impl Settings {
     pub fn load(flags: &Flags) -> Result<Self> {
         let file = flags.config.as_deref().map(file::read).transpose()?.unwrap_or_default();

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use url::Url;
 
 pub use layers::Flags;
-pub use values::{comma_separated, is_loopback, word};
+pub use values::{comma_separated, is_loopback, parse_address, word};
 
 pub const LOCAL_CALLER: &str = "local";
 

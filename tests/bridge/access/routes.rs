@@ -36,12 +36,19 @@ fn rows(at: &Place) -> Vec<Row> {
     let read = json!({"contentId": at.task});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call",
                       "params": {"name": "get_content", "arguments": read}});
+    let turn = json!({"content": [{"type": "tool_use", "id": "1", "name": "get_content", "input": read}]});
     vec![
         rooted("POST /mcp", "reader", "/mcp", &call),
         rooted("POST /mcp", "reader", "/mcp", json!([call])),
         rooted("POST /mcp/tools/{name}", "reader", "/mcp/tools/get_content", &read),
         rooted("POST /mcp/tools/{name}/call", "reader", "/mcp/tools/get_content/call", &read),
         guarded("GET /mcp/tools", "reader", "/mcp/tools", 200),
+        rooted("POST /mcp/tool-calls", "reader", "/mcp/tool-calls?format=anthropic", turn),
+        guarded("GET /mcp/tool-definitions", "reader", "/mcp/tool-definitions?format=openai", 200),
+        // Roles and roots within a stream are tested in `clients::transports`.
+        guarded("GET /mcp/sse", "reader", "/mcp/sse", 200),
+        guarded("POST /mcp/messages", "reader", "/mcp/messages?sessionId=none", 404),
+        guarded("GET /mcp/ws", "reader", "/mcp/ws", 400),
         rooted("GET /files/{path:.*}", "reader", &format!("/files{}", at.file), ""),
         rooted("PUT /files/{path:.*}", "editor", &format!("/files{}?dryRun=true", at.new_file), "new"),
         guarded("GET /metrics", "admin", "/metrics", 200),

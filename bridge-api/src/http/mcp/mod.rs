@@ -4,6 +4,9 @@
 //! `Content-Type`, batches, and JSON-RPC errors for what cannot be read.
 
 mod shortcut;
+pub mod sse;
+mod streams;
+pub mod websocket;
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -13,7 +16,7 @@ use actix_web::{
     web::{Data, Payload},
 };
 use bytes::Bytes;
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use http::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderName, HeaderValue};
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 use mcp_adapter::McpServer;
@@ -29,6 +32,7 @@ use crate::{
     mcp::message::{self, Rejection},
 };
 use shortcut::PlainCall;
+pub use streams::Streams;
 
 type RmcpResponse = http::Response<BoxBody<Bytes, Infallible>>;
 
@@ -159,6 +163,10 @@ fn events(response: RmcpResponse, turn: Turn) -> HttpResponse {
     let events = response.into_body().into_data_stream().inspect(move |_| {
         let _until_the_stream_ends = &turn;
     });
+    event_stream(events)
+}
+
+fn event_stream(events: impl Stream<Item = Result<Bytes, Infallible>> + 'static) -> HttpResponse {
     HttpResponse::Ok()
         .content_type("text/event-stream")
         .insert_header(("cache-control", "no-cache"))

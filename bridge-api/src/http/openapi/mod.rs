@@ -13,7 +13,7 @@ use mcp_adapter::{Code, Role, Tool, all_tools};
 use serde_json::{Map, Value, json};
 use utoipa::{OpenApi, ToSchema};
 
-use super::{State, failure::Answer, files, operations, tools};
+use super::{State, failure::Answer, files, model_apis, operations, tools};
 use crate::{
     listing::{ToolFilter, TypedFilter},
     settings::Settings,
@@ -29,11 +29,14 @@ use components::Components;
     paths(
         tools::list,
         tools::call_for_blocks,
+        model_apis::definitions,
+        model_apis::calls,
         files::download,
         files::upload,
         operations::health,
         operations::ready,
-    )
+    ),
+    components(schemas(crate::models::Format))
 )]
 struct Frame;
 
@@ -53,6 +56,20 @@ pub struct ToolDefinition {
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it only describes a body")]
 pub struct AnyArguments(BTreeMap<String, Value>);
+
+/// An object in the shape that the chosen model API gives it.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct ModelObject(BTreeMap<String, Value>);
+
+/// The assistant message; for Responses, the `output` array; for Gemini, the `content`.
+#[derive(ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub enum ModelTurn {
+    Message(ModelObject),
+    Output(Vec<ModelObject>),
+}
 
 #[derive(ToSchema)]
 #[schema(value_type = String, format = Binary)]

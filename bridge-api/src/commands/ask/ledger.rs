@@ -1,0 +1,90 @@
+//! What was changed, taken from the tools' results and never from the model's own account.
+
+use std::cell::RefCell;
+
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::models::Outcome;
+
+#[derive(Default)]
+pub struct Ledger(RefCell<Vec<Line>>);
+
+struct Line {
+    what: String,
+    change_id: Option<String>,
+    remedy: Remedy,
+}
+
+enum Remedy {
+    Undo,
+    /// It is not known what the write did.
+    Look,
+    None,
+    /// The write went to another server.
+    Elsewhere,
+}
+
+impl Ledger {
+    /// Runs one of the bridge's own writes, and notes what it changed.
+    pub async fn watch(&self, tool: &str, write: impl Future<Output = Outcome>) -> Outcome {
+        // It stays if Ctrl-C drops this future. Writes run one at a time.
+        let what = format!("{tool}, which was under way at the interruption");
+        self.0.borrow_mut().push(Line { what, change_id: None, remedy: Remedy::Look });
+        let outcome = write.await;
+        let mut lines = self.0.borrow_mut();
+        lines.pop();
+        // A repeated idempotency key gives the same change again.
+        let is_new = |new: &Line| lines.iter().all(|line| line.change_id != new.change_id);
+        let line = Line::of(tool, &outcome).filter(is_new);
+        lines.extend(line);
+        outcome
+    }
+
+    pub fn note_foreign(&self, tool: &str, server: &Url) {
+        let what = format!("{tool} on {server}");
+        self.0.borrow_mut().push(Line { what, change_id: None, remedy: Remedy::Elsewhere });
+    }
+
+    /// `flags` make a command reach the same repository as this one.
+    pub fn report(&self, flags: &[String]) -> Option<String> {
+        let quoted = |flag: &String| shlex::try_quote(flag).map(|flag| format!(" {flag}")).ok();
+        let flags: String = flags.iter().filter_map(quoted).collect();
+        let describe = |line: &Line| {
+            let id = line.change_id.as_ref().map_or(json!({}), |id| json!({"changeId": id}));
+            let remedy = match line.remedy {
+                Remedy::Undo => format!("Undo: cms-bridge call undo_change '{id}'{flags}"),
+                Remedy::Look => format!("Check: cms-bridge call list_changes '{id}'{flags}"),
+                Remedy::None => {
+                    format!("Cannot be undone. See: cms-bridge call list_changes '{id}'{flags}")
+                }
+                Remedy::Elsewhere => {
+                    "It may have written there, which only that server can undo.".into()
+                }
+            };
+            format!("\n- {}\n  {remedy}", line.what)
+        };
+        let lines: String = self.0.borrow().iter().rev().map(describe).collect();
+        (!lines.is_empty()).then(|| format!("Changes, newest first:{lines}"))
+    }
+}
+
+impl Line {
+    fn of(tool: &str, outcome: &Outcome) -> Option<Self> {
+        let result: Value = match outcome {
+            Ok(json) => serde_json::from_str(json).ok()?,
+            Err(problem) => {
+                // A refusal has changed nothing, also if its batch had to be rolled back.
+                let change_id = problem.change_id.clone().filter(|_| problem.status >= 500)?;
+                let what = format!("{tool}, which ended with {}", problem.code.as_str());
+                return Some(Self { what, change_id: Some(change_id), remedy: Remedy::Look });
+            }
+        };
+        let change_id = Some(result["changeId"].as_str()?.to_owned());
+        let writes =
+            result["results"].as_array().map_or(std::slice::from_ref(&result), Vec::as_slice);
+        let paths: Vec<&str> = writes.iter().filter_map(|it| it["item"]["path"].as_str()).collect();
+        let remedy = if result["undoable"] == false { Remedy::None } else { Remedy::Undo };
+        Some(Self { what: format!("{tool} {}", paths.join(", ")), change_id, remedy })
+    }
+}

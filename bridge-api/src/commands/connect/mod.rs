@@ -1,0 +1,96 @@
+//! `connect`: the settings that make an MCP client use the bridge.
+//!
+//! They alone go to standard output, so that they can be sent to a file. No secret is among them.
+
+mod clients;
+
+use std::{collections::BTreeMap, env, path, process::ExitCode};
+
+use anyhow::{Context, Result, bail};
+use url::Url;
+
+use super::{complain, print};
+use crate::{
+    http::Site,
+    settings::{Flags, Settings, is_loopback, parse_address},
+};
+use clients::{Link, McpClient};
+
+/// Not `CMS_BRIDGE_TOKEN`: the bridge would take that for a setting, and refuse it.
+const TOKEN_VARIABLE: &str = "CMS_TOKEN";
+const SECRET_ENDINGS: [&str; 3] = ["__API_KEY", "__TOKEN", "_JOURNAL__URL"];
+const PATH_ENDINGS: [&str; 2] = ["_DIR", "_FILE"];
+
+#[derive(clap::Args)]
+pub struct Connect {
+    #[arg(value_enum, ignore_case = true)]
+    client: McpClient,
+    /// Connect to `serve` with these settings, in place of starting `stdio`
+    #[arg(long)]
+    http: bool,
+    /// Connect to the bridge at this address
+    #[arg(long, value_parser = parse_address, conflicts_with = "http")]
+    url: Option<Url>,
+}
+
+impl Connect {
+    pub fn run(self, settings: &Settings, flags: &Flags) -> Result<ExitCode> {
+        let link = match self.address(settings)? {
+            Some((url, needs_token)) => {
+                Link::Http { url, token: needs_token.then_some(TOKEN_VARIABLE) }
+            }
+            None => launch(flags)?,
+        };
+        print(self.client.settings(&link)?)?;
+        complain(format_args!("\nAdd this to {}.", self.client.place()));
+        for secret in link.secrets() {
+            complain(self.client.how_to_give(secret));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// The address of `/mcp`, and whether it asks for a token.
+    fn address(&self, settings: &Settings) -> Result<Option<(String, bool)>> {
+        let has_callers = !settings.callers.is_empty();
+        if let Some(url) = &self.url {
+            // Off loopback, a bridge always has callers.
+            let needs_token = has_callers || !url.host_str().is_some_and(is_loopback);
+            let base = url.as_str().trim_end_matches('/');
+            let base = if url.path().trim_end_matches('/').ends_with("/mcp") {
+                &base[..base.len() - "/mcp".len()]
+            } else {
+                base
+            };
+            return Ok(Some((format!("{base}/mcp"), needs_token)));
+        }
+        if self.http && settings.server.port == 0 && settings.server.public_url.is_none() {
+            bail!("with port 0, the address is known only once it serves. Give it with --url");
+        }
+        let site = Site::new(&settings.server, settings.server.port);
+        Ok(self.http.then(|| (site.resource(), has_callers)))
+    }
+}
+
+/// A client starts the bridge in another folder, and often without the shell's environment.
+fn launch(flags: &Flags) -> Result<Link> {
+    let command = env::current_exe().context("the path of this program cannot be found")?;
+    let mut environment = BTreeMap::new();
+    for (name, value) in env::vars_os() {
+        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+        let upper = name.to_uppercase();
+        if !upper.starts_with("CMS_BRIDGE_") {
+            continue;
+        }
+        let ends_with = |endings: &[&str]| endings.iter().any(|ending| upper.ends_with(ending));
+        let value = if ends_with(&SECRET_ENDINGS) {
+            None
+        } else if ends_with(&PATH_ENDINGS) {
+            Some(path::absolute(&*value)?.display().to_string())
+        } else {
+            Some(value.into_owned())
+        };
+        environment.insert(name.into_owned(), value);
+    }
+    let arguments = ["stdio".to_owned()].into_iter().chain(flags.repeated()?).collect();
+    Ok(Link::Stdio { command: command.display().to_string(), arguments, environment })
+}

@@ -1,0 +1,76 @@
+//! MCP over HTTP+SSE, the transport of revision 2024-11-05: one stream out, and a POST for each
+//! message in.
+
+use std::convert::Infallible;
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    web::{Data, Payload, Query},
+};
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use mcp_adapter::Problem;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    event_stream, rejected,
+    streams::{self, Opened, Outgoing},
+};
+use crate::{
+    client::Client,
+    http::{State, body, failure::Answer},
+    mcp::message,
+};
+
+pub async fn open(client: Client, state: Data<State>) -> Answer {
+    // Each POST is counted as it comes in, where a refusal can be a 429.
+    let Opened { id, outbox, .. } = streams::open(state.clone(), client.without_rate())?;
+    // A path, since clients refuse an endpoint on any origin but the one that they connected to.
+    let endpoint = format!("{}/mcp/messages?sessionId={id}", state.site.prefix());
+    let first = stream::iter([format!("event: endpoint\ndata: {endpoint}\n\n")]);
+    let rest = stream::unfold(outbox, async |mut outbox| {
+        let event = match outbox.next().await? {
+            Outgoing::Message(json) => format!("event: message\ndata: {json}\n\n"),
+            Outgoing::Heartbeat => ": alive\n\n".to_owned(),
+        };
+        Some((event, outbox))
+    });
+    Ok(event_stream(first.chain(rest).map(|event| Ok::<_, Infallible>(Bytes::from(event)))))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Address {
+    session_id: Option<String>,
+}
+
+pub async fn post(
+    client: Client,
+    state: Data<State>,
+    address: Query<Address>,
+    request: HttpRequest,
+    payload: Payload,
+) -> Answer {
+    let sent = body::read(&state, &request, payload).await?;
+    let id = address.session_id.as_deref().ok_or_else(|| {
+        Problem::invalid_arguments(
+            "sessionId is missing. Open GET /mcp/sse, and post to the address in its first event.",
+        )
+    })?;
+    let inbox = state.streams.inbox(&client, id).ok_or_else(no_stream)?;
+    match message::json(&sent) {
+        Ok(Value::Array(batch)) => client.charge(batch.len().saturating_sub(1))?,
+        Ok(_) => {}
+        Err(rejection) => return Ok(rejected(rejection)),
+    }
+    inbox.send(sent).await.map_err(|_| no_stream())?;
+    Ok(HttpResponse::Accepted().finish())
+}
+
+fn no_stream() -> Problem {
+    Problem::not_found(
+        "You have no open stream with this sessionId. Open GET /mcp/sse again. Behind a load \
+         balancer, both requests must reach the same replica; POST /mcp has no such need.",
+    )
+}

@@ -1,0 +1,121 @@
+//! The MCP sessions that stay open, over HTTP+SSE or WebSocket.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use actix_web::web::Data;
+use bytes::Bytes;
+use futures::{Stream, stream};
+use mcp_adapter::Problem;
+use tokio::sync::mpsc;
+use tracing::Instrument;
+use uuid::Uuid;
+
+use crate::{
+    client::{Client, OverLimit},
+    http::State,
+    mcp::session,
+};
+
+const MOST_PER_CALLER: usize = 256;
+/// Proxies close a silent connection, and only a write shows that a peer has vanished.
+const HEARTBEAT: Duration = Duration::from_secs(15);
+
+/// Takes one message or batch at a time.
+pub type Inbox = mpsc::Sender<Bytes>;
+
+/// By caller first, so that nobody can name another caller's stream.
+#[derive(Default)]
+pub struct Streams(Mutex<HashMap<String, HashMap<String, Inbox>>>);
+
+impl Streams {
+    pub fn inbox(&self, client: &Client, id: &str) -> Option<Inbox> {
+        self.by_caller().get(client.caller().name())?.get(id).cloned()
+    }
+
+    fn add(&self, client: &Client, id: &str, inbox: Inbox) -> Result<(), OverLimit> {
+        let mut all = self.by_caller();
+        let own = all.entry(client.caller().name().to_owned()).or_default();
+        if own.len() >= MOST_PER_CALLER {
+            let detail = format!(
+                "You have {MOST_PER_CALLER} streams open, which is the most. Close one, or use \
+                 POST /mcp, which needs none."
+            );
+            return Err(OverLimit { detail, retry_after: Duration::from_secs(1) });
+        }
+        own.insert(id.to_owned(), inbox);
+        Ok(())
+    }
+
+    fn remove(&self, client: &Client, id: &str) {
+        if let Some(own) = self.by_caller().get_mut(client.caller().name()) {
+            own.remove(id);
+        }
+    }
+
+    fn by_caller(&self) -> MutexGuard<'_, HashMap<String, HashMap<String, Inbox>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Opened {
+    pub id: String,
+    pub inbox: Inbox,
+    pub outbox: Outbox,
+}
+
+/// What is to be sent to the client. Dropping it ends the session, and cancels its reads.
+pub struct Outbox(mpsc::Receiver<String>);
+
+pub enum Outgoing {
+    Message(String),
+    Heartbeat,
+}
+
+impl Outbox {
+    /// Nothing, once the session has ended.
+    pub async fn next(&mut self) -> Option<Outgoing> {
+        match tokio::time::timeout(HEARTBEAT, self.0.recv()).await {
+            Ok(message) => message.map(Outgoing::Message),
+            Err(_) => Some(Outgoing::Heartbeat),
+        }
+    }
+}
+
+pub fn open(state: Data<State>, client: Client) -> Result<Opened, OverLimit> {
+    let id = Uuid::new_v4().simple().to_string();
+    let (inbox, received) = mpsc::channel(1);
+    let (outgoing, outbox) = mpsc::channel(16);
+    state.streams.add(&client, &id, inbox.clone())?;
+    let opened = Opened { id: id.clone(), inbox, outbox: Outbox(outbox) };
+
+    let requests = state.requests.clone();
+    let serving = async move {
+        let batch_limit = state.app.settings.limits.batch_steps;
+        session::serve(client.clone(), until_stop(&state, received), outgoing, batch_limit).await;
+        state.streams.remove(&client, &id);
+    };
+    // Counted as a request, so that a stop waits for the answers that the session still owes.
+    actix_web::rt::spawn(requests.track_future(serving.in_current_span()));
+    Ok(opened)
+}
+
+/// At a stop, what has been accepted already is still passed on.
+fn until_stop(
+    state: &State,
+    received: mpsc::Receiver<Bytes>,
+) -> impl Stream<Item = Result<Bytes, Problem>> {
+    stream::unfold(received, async |mut received| {
+        let message = match state.stopping.run_until_cancelled(received.recv()).await {
+            Some(message) => message,
+            None => {
+                received.close();
+                received.recv().await
+            }
+        };
+        Some((Ok(message?), received))
+    })
+}

@@ -1,0 +1,124 @@
+//! The routes for programs that talk to a model API themselves.
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    web::{Data, Payload, Query},
+};
+use mcp_adapter::{Problem, Tool};
+use serde::Deserialize;
+use serde_json::Value;
+use utoipa::IntoParams;
+
+use super::{
+    State, body,
+    failure::Answer,
+    openapi::{ModelObject, ModelTurn},
+    tools,
+};
+use crate::{
+    client::Client,
+    input,
+    listing::{ToolFilter, TypedFilter},
+    models::{self, Format, Outcome, ToolCall},
+};
+
+/// The same for both routes, so that a model can run just what it was offered.
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Choice {
+    #[param(value_type = Format, required = true)]
+    format: Option<String>,
+    /// OpenAI's strict form, in which maps travel as JSON strings.
+    strict: Option<bool>,
+    /// Only these tools, with commas between them.
+    tools: Option<String>,
+    /// Only the tools of these toolsets.
+    toolsets: Option<String>,
+    /// Only the tools that this role has.
+    role: Option<String>,
+}
+
+impl Choice {
+    fn parse(self) -> Result<(Format, bool, ToolFilter), Problem> {
+        let Self { format, strict, tools, toolsets, role } = self;
+        let format: Format = format.unwrap_or_default().parse()?;
+        let is_strict = strict.unwrap_or(false);
+        if is_strict && !format.has_strict_form() {
+            return Err(Problem::invalid_arguments(format!(
+                "strict is for openai and openai-responses. Leave it out for {format}."
+            )));
+        }
+        Ok((format, is_strict, TypedFilter { tools, toolsets, role }.parse()?))
+    }
+}
+
+/// Get your tools as the `tools` parameter of a model API
+#[utoipa::path(
+    get, path = "/mcp/tool-definitions", operation_id = "get_tool_definitions", tag = "bridge",
+    params(Choice),
+    responses((status = 200, description = "The parameter's value.", body = Vec<ModelObject>)),
+)]
+pub async fn definitions(client: Client, choice: Query<Choice>) -> Answer {
+    let (format, is_strict, filter) = choice.into_inner().parse()?;
+    let tools = client.caller().tools().filter(|tool| filter.keeps(tool));
+    Ok(HttpResponse::Ok().json(format.definitions(tools.map(|tool| &tool.definition), is_strict)))
+}
+
+/// Run the tool calls in a model's turn
+#[utoipa::path(
+    post, path = "/mcp/tool-calls", operation_id = "run_tool_calls", tag = "bridge",
+    params(
+        Choice,
+        ("Idempotency-Key" = Option<String>, Header, nullable = false,
+         description = "Makes it safe to send this turn again."),
+    ),
+    request_body = ModelTurn,
+    responses(
+        (status = 200, description = "What to append to the conversation.", body = Vec<ModelObject>),
+    ),
+)]
+pub async fn calls(
+    client: Client,
+    state: Data<State>,
+    choice: Query<Choice>,
+    request: HttpRequest,
+    payload: Payload,
+) -> Answer {
+    let sent = body::read(&state, &request, payload).await?;
+    let (format, _, filter) = choice.into_inner().parse()?;
+    let turn = serde_json::from_slice(input::without_bom(&sent)).map_err(|error| {
+        let fault = input::json_fault(&error);
+        Problem::invalid_arguments(format!("{fault} Send the model's turn as its API returned it."))
+    })?;
+    let calls = format.calls_in(&turn)?;
+    let most = state.app.settings.limits.batch_steps;
+    if calls.len() > most {
+        let detail = format!("A turn has {most} calls at most (limits.batch_steps). Split it.");
+        return Err(Problem::too_large(detail).into());
+    }
+    // The request itself has counted as one.
+    client.charge(calls.len().saturating_sub(1))?;
+
+    let key = tools::idempotency_key(&request)?;
+    let is_read = |name: &str| client.caller().tool(name).is_ok_and(Tool::is_read_only);
+    let run = async |call: &ToolCall| run(&client, &filter, key, call).await;
+    let outcomes = models::run_turn(&calls, is_read, run).await;
+    Ok(HttpResponse::Ok().json(format.results(&calls, outcomes)))
+}
+
+async fn run(client: &Client, filter: &ToolFilter, key: Option<&str>, call: &ToolCall) -> Outcome {
+    let tool = client.caller().tool(&call.name)?;
+    if !filter.keeps(tool) {
+        let detail = format!("{} is not among the tools that you were given.", call.name);
+        return Err(Problem::forbidden(detail));
+    }
+    let mut arguments = call.arguments.clone()?;
+    if let Some(key) = key.filter(|_| tool.takes("idempotencyKey")) {
+        let mut read = tool.read_arguments(arguments)?;
+        read.entry("idempotencyKey").or_insert_with(|| format!("{key}/{}", call.position).into());
+        arguments = Value::Object(read);
+    }
+    let _turn = client.turn().await?;
+    Ok(client.caller().call(tool.name(), arguments).await?.json)
+}
