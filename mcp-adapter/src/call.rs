@@ -22,6 +22,10 @@ use crate::{Caller, Problem, Result, Tool, changes::Fingerprint, scope::Scope};
 /// Told how much of a long call is done, and of how much if that is known.
 pub type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
 
+/// Something of a door's, such as a place within a limit, that must live as long as a call does.
+/// An MCP request carries it among its extensions.
+pub type Hold = Arc<dyn std::any::Any + Send + Sync>;
+
 /// What a door can add to a call.
 #[derive(Clone, Default)]
 pub struct CallOptions {
@@ -30,6 +34,8 @@ pub struct CallOptions {
     pub takes_images: bool,
     /// The content for `write_file`, in place of its `text` or `base64`.
     pub bytes: Option<Blob>,
+    /// A write keeps it to its end, also when the call has been dropped.
+    pub hold: Option<Hold>,
 }
 
 #[derive(Clone, Debug)]

@@ -22,7 +22,7 @@ mod tools;
 mod values;
 
 pub use bridge::Bridge;
-pub use call::{CallOptions, Image, Progress, Reply};
+pub use call::{CallOptions, Hold, Image, Progress, Reply};
 pub use caller::{Caller, CallerSettings, Role};
 pub use catalog::{Tool, Toolset, all_tools};
 pub use options::{CallObserver, Limits, Options, PackOptions};

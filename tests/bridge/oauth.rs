@@ -12,7 +12,10 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
 use serde_json::{Value, json};
 
-use crate::support::{Bridge, Setup, StandIn};
+use crate::{
+    clients::stream,
+    support::{Bridge, Setup, StandIn, eventually},
+};
 
 const AUDIENCE: &str = "https://cms.example.com/bridge/mcp";
 
@@ -222,4 +225,22 @@ async fn doctor_tells_when_the_issuer_goes_by_another_name() {
     let output = misspelt.run(&["doctor"]).await;
     output.failure();
     assert!(output.stdout.contains(&format!("calls itself \"{}\"", issuer.name)), "{output:?}");
+}
+
+#[tokio::test]
+async fn a_websocket_does_not_outlive_its_token() {
+    let key = Key::elliptic("e");
+    let issuer = Issuer::with_openid(vec![key.public()]);
+    let bridge = issuer.setup().start().await;
+    let socket = eventually("a socket opens with a token that is about to expire", async || {
+        let mut claims = issuer.claims();
+        claims["exp"] = get_current_timestamp().into();
+        stream::try_socket(&bridge.with_token(&key.sign(&claims))).await
+    });
+    let mut stream = stream::Stream::WebSocket(Box::new(socket.await));
+    eventually("the socket is closed", async || {
+        stream.send(stream::request(1, "ping", json!({}))).await;
+        stream.next().await.is_none().then_some(())
+    })
+    .await;
 }

@@ -4,7 +4,7 @@ use actix_web::{
     HttpRequest, HttpResponse,
     web::{Data, Payload, Query},
 };
-use mcp_adapter::{Problem, Tool};
+use mcp_adapter::{CallOptions, Problem, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
@@ -119,6 +119,5 @@ async fn run(client: &Client, filter: &ToolFilter, key: Option<&str>, call: &Too
         read.entry("idempotencyKey").or_insert_with(|| format!("{key}/{}", call.position).into());
         arguments = Value::Object(read);
     }
-    let _turn = client.turn().await?;
-    Ok(client.caller().call(tool.name(), arguments).await?.json)
+    Ok(client.call(client.turn().await?, tool, arguments, CallOptions::default()).await?.json)
 }

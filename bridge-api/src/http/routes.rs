@@ -7,7 +7,9 @@ use actix_web::{
 };
 use mcp_adapter::Problem;
 
-use super::{docs, failure::Failure, files, identity, mcp, model_apis, openapi, operations, review, tools};
+use super::{
+    docs, failure::Failure, files, identity, mcp, model_apis, openapi, operations, review, tools,
+};
 use crate::client::Client;
 
 /// Who may use a route where callers are set. A handler enforces it by taking a `Client`.

@@ -5,15 +5,17 @@
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, channel::mpsc as to_rmcp};
-use mcp_adapter::{McpServer, Problem};
+use mcp_adapter::{Hold, McpServer, Problem};
 use rmcp::{
     ServiceExt,
-    model::{ClientJsonRpcMessage, ClientNotification, RequestId, ServerJsonRpcMessage},
+    model::{
+        ClientJsonRpcMessage, ClientNotification, ClientRequest, RequestId, ServerJsonRpcMessage,
+    },
 };
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -121,15 +123,21 @@ impl Session {
     async fn request(
         &self,
         id: &RequestId,
-        request: ClientJsonRpcMessage,
+        mut request: ClientJsonRpcMessage,
     ) -> Result<Option<String>, Problem> {
         self.client.charge(1)?;
         let mut answer = self.expect(id).await;
         let answered = async {
-            let _turn = tokio::select! {
-                turn = self.client.turn() => turn?,
+            let turn: Hold = tokio::select! {
+                turn = self.client.turn() => Arc::new(turn?),
                 _ = &mut answer => return Ok(None),
             };
+            // A write outlives a cancellation and its session, so it takes its turn along.
+            if let ClientJsonRpcMessage::Request(request) = &mut request
+                && let ClientRequest::CallToolRequest(call) = &mut request.request
+            {
+                call.extensions.insert(Arc::clone(&turn));
+            }
             self.requests.unbounded_send(request).map_err(|_| {
                 Problem::invalid_arguments("The MCP session did not start. Connect again.")
             })?;

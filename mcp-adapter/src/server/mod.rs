@@ -56,7 +56,8 @@ impl McpServer {
                 report.send_replace((done, total));
             }) as crate::Progress
         });
-        let options = CallOptions { progress, takes_images: true, bytes: None };
+        let hold = context.extensions.get::<crate::Hold>().cloned();
+        let options = CallOptions { progress, takes_images: true, bytes: None, hold };
         let mut call = std::pin::pin!(self.0.call_with(tool, arguments, options));
         loop {
             tokio::select! {

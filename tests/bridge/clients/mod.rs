@@ -4,5 +4,5 @@ mod ask;
 mod connect;
 mod features;
 mod model_apis;
-mod stream;
+pub mod stream;
 mod transports;

@@ -58,11 +58,15 @@ impl Events {
 }
 
 pub async fn socket(api: &Api) -> Socket {
+    try_socket(api).await.expect("the handshake is accepted")
+}
+
+pub async fn try_socket(api: &Api) -> Option<Socket> {
     let mut request = (api.url.replace("http", "ws") + "/mcp/ws").into_client_request().unwrap();
     let with_token = api.request(Method::GET, "/").build().unwrap();
     request.headers_mut().extend(with_token.headers().clone());
     request.headers_mut().insert("sec-websocket-protocol", "mcp".parse().unwrap());
-    connect_async(request).await.unwrap().0
+    Some(connect_async(request).await.ok()?.0)
 }
 
 pub fn request(id: u32, method: &str, params: Value) -> Value {

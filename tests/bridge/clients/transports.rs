@@ -192,6 +192,33 @@ async fn a_read_ends_when_it_is_cancelled_or_its_client_goes_away() {
 }
 
 #[tokio::test]
+async fn a_write_whose_client_has_gone_still_counts_against_its_caller() {
+    let (cms, roots) = (HeldCms::start(), ["/Root/Content"]);
+    let setup = cms.setup().caller("busy", "editor", &roots).caller("calm", "editor", &roots);
+    let bridge = setup.set("limits.cms_connections", 2).start().await;
+    let (busy, calm) = (bridge.as_caller("busy"), bridge.as_caller("calm"));
+    let mut stream = Stream::open(&busy, Transport::Sse).await;
+    stream.send(call(1, "delete_content", json!({"contentId": "5"}))).await;
+    eventually("the CMS is asked", async || (*cms.asked.borrow() > 0).then_some(())).await;
+    let Stream::Sse(events) = &stream else { unreachable!() };
+    let endpoint = events.endpoint.clone();
+    drop(stream);
+    let is_freed = async || (busy.post(&endpoint, "{").await.status == 404).then_some(());
+    eventually("the stream is freed", is_freed).await;
+
+    let next = async {
+        busy.ok("ping", json!({})).await;
+        assert!(*cms.release.borrow(), "a call ran beside the write");
+    };
+    tokio::join!(next, async {
+        for _ in 0..10 {
+            calm.ok("ping", json!({})).await;
+        }
+        cms.release.send_replace(true);
+    });
+}
+
+#[tokio::test]
 async fn a_long_call_reports_its_progress_before_its_result() {
     let bridge = Setup::new().start().await;
     for transport in TRANSPORTS {

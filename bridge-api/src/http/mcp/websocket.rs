@@ -71,7 +71,7 @@ async fn receive(
         };
         // A socket must not outlive the token that opened it.
         if state.clients.identify(token).await.is_err() {
-            return closing(CloseCode::Policy, "The token has expired. Connect with a new one.");
+            return closing(CloseCode::Policy, "The token is no longer good. Get a new one.");
         }
         // The inbox is closed only at a stop, and then the last answers are still to be sent.
         inbox.send(message).await.ok();

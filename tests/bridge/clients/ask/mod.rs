@@ -2,11 +2,12 @@
 
 mod script;
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
+use actix_web::HttpResponse;
 use serde_json::{Value, json};
 
-use crate::support::{Setup, StandIn, column, text};
+use crate::support::{Setup, StandIn, column, eventually, text};
 use script::{KEY, Script, calls, says};
 
 fn create(name: &str) -> (&'static str, Value) {
@@ -96,6 +97,32 @@ async fn the_changes_are_listed_with_commands_that_undo_them_also_after_a_failur
 }
 
 #[tokio::test]
+async fn ctrl_c_still_lists_the_changes() {
+    let (waiting, mut is_waiting) = tokio::sync::watch::channel(false);
+    let model = StandIn::start(move |_, body| {
+        let waiting = waiting.clone();
+        async move {
+            if String::from_utf8_lossy(&body).contains("tool_call_id") {
+                waiting.send_replace(true);
+                std::future::pending::<()>().await;
+            }
+            HttpResponse::Ok().json(json!({"choices": [{"message": calls(&[create("New")])}]}))
+        }
+    });
+    let setup = Setup::new().set("model", json!({"url": model.url, "name": "slow"}));
+    let mut command = setup.command(&["ask", "--write", "Go."]);
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the model is waited for", async || is_waiting.borrow_and_update().then_some(()))
+        .await;
+    let interrupt = format!("kill -INT {}", child.id());
+    assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("- create_content /Root/Content/New"));
+}
+
+#[tokio::test]
 async fn a_password_is_not_shown() {
     let user = json!({"loginName": "a", "password": "open-sesame"});
     let model = Script::of(&[calls(&[("create_user", user)]), says("No.")]);
@@ -134,7 +161,7 @@ async fn a_malformed_call_goes_back_to_the_model_as_an_error() {
 #[tokio::test]
 async fn a_model_that_cannot_be_used_gets_a_clear_message() {
     assert!(Setup::new().run(&["ask", "Go."]).await.failure().contains("Set model.url"));
-    let other = StandIn::start(|_, _| async { actix_web::HttpResponse::Ok().body("<html>") });
+    let other = StandIn::start(|_, _| async { HttpResponse::Ok().body("<html>") });
     let setup = Setup::new().set("model.url", &other.url);
     assert!(setup.run(&["ask", "Go."]).await.failure().contains("Set model.name"));
     let output = setup.set("model.name", "any").run(&["ask", "Go."]).await;
