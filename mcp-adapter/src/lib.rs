@@ -12,6 +12,7 @@ mod changes;
 mod journal;
 mod manual;
 mod options;
+mod packs;
 mod problem;
 mod scope;
 mod server;

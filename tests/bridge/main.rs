@@ -22,6 +22,7 @@ mod mcp_http;
 mod oauth;
 mod openapi;
 mod operations;
+mod packs;
 mod reference;
 mod rest;
 mod roots;

@@ -4,7 +4,7 @@ use cms_client::{Listing, RepoPath, Select};
 use rmcp::model::{CompleteRequestParams, CompletionInfo, Reference};
 
 use super::resources::{CONTENT, DOCS, TYPES};
-use crate::{Caller, Problem, Result, manual};
+use crate::{Caller, Problem, Result, manual, packs};
 
 /// The most that the protocol allows.
 const MOST_VALUES: usize = 100;
@@ -17,7 +17,9 @@ pub async fn complete(caller: &Caller, request: &CompleteRequestParams) -> Resul
         _ => "",
     };
     let has_content = caller.tool("get_content").is_ok();
+    let of_packs = packs::completions::candidates(caller, request).await?;
     let candidates = match request.argument.name.as_str() {
+        _ if of_packs.is_some() => of_packs.unwrap_or_default(),
         _ if uri.starts_with(DOCS) && caller.tool("get_doc").is_ok() => {
             manual::pages().iter().map(|page| page.name.to_owned()).collect()
         }

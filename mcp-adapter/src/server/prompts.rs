@@ -8,7 +8,7 @@ use rmcp::model::{
 use serde_json::{Value, json};
 
 use super::resources::{self, TYPES};
-use crate::{Caller, Problem, Result};
+use crate::{Caller, Problem, Result, packs};
 
 struct Definition {
     name: &'static str,
@@ -57,10 +57,14 @@ pub async fn list(caller: &Caller) -> Result<Vec<Prompt>> {
             Some(definition.arguments.iter().map(argument).collect()),
         )
     };
-    Ok(PROMPTS.iter().filter(|_| caller.tool("get_content").is_ok()).map(prompt).collect())
+    let own = PROMPTS.iter().filter(|_| caller.tool("get_content").is_ok()).map(prompt);
+    Ok(own.chain(packs::prompts::list(caller).await).collect())
 }
 
 pub async fn get(caller: &Caller, name: &str, sent: &JsonObject) -> Result<GetPromptResult> {
+    if let Some(prompt) = packs::prompts::get(caller, name, sent).await {
+        return prompt;
+    }
     let definition = PROMPTS.iter().find(|each| each.name == name).ok_or_else(|| {
         let hint = suggestion(name, PROMPTS.iter().map(|each| each.name));
         Problem::invalid_arguments(format!("There is no prompt {name:.60}. {hint}"))

@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
-use crate::{Caller, Problem, Result, manual, values::as_text};
+use crate::{Caller, Problem, Result, manual, packs, values::as_text};
 
 pub const CONTENT: &str = "cms://content/";
 pub const TYPES: &str = "cms://types/";
@@ -36,7 +36,7 @@ pub async fn list(caller: &Caller) -> Result<Vec<Resource>> {
     };
     let roots = caller.roots().iter().filter(|_| caller.tool("get_content").is_ok()).map(root);
     let pages = manual::pages().iter().filter(|_| caller.tool("get_doc").is_ok()).map(page);
-    Ok(roots.chain(pages).collect())
+    Ok(roots.chain(pages).chain(packs::resources::list(caller).await).collect())
 }
 
 pub fn templates(caller: &Caller) -> Vec<ResourceTemplate> {
@@ -53,10 +53,14 @@ pub fn templates(caller: &Caller) -> Vec<ResourceTemplate> {
     let offered = templates.into_iter().filter(|(tool, ..)| caller.tool(tool).is_ok());
     offered
         .map(|(_, uri, name, about)| ResourceTemplate::new(uri, name).with_description(about))
+        .chain(packs::resources::templates(caller))
         .collect()
 }
 
 pub async fn read(caller: &Caller, uri: &str) -> Result<ResourceContents> {
+    if let Some(contents) = packs::resources::read(caller, uri).await {
+        return contents;
+    }
     let after =
         |prefix| uri.strip_prefix(prefix).map(|rest| percent_decode_str(rest).decode_utf8_lossy());
     if let Some(item) = after(CONTENT) {

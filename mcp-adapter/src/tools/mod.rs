@@ -25,10 +25,14 @@ use rmcp::{handler::server::tool::ToolRouter, model::JsonObject};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 
+pub(crate) use self::{
+    create::{CreateContent, IfExists},
+    write_file::WriteFile,
+};
 use crate::{
     Problem, Result,
     Role::{self, Admin, Editor, Reader},
-    Toolset::{self, Changes, Content, Docs, Users, Versions},
+    Toolset::{self, Changes, Content, Docs, Packs, Users, Versions},
     call::Call,
     changes::{Planner, WriteOptions},
 };
@@ -56,6 +60,11 @@ pub(crate) fn routers() -> Vec<(Toolset, Role, ToolRouter<Call>)> {
         (Users, Admin, Call::group_tools()),
         (Users, Admin, Call::permission_tools()),
         (Docs, Reader, Call::docs_tools()),
+        (Packs, Reader, Call::pack_browse_tools()),
+        (Packs, Reader, Call::pack_text_tools()),
+        (Packs, Reader, Call::pack_install_tools()),
+        (Packs, Reader, Call::pack_validation_tools()),
+        (Packs, Editor, Call::pack_publishing_tools()),
     ]
 }
 
@@ -112,7 +121,7 @@ impl Target {
 }
 
 /// What every tool's file needs.
-mod prelude {
+pub(crate) mod prelude {
     pub use async_trait::async_trait;
     pub use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
     pub use schemars::JsonSchema;

@@ -60,7 +60,10 @@ impl World {
         let [outside_by_path, outside_by_id] =
             furnish(&earlier.as_caller("editor"), &outside).await;
         Self {
-            bridge: with_roots(&[&inside.path]).start().await,
+            bridge: with_roots(&[&inside.path])
+                .set("packs.catalog", &inside.documents)
+                .start()
+                .await,
             owner,
             inside: inside_by_path,
             outside_by_path,

@@ -13,13 +13,15 @@ enum Outside {
     Refused,
     /// It succeeds, and shows nothing of what is outside.
     Unseen,
+    /// It names no place, and with the role it gets as far as a refusal that says this.
+    Stopped(&'static str),
 }
 
 /// The tool, the least role, and arguments that work inside the roots. A tool that names two
 /// items has a row for each.
 #[rustfmt::skip]
 fn rows(world: &World, at: &Place) -> Vec<(&'static str, &'static str, Outside, Value)> {
-    use Outside::{Refused, Unseen};
+    use Outside::{Refused, Stopped, Unseen};
     let (inside, user, group) = (&world.inside, &world.user, &world.group);
     let task = json!({"contentId": at.task});
     let edit = json!({"contentId": at.task, "fields": {"TaskCompletion": 7}});
@@ -65,6 +67,17 @@ fn rows(world: &World, at: &Place) -> Vec<(&'static str, &'static str, Outside, 
         ("server_info", "reader", Unseen, json!({})),
         ("search_docs", "reader", Unseen, json!({"query": "roots"})),
         ("get_doc", "reader", Unseen, json!({})),
+        ("search_packs", "reader", Unseen, json!({})),
+        ("get_pack_info", "reader", Stopped("no pack a/b"), json!({"pack": "a/b"})),
+        ("get_agent_content", "reader", Stopped("no pack a/b"), json!({"pack": "a/b", "agent": "c"})),
+        ("get_instruction_content", "reader", Stopped("no pack a/b"), json!({"pack": "a/b", "instruction": "c"})),
+        ("get_prompt_template", "reader", Stopped("no pack a/b"), json!({"pack": "a/b", "prompt": "c"})),
+        ("install_pack", "reader", Stopped("no pack a/b"), json!({"pack": "a/b"})),
+        ("update_pack", "reader", Stopped("not installed"), json!({"pack": "a/b"})),
+        ("uninstall_pack", "reader", Stopped("not installed"), json!({"pack": "a/b"})),
+        ("list_installed", "reader", Unseen, json!({})),
+        ("validate_manifest", "reader", Unseen, json!({"content": "name: a"})),
+        ("publish_pack", "editor", Stopped("only stdio"), json!({"path": "a", "publisher": "b"})),
     ]
 }
 
@@ -105,12 +118,18 @@ async fn every_tool_obeys_roles_and_roots_on_every_door(backend: Backend) {
             "the tools offered to {role} differ from the rows"
         );
 
-        for (tool, needed, _, mut arguments) in rows(&world, &world.inside) {
+        for (tool, needed, outside, mut arguments) in rows(&world, &world.inside) {
             // What is allowed is only previewed, so that each row finds the same items.
             if has(role, needed) && has_dry_run(tool) {
                 arguments["dryRun"] = true.into();
             }
-            match call(&caller, tool, &arguments).await {
+            let outcome = call(&caller, tool, &arguments).await;
+            if let (Outside::Stopped(said), true) = (outside, has(role, needed)) {
+                let problem = outcome.expect_err(tool);
+                assert!(text(&problem["detail"]).contains(said), "{role}, {tool}: {problem}");
+                continue;
+            }
+            match outcome {
                 Ok(result) => {
                     assert!(has(role, needed), "{role} may {tool}");
                     assert!(!result.to_string().contains(&world.outside.path), "{tool}: {result}");
@@ -124,7 +143,7 @@ async fn every_tool_obeys_roles_and_roots_on_every_door(backend: Backend) {
 
         for place in [&world.outside_by_path, &world.outside_by_id] {
             for (tool, needed, outside, arguments) in rows(&world, place) {
-                if outside == Outside::Unseen {
+                if outside != Outside::Refused {
                     continue;
                 }
                 let outcome = call(&caller, tool, &arguments).await;
