@@ -108,10 +108,11 @@ impl Bridge {
             return;
         }
         let tended = self.writes.track_future(async {
+            let recovered = changes::recover(self).await;
             if prune {
                 self.journal().await?.prune(self.options.retention).await?;
             }
-            changes::recover(self).await
+            recovered
         });
         if let Err(problem) = tended.await {
             tracing::warn!(%problem, "the journal could not be tended");

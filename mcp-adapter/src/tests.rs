@@ -204,6 +204,27 @@ async fn a_lost_answer_is_settled_by_reading_and_never_by_sending_again() {
 }
 
 #[tokio::test]
+async fn a_write_that_arrives_late_is_found_by_upkeep_and_by_a_retry() {
+    let mut cms = cms_with_task();
+    cms.expect_update().times(1).return_once(|_, _, _| Err(Error::outcome_unknown("")));
+    let stored = Arc::new(std::sync::Mutex::new("old"));
+    let note = Arc::clone(&stored);
+    cms.expect_get().returning(move |_, _, _| Ok(task(TASK, &note.lock().unwrap())));
+    let (bridge, keyed) = (Fixture::new(cms), with(set_note("new"), "idempotencyKey", "k"));
+    let status =
+        async || bridge.call("list_changes", json!({})).await.unwrap()["items"][0]["status"].take();
+    for _ in 0..2 {
+        assert_eq!(bridge.refusal("update_content", keyed.clone()).await, Code::OutcomeUnknown);
+    }
+    assert_eq!(status().await, "unknown");
+
+    *stored.lock().unwrap() = "new";
+    bridge.caller.bridge.start().await;
+    assert_eq!(status().await, "applied");
+    assert_eq!(bridge.call("update_content", keyed).await.unwrap()["diff"][0]["after"], "new");
+}
+
+#[tokio::test]
 async fn a_name_that_the_cms_numbers_is_taken_back() {
     let numbered = || task("/Root/Content/Tasks/t1(1)", "");
     let mut cms = cms();

@@ -16,11 +16,13 @@ CREATE TABLE changes (
     status     TEXT NOT NULL,
     holder     TEXT NOT NULL,
     touched_at BIGINT NOT NULL,
+    in_doubt   BIGINT NOT NULL DEFAULT 0,
     body       TEXT NOT NULL
 );
 CREATE INDEX changes_by_repository ON changes (repository, id);
 CREATE INDEX changes_by_caller ON changes (repository, caller, id);
 CREATE INDEX changes_pending ON changes (holder) WHERE status = 'pending';
+CREATE INDEX changes_in_doubt ON changes (touched_at) WHERE in_doubt = 1;
 
 CREATE TABLE tallies (
     repository TEXT NOT NULL,

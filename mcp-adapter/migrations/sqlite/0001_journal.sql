@@ -17,11 +17,13 @@ CREATE TABLE changes (
     status     TEXT NOT NULL,
     holder     TEXT NOT NULL, -- the lock that it ran under
     touched_at BIGINT NOT NULL,
+    in_doubt   BIGINT NOT NULL DEFAULT 0, -- 1 if a request of it may yet arrive
     body       TEXT NOT NULL
 );
 CREATE INDEX changes_by_repository ON changes (repository, id);
 CREATE INDEX changes_by_caller ON changes (repository, caller, id);
 CREATE INDEX changes_pending ON changes (holder) WHERE status = 'pending';
+CREATE INDEX changes_in_doubt ON changes (touched_at) WHERE in_doubt = 1;
 
 -- How many changes there are, so that a total needs no scan.
 CREATE TABLE tallies (
@@ -39,7 +41,7 @@ CREATE TABLE entries (
     repository TEXT NOT NULL,
     item_id    BIGINT NOT NULL, -- 0: not made yet
     touches    BIGINT NOT NULL, -- 0 for a write that changed nothing
-    path_from  TEXT NOT NULL,   -- both in lower case, and empty for a user or a group
+    path_from  TEXT NOT NULL,   -- both in lower case; this one is empty where roots do not apply
     path_to    TEXT NOT NULL,
     summary    TEXT NOT NULL,
     work       TEXT NOT NULL,   -- all values are here; empty once the item is destroyed

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Op, Plan, diff, footprint::Footprint, overlay::FIRST_PLANNED_ID};
 use crate::{
     Problem, Result,
-    journal::EntryRow,
+    journal::{EntryRow, Journal, Status},
     scope::Scope,
     shapes::{self, Difference, Write},
 };
@@ -35,6 +35,8 @@ pub struct Summary {
     pub changes_something: bool,
     /// Whether all its ops are done, and did what they should.
     pub is_complete: bool,
+    /// Whether taking it back has begun. From then on the change can never count as applied.
+    pub is_reversing: bool,
     pub last_op: usize,
 }
 
@@ -57,6 +59,8 @@ pub enum Fate {
     Sending,
     /// No answer came, and it may or may not be applied.
     Lost,
+    /// Its process died, and it had not arrived a while later. It counts as not applied.
+    Overdue,
     Done,
     /// Taken back, or shown never to have been applied.
     Gone,
@@ -79,12 +83,13 @@ impl Entry {
             loss: plan.loss.clone(),
             changes_something: !plan.ops.is_empty(),
             is_complete: plan.ops.is_empty(),
+            is_reversing: false,
             last_op: plan.ops.len().saturating_sub(1),
         };
         Self { position, summary, work: Work::default(), is_forgotten: false }
     }
 
-    pub fn from_row(row: &EntryRow) -> Result<Self> {
+    fn from_row(row: &EntryRow) -> Result<Self> {
         let is_forgotten = row.work.is_empty();
         let work = if is_forgotten { Work::default() } else { stored(&row.work)? };
         Ok(Self { position: row.position, summary: stored(&row.summary)?, work, is_forgotten })
@@ -92,12 +97,12 @@ impl Entry {
 
     pub fn to_row(&self) -> EntryRow {
         let Summary { item, first_path, is_identity, .. } = &self.summary;
-        let key = |path: &RepoPath| if *is_identity { String::new() } else { path.key() };
+        let from = if *is_identity { String::new() } else { first_path.key() };
         EntryRow {
             position: self.position,
             item_id: Some(item.id).filter(|id| *id < FIRST_PLANNED_ID).unwrap_or(0),
             touches: self.summary.changes_something,
-            paths: [key(first_path), key(self.path())],
+            paths: [from, self.path().key()],
             summary: crate::to_json(&self.summary),
             work: if self.is_forgotten { String::new() } else { crate::to_json(&self.work) },
         }
@@ -115,6 +120,25 @@ impl Entry {
 
     pub fn has(&self, fate: Fate) -> bool {
         self.ops(fate).next().is_some()
+    }
+
+    /// Its last op, if no answer to that has come.
+    pub fn open_op(&self) -> Option<&Op> {
+        let last = self.work.ops.last()?;
+        matches!(last.fate, Fate::Sending | Fate::Lost | Fate::Overdue).then_some(&last.op)
+    }
+
+    /// Whether the two wrote to one item, or to paths of which one holds the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let paths = |entry: &Self| {
+            let reached = entry.work.ops.iter().filter_map(|sent| sent.op.destination());
+            reached.chain([&entry.summary.first_path, entry.path()]).cloned().collect::<Vec<_>>()
+        };
+        let theirs = paths(other);
+        let meets = |ours: &RepoPath| {
+            theirs.iter().any(|path| path.is_within(ours) || ours.is_within(path))
+        };
+        self.summary.item.id == other.summary.item.id || paths(self).iter().any(meets)
     }
 
     /// Whether any of it is known to be in the CMS.
@@ -173,6 +197,24 @@ impl Entry {
         let write = result(item, self.diff(schema, scope), schema, scope);
         Write { undoable: change_id.is_some() && self.summary.loss.is_none(), change_id, ..write }
     }
+}
+
+/// What the entries of a change with so many `steps` add up to, once nothing more will be sent.
+pub fn status_of(entries: &[Entry], steps: u32) -> Status {
+    let is_whole = |entry: &&Entry| entry.summary.is_complete && !entry.summary.is_reversing;
+    if entries.iter().any(|entry| entry.has(Fate::Lost) || entry.has(Fate::Sending)) {
+        Status::Unknown
+    } else if entries.iter().filter(is_whole).count() == steps as usize {
+        Status::Applied
+    } else if entries.iter().any(Entry::stands) {
+        Status::Partial
+    } else {
+        Status::RolledBack
+    }
+}
+
+pub async fn load(journal: &Journal, change_id: &str) -> Result<Vec<Entry>> {
+    journal.entries(change_id).await?.iter().map(Entry::from_row).collect()
 }
 
 /// The result of a dry run, after which the item would be in `state`.

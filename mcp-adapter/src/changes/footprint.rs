@@ -1,6 +1,6 @@
 //! What an item and all below it were like after a write, for an undo that would remove them.
 
-use cms_client::{Digest, Id, Item, Schema, Select, State};
+use cms_client::{Digest, Grant, Id, Item, Link, RepoPath, Schema, Select, State};
 use serde::{Deserialize, Serialize};
 
 use super::{MOST_ITEMS_REMOVED, Op, View};
@@ -28,7 +28,12 @@ struct Content {
 
 impl Footprint {
     /// `None` for an op whose undo removes nothing. `item` is as `op` left it.
-    pub async fn after(op: &Op, item: &Item, view: &View) -> Result<Option<Self>> {
+    pub async fn after(
+        op: &Op,
+        item: &Item,
+        is_identity: bool,
+        view: &View,
+    ) -> Result<Option<Self>> {
         let (items, with_content) = match op {
             Op::Create { .. } | Op::CreateFile { .. } => (vec![item.clone()], true),
             Op::ChangeState { to: Some(State::Locked), .. } => (vec![item.clone()], true),
@@ -51,6 +56,11 @@ impl Footprint {
                 content: with_content.then(|| content(&item, bytes, &schema)),
             });
         }
+        if is_identity {
+            // A CMS may put each new user into some groups.
+            let groups = view.direct_groups(item.id).await?;
+            marks.extend(groups.iter().map(|group| Mark { id: group.id, content: None }));
+        }
         Ok(Some(Self(marks)))
     }
 
@@ -67,6 +77,30 @@ impl Footprint {
             self.check_item(&item, view).await?;
         }
         Ok(())
+    }
+
+    /// Refuses if a user or a group was changed, or was given groups or permissions.
+    pub async fn check_identity(&self, identity: &Item, view: &View) -> Result<()> {
+        self.check_item(identity, view).await?;
+        // Earlier steps may take those away. Each step is checked again once they have run.
+        if view.has_planned_steps() {
+            return Ok(());
+        }
+        let mut groups = view.direct_groups(identity.id).await?;
+        groups.retain(|group| self.0.iter().all(|mark| mark.id != group.id));
+        let link = Link { id: identity.id, path: Some(identity.path.clone()), is_identity: true };
+        let grants = view.cms().grants(&[link], &[RepoPath::root()]).await?;
+        let own = [identity.path.clone(), RepoPath::stored("/Root/Profiles")];
+        let is_given =
+            |grant: &Grant| !grant.item.path.as_ref().is_some_and(|path| path.is_within_any(&own));
+        if groups.is_empty() && !grants.iter().any(is_given) {
+            return Ok(());
+        }
+        Err(Problem::conflict(format!(
+            "{} was given groups or permissions since, which would be lost. Undo that first; \
+             get_user shows them.",
+            identity.path
+        )))
     }
 
     pub async fn check_item(&self, item: &Item, view: &View) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Op,
-    entry::{Entry, Fate, stored},
+    entry::{self, Entry, Fate, stored},
     record::Header,
     undo,
 };
@@ -149,8 +149,7 @@ pub async fn list_changes(caller: &Caller, query: ChangeQuery) -> Result<ChangeP
 
 async fn show(caller: &Caller, row: ChangeRow, filter: &Filter) -> Result<Option<Change>> {
     let header: Header = stored(&row.body)?;
-    let rows = caller.bridge.journal().await?.entries(&row.id).await?;
-    let mut entries = rows.iter().map(Entry::from_row).collect::<Result<Vec<_>>>()?;
+    let mut entries = entry::load(caller.bridge.journal().await?, &row.id).await?;
     entries.retain(|entry| entry.is_forgotten || !entry.work.ops.is_empty());
     let is_beyond_caller = caller.tool("undo_change").is_err()
         || entries.iter().any(|entry| caller.tool(&entry.summary.tool).is_err());

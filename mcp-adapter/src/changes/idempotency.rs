@@ -4,7 +4,7 @@ use cms_client::{Blob, Digest, Select};
 use rmcp::model::JsonObject;
 
 use super::{
-    entry::{Entry, stored},
+    entry::{self, Entry, stored},
     record::outcome_unknown,
     recovery,
 };
@@ -65,8 +65,10 @@ pub async fn attempt(caller: &Caller, key: &str, fingerprint: Fingerprint) -> Re
     let mut first = None;
     if let Some(unanswered) = receipt.as_ref().filter(|receipt| receipt.result.is_empty()) {
         first = recovery::settled(caller, &unanswered.change_id).await?;
-        // A change that recovery has rolled back gives its key up.
-        receipt = journal.receipt(&key).await?;
+        // A change that was rolled back gives its key up.
+        let is_rolled_back =
+            first.as_ref().is_some_and(|first| first.change.status == Status::RolledBack);
+        receipt = journal.receipt(&key).await?.filter(|_| !is_rolled_back);
     }
     let Some(receipt) = receipt else {
         let receipt =
@@ -79,8 +81,7 @@ pub async fn attempt(caller: &Caller, key: &str, fingerprint: Fingerprint) -> Re
              new write, and the same arguments for a retry.",
         ));
     }
-    let rows = journal.entries(&receipt.change_id).await?;
-    let entries = rows.iter().map(Entry::from_row).collect::<Result<Vec<_>>>()?;
+    let entries = entry::load(journal, &receipt.change_id).await?;
     // The roots may be narrower now than they were.
     for entry in entries.iter().filter(|entry| !entry.summary.is_identity) {
         caller.scope().admit(entry.path())?;

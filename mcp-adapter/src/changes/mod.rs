@@ -22,6 +22,7 @@ mod rollback;
 mod steps;
 mod undo;
 mod view;
+mod view_identities;
 
 pub use diff::{BYTES_FIELD, bytes_difference, in_order};
 pub use history::{ChangePage, ChangeQuery, list_changes};

@@ -181,10 +181,10 @@ async fn apply(call: &Call, batch: &Batch, receipt: Option<ReceiptRow>) -> Resul
 
     let result = BatchResult::new(results, false);
     let stored = record.receipt.is_some().then(|| crate::to_json(&result));
+    let ops_sent: usize = record.entries.iter().map(|entry| entry.work.ops.len()).sum();
     match record.finish(stored).await {
-        // All was sent and applied, as recovery will find. But of several steps, a process that
-        // took this one for dead may have rolled some back.
-        Err(_) if batch.steps.len() > 1 && record.has_sent() => {
+        // One op stands, whatever recovery makes of it. Of several, it may take some back.
+        Err(_) if record.has_sent() && (batch.steps.len() > 1 || ops_sent > 1) => {
             Err(Problem { change_id: result.change_id, ..outcome_unknown() })
         }
         _ => Ok(result),
@@ -193,13 +193,7 @@ async fn apply(call: &Call, batch: &Batch, receipt: Option<ReceiptRow>) -> Resul
 
 /// Takes back the entries from `first` on, and says what is left.
 async fn fail(record: &mut Record, first: usize, cause: Problem) -> Problem {
-    record.roll_back(first, Purpose::Rollback).await;
-    let last = record.entries.len().saturating_sub(1);
-    if last > first && record.entries[last].has(super::entry::Fate::Lost) {
-        // The step whose answer was lost may have arrived while the others were taken back.
-        let _ = record.look_again(last, false).await;
-        record.roll_back(first, Purpose::Rollback).await;
-    }
+    record.roll_back(first..record.entries.len(), Purpose::Rollback).await;
     let problem = record.failure(first, cause);
     // A change that stays pending is settled by recovery, so a journal that fails here loses nothing.
     let _ = match record.header.atomic && !record.is_cut_off {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Op, Plan, View,
     delivery::{Delivery, deliver},
-    entry::{Entry, Fate, SentOp, stored},
+    entry::{self, Entry, Fate, SentOp, stored},
     footprint::Footprint,
 };
 use crate::{
@@ -33,7 +33,7 @@ pub struct Record {
     pub header: Header,
     pub entries: Vec<Entry>,
     pub receipt: Option<ReceiptRow>,
-    /// Whether the CMS stopped answering, so that what is open must be settled later.
+    /// Whether the CMS or the journal stopped answering, so that what is open must be settled later.
     pub is_cut_off: bool,
     journal: Journal,
     lock: Lock,
@@ -76,12 +76,7 @@ impl Record {
         lock: Lock,
         change: ChangeRow,
     ) -> Result<Self> {
-        let entries = journal
-            .entries(&change.id)
-            .await?
-            .iter()
-            .map(Entry::from_row)
-            .collect::<Result<_>>()?;
+        let entries = entry::load(journal, &change.id).await?;
         let begun = Self::begin(caller, journal, lock, stored(&change.body)?);
         Ok(Self { change, entries, is_stored: true, ..begun })
     }
@@ -150,7 +145,7 @@ impl Record {
         match (&mut work.footprint, view.schema().await) {
             (Some(footprint), Ok(schema)) => footprint.refresh(now, &schema),
             _ if summary.loss.is_some() => {}
-            _ => match Footprint::after(op, now, &view).await {
+            _ => match Footprint::after(op, now, summary.is_identity, &view).await {
                 Ok(footprint) => work.footprint = footprint,
                 Err(_) => summary.loss = Some("what it made could not be read back".to_owned()),
             },
@@ -161,7 +156,7 @@ impl Record {
     /// Makes all that is known so far durable.
     pub async fn save(&mut self) -> Result<()> {
         let mut transaction = self.unsaved_work();
-        transaction.set_status(&self.change.id, Status::Pending);
+        transaction.update_change(&self.change.id, Status::Pending, false, &self.lock);
         self.commit(transaction).await
     }
 
@@ -192,18 +187,8 @@ impl Record {
         Ok(())
     }
 
-    /// What the entries add up to, once nothing more will be sent.
     pub fn status(&self) -> Status {
-        let complete = self.entries.iter().filter(|entry| entry.summary.is_complete).count();
-        if self.entries.iter().any(|entry| entry.has(Fate::Lost) || entry.has(Fate::Sending)) {
-            Status::Unknown
-        } else if complete == self.header.steps as usize {
-            Status::Applied
-        } else if self.entries.iter().any(Entry::stands) {
-            Status::Partial
-        } else {
-            Status::RolledBack
-        }
+        entry::status_of(&self.entries, self.header.steps)
     }
 
     /// Whether anything reached the CMS, or may have.
@@ -214,11 +199,12 @@ impl Record {
     /// Stores the final status, and `result` as the answer to a retry.
     pub async fn finish(&mut self, result: Option<String>) -> Result<()> {
         let status = self.status();
-        let keeps_key = status != Status::RolledBack;
+        let in_doubt = self.entries.iter().any(|entry| entry.open_op().is_some());
+        let keeps_key = status != Status::RolledBack || in_doubt;
         let mut transaction = Transaction::default();
         if self.has_sent() || (keeps_key && self.receipt.is_some()) {
             transaction = self.unsaved_work();
-            transaction.set_status(&self.change.id, status);
+            transaction.update_change(&self.change.id, status, in_doubt, &self.lock);
         } else if self.is_stored {
             transaction.delete_change(&self.change);
         } else {
@@ -243,13 +229,18 @@ impl Record {
     /// Undoing an undo brings back what that one undid, and so on down the chain.
     async fn mark_undone(&self, transaction: &mut Transaction) -> Result<()> {
         let mut undone = self.header.undoes.clone();
-        for status in [Status::Undone, Status::Applied].into_iter().cycle() {
+        for is_undone in [true, false].into_iter().cycle() {
             let Some(id) = undone else { break };
             let Some(change) = self.journal.change(&self.change.repository, &id).await? else {
                 break;
             };
+            let header: Header = stored(&change.body)?;
+            let status = match is_undone {
+                true if change.status != Status::Unknown => Status::Undone,
+                _ => entry::status_of(&entry::load(&self.journal, &id).await?, header.steps),
+            };
             transaction.set_status(&id, status);
-            undone = stored::<Header>(&change.body)?.undoes;
+            undone = header.undoes;
         }
         Ok(())
     }

@@ -4,23 +4,36 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{entry::Fate, record::Record, reversal::Purpose};
+use super::{
+    Op,
+    entry::{self, Entry, Fate},
+    record::Record,
+    reversal::Purpose,
+};
 use crate::{
     Bridge, Caller, Code, Problem, Result,
-    journal::{ChangeRow, Lock, Orphan, Status, Transaction},
+    journal::{ChangeRow, Claim, Lock, Orphan, Status, Transaction},
 };
 
 /// How long a request of a dead process is given to take effect, before its absence counts.
 const IN_FLIGHT: Duration = Duration::from_secs(2);
+/// How long a request with no answer is watched for, after its change has ended.
+const WATCH: Duration = Duration::from_secs(120);
 /// How long a change that cannot be settled, though the CMS is up, may keep its items locked.
 const PATIENCE: Duration = Duration::from_secs(600);
 
 pub async fn recover(bridge: &Arc<Bridge>) -> Result<()> {
     let Some(caller) = bridge.callers().next() else { return Ok(()) };
     let _one_at_a_time = bridge.recovering.lock().await;
+    let (journal, repository) = (bridge.journal().await?, caller.scope().repository());
     let mut outcome = Ok(());
-    for orphan in bridge.journal().await?.orphans(&caller.scope().repository()).await? {
+    for orphan in journal.orphans(&repository).await? {
         outcome = outcome.and(settle(bridge, orphan).await);
+    }
+    for change in journal.in_doubt(&repository, Timestamp::now() - WATCH).await? {
+        if let Some(caller) = bridge.caller(&change.caller) {
+            outcome = outcome.and(settled(&caller, &change.id).await.map(drop));
+        }
     }
     outcome
 }
@@ -38,7 +51,7 @@ pub async fn settle(bridge: &Arc<Bridge>, orphan: Orphan) -> Result<()> {
             &lock,
             Problem::conflict(
                 "An unfinished change holds this item, and its caller is not in this process's \
-             settings. Start the bridge that has that caller, or wait ten minutes.",
+                 settings. Start the bridge that has that caller, or wait ten minutes.",
             ),
         )
         .await;
@@ -67,8 +80,8 @@ async fn complete_or_roll_back(record: &mut Record, age: Duration) -> Result<()>
     }
     if record.status() != Status::Applied {
         match (record.header.atomic, record.entries[last].summary.is_complete) {
-            (true, _) => record.roll_back(0, Purpose::Recovery).await,
-            (false, false) => record.roll_back(last, Purpose::Recovery).await,
+            (true, _) => record.roll_back(0..last + 1, Purpose::Recovery).await,
+            (false, false) => record.roll_back(last..last + 1, Purpose::Recovery).await,
             (false, true) => {}
         }
     }
@@ -98,28 +111,57 @@ fn age(change: &ChangeRow) -> Duration {
     Timestamp::now().duration_since(change.touched_at).try_into().unwrap_or_default()
 }
 
-/// Waits for a change to end. If its outcome is unknown, looks whether it has arrived since.
+/// Waits for a change to end, and looks whether a request of it has arrived late. The record holds
+/// a lock that keeps the change as it is.
 pub async fn settled(caller: &Caller, change_id: &str) -> Result<Option<Record>> {
-    let journal = caller.bridge.journal().await?;
-    let lock = caller.lock(&[crate::journal::Claim::named("change", change_id)]).await?;
+    let (journal, repository) = (caller.bridge.journal().await?, caller.scope().repository());
+    let lock = caller.lock(&[Claim::named("change", change_id)]).await?;
     journal.wait_for_change(change_id, |orphan| settle(&caller.bridge, orphan)).await?;
-    let Some(change) = journal.change(&caller.scope().repository(), change_id).await? else {
-        return Ok(None);
+    if let Some(change) = journal.change(&repository, change_id).await? {
+        look_for_latecomers(caller, change).await?;
+    }
+    match journal.change(&repository, change_id).await? {
+        Some(change) => Record::resume(caller, journal, lock, change).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+/// A request that completes its change makes it applied. Any other is taken back like the rest.
+async fn look_for_latecomers(caller: &Caller, change: ChangeRow) -> Result<()> {
+    let (journal, is_watched) = (caller.bridge.journal().await?, age(&change) < WATCH);
+    let entries = entry::load(journal, &change.id).await?;
+    // As time passes, a value that is as it should be is ever more likely someone else's work. It
+    // may then still prove a lone write applied, but is not taken back.
+    let is_sought = |entry: &Entry| {
+        entry.open_op().is_some() && (is_watched || (entries.len() == 1 && entry.has(Fate::Lost)))
     };
+    let sought: Vec<usize> =
+        (0..entries.len()).filter(|index| is_sought(&entries[*index])).collect();
+    if sought.is_empty() {
+        return Ok(());
+    }
+    let claims = sought.iter().map(|index| &entries[*index]).flat_map(|entry| {
+        entry.open_op().into_iter().flat_map(Op::claims).chain([Claim::item(entry.path())])
+    });
+    let lock = caller.lock(&claims.collect::<Vec<_>>()).await?;
     let mut record = Record::resume(caller, journal, lock, change).await?;
-    if record.change.status == Status::Unknown {
-        for index in 0..record.entries.len() {
-            let entry = &record.entries[index];
-            // After a later write to the item, what is there may be that one's work.
-            if entry.has(Fate::Lost)
-                && !journal.was_written_since(&record.change, &entry.to_row()).await?
-            {
-                record.look_again(index, false).await?;
-            }
+    let mut has_news = false;
+    for index in sought {
+        if !journal.was_written_since(&record.change, &record.entries[index].to_row()).await? {
+            record.look_again(index, false).await?;
         }
-        if record.status() != Status::Unknown {
-            record.finish(None).await?;
+        let entry = &record.entries[index];
+        if entry.open_op().is_some() {
+            continue;
+        }
+        has_news = true;
+        let is_wanted = match record.header.atomic {
+            true => record.status() == Status::Applied,
+            false => entry.summary.is_complete,
+        };
+        if !is_wanted && is_watched {
+            record.roll_back(index..index + 1, Purpose::Recovery).await;
         }
     }
-    Ok(Some(record))
+    if has_news && !record.is_cut_off { record.finish(None).await } else { Ok(()) }
 }

@@ -1,15 +1,21 @@
 //! The plan that takes back what one entry did, if nothing was changed since.
 
-use cms_client::{Action, Blob, Details, Fields, Link, RepoPath, State};
+use cms_client::{Action, Blob, Details, Fields, Link, RepoPath, State, Value};
 
 use super::{
     Kept, Op, OwnAccess, Plan, View,
     delivery::folder_of,
     diff,
-    entry::{Entry, Fate},
+    entry::{Entry, Fate, stored},
     op::Replacement,
+    record::Header,
 };
-use crate::{Code, Problem, Result, problem::Found, values::has_value};
+use crate::{
+    Code, Problem, Result,
+    journal::{Filter, Status},
+    problem::Found,
+    values::has_value,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -101,7 +107,23 @@ impl Reversal<'_> {
         let trashed = self.view.trashed(self.entry.summary.item.id).await.found()?;
         let trashed = trashed.filter(|trashed| trashed.item.name() == from.name());
         let trashed = trashed.ok_or_else(|| self.changed("has left the trash"))?;
+        if trashed.original_path != *from && !self.was_put_back(&trashed.original_path).await? {
+            return Err(self.changed("was restored and deleted again"));
+        }
         self.view.restore(&trashed, &self.view.details(&folder_of(from).into()).await?).await
+    }
+
+    /// Whether the item came to the trash from `place` because its restore there was taken back.
+    async fn was_put_back(&self, place: &RepoPath) -> Result<bool> {
+        if self.purpose != Purpose::Undo || self.view.planned_deletion(place).is_some() {
+            return Ok(true);
+        }
+        let (caller, items) = (self.view.caller(), vec![self.entry.summary.item.id]);
+        let (repository, roots) = (caller.scope().repository(), vec![RepoPath::root()]);
+        let filter = Filter { repository, roots, items, ..Filter::default() };
+        let newest = caller.bridge.journal().await?.changes(&filter, None, 1).await?.pop();
+        let Some(newest) = newest else { return Ok(false) };
+        Ok(newest.status == Status::RolledBack || stored::<Header>(&newest.body)?.undoes.is_some())
     }
 
     async fn remove(&self, subject: Details, was_made: bool) -> Result<Plan> {
@@ -112,7 +134,7 @@ impl Reversal<'_> {
         }
         match &self.entry.work.footprint {
             Some(footprint) if summary.is_identity => {
-                footprint.check_item(&subject.item, view).await?
+                footprint.check_identity(&subject.item, view).await?
             }
             Some(footprint) => footprint.check_tree(&subject.item, view).await?,
             None => {}
@@ -152,7 +174,11 @@ impl Reversal<'_> {
             }
             name = Some(way.from.name());
         }
+        let disables = fields.get("Enabled") == Some(&Value::Boolean(false));
         let mut plan = self.view.update(subject, fields, name).await?;
+        if disables && self.entry.summary.is_identity {
+            plan = self.view.end_access(plan).await?;
+        }
         let Some(bytes) = op.replacement() else { return Ok(plan) };
         let back =
             self.view.replacement(&item, self.old_bytes(&plan.subject, bytes).await?).await?;

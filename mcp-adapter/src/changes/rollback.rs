@@ -1,5 +1,7 @@
 //! Takes back the entries of a change that cannot be finished.
 
+use std::ops::Range;
+
 use super::{
     Op, View,
     delivery::{Delivery, Trace, deliver, trace},
@@ -10,13 +12,15 @@ use super::{
 use crate::{Code, Problem, Result, Standing, journal::Status};
 
 impl Record {
-    /// Takes back the entries from `first` on, newest first. One that cannot be taken back stays,
+    /// Takes back these entries, newest first. One that cannot be taken back stays,
     /// and the others are still tried, each with its own checks.
-    pub async fn roll_back(&mut self, first: usize, purpose: Purpose) {
-        for index in (first..self.entries.len()).rev() {
+    pub async fn roll_back(&mut self, entries: Range<usize>, purpose: Purpose) {
+        for index in entries.rev() {
             match self.take_back(index, purpose).await {
                 Ok(()) => {}
-                Err(problem) if problem.code == Code::CmsUnavailable => {
+                Err(problem)
+                    if matches!(problem.code, Code::CmsUnavailable | Code::JournalUnavailable) =>
+                {
                     self.is_cut_off = true;
                     return;
                 }
@@ -32,10 +36,14 @@ impl Record {
     }
 
     async fn take_back(&mut self, index: usize, purpose: Purpose) -> Result<()> {
-        let entry = &self.entries[index];
-        if !entry.has(Fate::Done) {
+        if !self.entries[index].has(Fate::Done) {
             return Ok(());
         }
+        // Recovery must know which way the change was going. And a process that has lost its lock
+        // must find that out before it sends anything.
+        self.entry_mut(index).summary.is_reversing = true;
+        self.save().await?;
+        let entry = &self.entries[index];
         let view = View::without_roots(&self.caller);
         if purpose == Purpose::Recovery
             && entry.ops(Fate::Done).any(|op| op.replacement().is_some())
@@ -63,8 +71,6 @@ impl Record {
         {
             sent.fate = Fate::Gone;
         }
-        // Without the journal the way back is still right. Recovery would only find its work done.
-        let _ = self.save().await;
         Ok(())
     }
 
@@ -72,14 +78,23 @@ impl Record {
     /// CMS must be done with it (`is_over`), its absence proves nothing.
     pub async fn look_again(&mut self, index: usize, is_over: bool) -> Result<()> {
         let entry = &self.entries[index];
-        let open =
-            entry.work.ops.last().filter(|sent| matches!(sent.fate, Fate::Sending | Fate::Lost));
-        let Some(open) = open else { return Ok(()) };
-        match trace(&self.caller, &open.op, &entry.summary.item, is_over).await? {
+        let Some(op) = entry.open_op() else { return Ok(()) };
+        // What is there now may be what a rollback put back, or what a later step made.
+        let is_disturbed = self.entries.iter().any(|other| {
+            let came_after = other.summary.is_reversing || other.position > entry.position;
+            came_after && other.position != entry.position && other.overlaps(entry)
+        });
+        let traced = match is_disturbed || entry.summary.is_reversing {
+            true => Trace::Unclear,
+            false => trace(&self.caller, op, &entry.summary.item, is_over).await?,
+        };
+        match traced {
             // A write that came out wrong stays incomplete, which is all that matters here.
             Trace::Applied(now) => drop(self.confirm(index, &now).await),
-            Trace::Absent if is_over => self.set_last_fate(index, Fate::Gone),
-            Trace::Unclear if is_over => self.set_last_fate(index, Fate::Lost),
+            Trace::Absent if is_over => self.set_last_fate(index, Fate::Overdue),
+            Trace::Unclear if is_over && entry.has(Fate::Sending) => {
+                self.set_last_fate(index, Fate::Lost)
+            }
             Trace::Absent | Trace::Unclear => {}
         }
         Ok(())
@@ -102,7 +117,9 @@ impl Record {
                 .map(|one| format!("{} on {}", one.tool, one.path))
                 .collect();
             let advice = match self.is_cut_off && self.header.atomic {
-                true => "The bridge takes it back once the CMS answers again",
+                true => {
+                    "The bridge settles it once the CMS and the journal answer; see list_changes"
+                }
                 false => "undo_change can try again",
             };
             let detail = format!(

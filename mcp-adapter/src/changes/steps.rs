@@ -192,6 +192,18 @@ impl View {
         Ok(Some(Replacement { before, after: new.into(), kept, patch, old }))
     }
 
+    /// Completes a plan that leaves a user disabled.
+    pub async fn end_access(&self, mut plan: Plan) -> Result<Plan> {
+        if self.scope().about().await?.user.id == plan.subject.item.id {
+            return Err(Problem::conflict(
+                "That is the user that you act as. Disabling it would lock you out.",
+            ));
+        }
+        plan.ops.push(Op::RevokeKeys);
+        let only_revokes = plan.ops.len() == 1;
+        Ok(plan.lossy_if(only_revokes, "it only revokes keys"))
+    }
+
     /// `add` holds no member, and `remove` only members.
     pub async fn change_members(
         &self,

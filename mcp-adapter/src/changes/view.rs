@@ -4,14 +4,11 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cms_client::{
-    Blob, Cms, ContentType, Details, Digest, Error, ErrorKind, Id, Item, Link, Locator,
-    Permissions, Policy, RepoPath, Schema, Select, State, Trashed, Version,
+    Blob, Cms, ContentType, Details, Digest, Error, ErrorKind, Id, Item, Locator, Permissions,
+    Policy, RepoPath, Schema, Select, State, Trashed, Version,
 };
 
-use super::{
-    Op, Plan,
-    overlay::{FIRST_PLANNED_ID, Overlay},
-};
+use super::{Op, Plan, overlay::Overlay};
 use crate::{Caller, Limits, Result, problem::Found, scope::Scope};
 
 pub struct View {
@@ -58,13 +55,17 @@ impl View {
         &*self.caller.profile.cms
     }
 
-    fn overlay(&self) -> MutexGuard<'_, Overlay> {
+    pub(super) fn overlay(&self) -> MutexGuard<'_, Overlay> {
         self.overlay.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// From now on the view shows `plan` as done, with its item in `state`.
     pub(super) fn assume(&self, plan: &Plan, state: State) {
         self.overlay().add(plan, state);
+    }
+
+    pub(super) fn has_planned_steps(&self) -> bool {
+        !self.overlay().is_empty()
     }
 
     pub(super) fn new_id(&self) -> Id {
@@ -91,7 +92,7 @@ impl View {
         Ok(foreseen.ok_or_else(|| Error::no_item(item))?)
     }
 
-    async fn foresee(&self, item: &Locator) -> Result<Option<Details>> {
+    pub(super) async fn foresee(&self, item: &Locator) -> Result<Option<Details>> {
         let is_meant = |known: &&Details| match item {
             Locator::Id(id) => known.item.id == *id,
             Locator::Path(path) => known.item.path == *path,
@@ -118,7 +119,7 @@ impl View {
     }
 
     /// The stored item that the CMS can be asked about in place of `item`, if there is one.
-    fn counterpart(&self, item: &Item) -> Option<Item> {
+    pub(super) fn counterpart(&self, item: &Item) -> Option<Item> {
         self.overlay().get(item.id).map_or_else(|| Some(item.clone()), |known| known.stored.clone())
     }
 
@@ -279,77 +280,6 @@ impl View {
         }
         let stored = self.counterpart(file).ok_or_else(|| Error::no_item(&file.path))?;
         Ok(Digest::of_stream(self.scope.download(&stored, None, None).await?.bytes).await?)
-    }
-
-    pub async fn reference_target(&self, target: &Locator) -> Result<Option<(Link, String)>> {
-        let is_planned = !self.overlay().is_empty();
-        if is_planned && let Ok(Some(Details { item, .. })) = self.foresee(target).await {
-            let is_identity = self.is_identity(&item).await?;
-            if self.scope.contains(&item.path) || (is_identity && item.id >= FIRST_PLANNED_ID) {
-                return Ok(Some((
-                    Link { id: item.id, path: Some(item.path), is_identity },
-                    item.type_name,
-                )));
-            }
-        }
-        self.scope.reference_target(target).await
-    }
-
-    /// The types User and Group are hidden from ordinary users, so the CMS may have to be asked.
-    pub(super) async fn is_identity(&self, item: &Item) -> Result<bool> {
-        match (self.schema().await?.get(&item.type_name), self.counterpart(item)) {
-            (Some(content_type), _) => Ok(content_type.is_identity()),
-            (None, Some(stored)) => Ok(self.cms().locate(&stored.id.into()).await?.0.is_identity),
-            (None, None) => Ok(false),
-        }
-    }
-
-    /// A user or a group, by id, path, login name or name.
-    pub async fn identity(&self, typed: &str) -> Result<Link> {
-        let is_meant = |item: &&Item| {
-            let names = [item.path.as_str(), item.name(), item.field("LoginName").as_text()];
-            item.id >= FIRST_PLANNED_ID
-                && item.path.is_within(&Scope::directory())
-                && names.iter().any(|name| name.eq_ignore_ascii_case(typed.trim()))
-        };
-        let planned = self.overlay().items().map(|known| &known.item).find(is_meant).cloned();
-        match planned {
-            Some(item) => Ok(Link { id: item.id, path: Some(item.path), is_identity: true }),
-            None => self.scope.identity(typed).await,
-        }
-    }
-
-    pub async fn identity_details(&self, identity: &Link) -> Result<Details> {
-        let known = self.overlay().get(identity.id).map(|known| known.details.clone());
-        match known {
-            Some(details) => Ok(details),
-            None => self.scope.identity_details(identity).await,
-        }
-    }
-
-    /// Whether `member` is in `group`, directly or through other groups.
-    pub async fn is_in_group(&self, member: &Link, group: &Link) -> Result<bool> {
-        let mut reached = vec![member.clone()];
-        let mut next = 0;
-        while let Some(inner) = reached.get(next).cloned() {
-            let mut groups = match inner.id < FIRST_PLANNED_ID {
-                true => self.scope.groups_of(&inner).await?,
-                false => Vec::new(),
-            };
-            let overlay = self.overlay();
-            let planned = overlay
-                .items()
-                .filter(|known| known.item.field("Members").as_links().contains(&inner));
-            groups.extend(planned.map(|known| Link {
-                id: known.item.id,
-                path: None,
-                is_identity: true,
-            }));
-            groups.retain(|outer| !reached.contains(outer));
-            reached.extend(groups);
-            next += 1;
-        }
-        Ok(reached[1..].contains(group))
     }
 
     /// Whether something is at `path`, wherever that is.

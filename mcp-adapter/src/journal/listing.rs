@@ -62,10 +62,11 @@ impl Filter {
             self.roots.iter().map(|root| select.bind(&(root.key() + "/"))).collect();
         let within = |path: &str| {
             let test = |root| format!(" OR substr({path} || '/', 1, length({root})) = {root}");
-            format!("({path} = ''{})", roots.iter().map(test).collect::<String>())
+            format!("(1 = 0{})", roots.iter().map(test).collect::<String>())
         };
         text += &format!(
-            " AND NOT EXISTS (SELECT 1 FROM entries WHERE change_id = changes.id AND NOT ({} AND {}))",
+            " AND NOT EXISTS (SELECT 1 FROM entries WHERE change_id = changes.id AND path_from <> ''
+                 AND NOT ({} AND {}))",
             within("path_from"),
             within("path_to")
         );

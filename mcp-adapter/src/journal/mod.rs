@@ -18,7 +18,7 @@ use std::{
     time::Duration,
 };
 
-use sqlx::{AnyPool, any::AnyRow};
+use sqlx::{AnyPool, Row, any::AnyRow};
 use tokio::runtime::Handle;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -82,28 +82,43 @@ impl Journal {
             cutoff.saturating_sub(u64::try_from(retention.as_millis()).unwrap_or(u64::MAX));
         let first_kept = uuid::Builder::from_unix_timestamp_millis(cutoff, &[0; 10]);
         let first_kept = first_kept.into_uuid().to_string();
-        let mut statements = vec![
+        while self.prune_some(&first_kept).await? {}
+        self.0.process.sweep();
+        Ok(())
+    }
+
+    /// A little at a time, so that writes do not wait long. Whether there may be more.
+    async fn prune_some(&self, first_kept: &str) -> Result<bool> {
+        const IS_OVER: &str =
+            "change_id < $1 AND change_id NOT IN (SELECT id FROM changes WHERE status = 'pending')";
+        let oldest =
+            format!("SELECT change_id, position, part FROM blobs WHERE {IS_OVER} LIMIT 16");
+        let some_bytes =
+            format!("DELETE FROM blobs WHERE (change_id, position, part) IN ({oldest})");
+        let job = Job { guard: Some(sql!(some_bytes, first_kept)), ..Job::lazy(Vec::new()) };
+        if self.0.writer.run(job).await? {
+            return Ok(true);
+        }
+        let next =
+            format!("SELECT change_id FROM entries WHERE {IS_OVER} ORDER BY 1 LIMIT 1 OFFSET 2000");
+        let rows = self.read(sql!(next, first_kept)).await?;
+        let next = rows.first().map(|row| row.try_get::<String, _>(0)).transpose()?;
+        // A character more makes the bound take in that change too.
+        let bound = next.as_ref().map_or(first_kept.to_owned(), |id| format!("{id}~"));
+        let statements = vec![
             sql!(
                 "UPDATE tallies SET count = count - (
                      SELECT COUNT(*) FROM changes
                      WHERE id < $1 AND status <> 'pending' AND repository = tallies.repository
                          AND caller = tallies.caller AND roots = tallies.roots)",
-                &first_kept
+                &bound
             ),
-            sql!("DELETE FROM changes WHERE id < $1 AND status <> 'pending'", &first_kept),
+            sql!("DELETE FROM changes WHERE id < $1 AND status <> 'pending'", &bound),
+            sql!(format!("DELETE FROM entries WHERE {IS_OVER}"), &bound),
+            sql!(format!("DELETE FROM receipts WHERE {IS_OVER}"), &bound),
         ];
-        for table in ["entries", "blobs", "receipts"] {
-            statements.push(sql!(
-                format!(
-                    "DELETE FROM {table} WHERE change_id < $1
-                     AND change_id NOT IN (SELECT id FROM changes WHERE id < $1)"
-                ),
-                &first_kept
-            ));
-        }
         self.0.writer.run(Job::lazy(statements)).await?;
-        self.0.process.sweep();
-        Ok(())
+        Ok(next.is_some())
     }
 
     async fn read(&self, statement: Statement) -> Result<Vec<AnyRow>> {

@@ -61,7 +61,7 @@ pub struct EntryRow {
     pub item_id: Id,
     /// False for a write that changed nothing.
     pub touches: bool,
-    /// Where the item was and is, in lower case. Empty where the roots do not apply.
+    /// Where the item was and is, in lower case. The first is empty where the roots do not apply.
     pub paths: [String; 2],
     pub summary: String,
     /// Empty once it is forgotten.
@@ -101,11 +101,20 @@ impl Transaction {
     }
 
     pub fn set_status(&mut self, change_id: &str, status: Status) {
+        let text = "UPDATE changes SET status = $2 WHERE id = $1";
+        self.statements.push(sql!(text, change_id, &status.to_string()));
+    }
+
+    /// For a change that runs under `lock`. It is `in_doubt` if a request of it may yet arrive.
+    pub fn update_change(&mut self, change_id: &str, status: Status, in_doubt: bool, lock: &Lock) {
         self.statements.push(sql!(
-            "UPDATE changes SET status = $2, touched_at = $3 WHERE id = $1",
+            "UPDATE changes SET status = $2, touched_at = $3, in_doubt = $4, holder = $5
+             WHERE id = $1",
             change_id,
             &status.to_string(),
-            Timestamp::now().as_millisecond()
+            Timestamp::now().as_millisecond(),
+            u32::from(in_doubt),
+            lock.holder()
         ));
     }
 
@@ -153,7 +162,7 @@ impl Transaction {
     pub fn put_receipt(&mut self, receipt: &ReceiptRow) {
         self.statements.push(sql!(
             "INSERT INTO receipts (key, change_id, fingerprint, result) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (key) DO UPDATE SET result = $4",
+             ON CONFLICT (key) DO UPDATE SET change_id = $2, fingerprint = $3, result = $4",
             &receipt.key,
             &receipt.change_id,
             &receipt.fingerprint,
@@ -208,6 +217,15 @@ impl Journal {
         self.read(sql!(text, lock.holder())).await?.first().map(ChangeRow::read).transpose()
     }
 
+    /// The changes of which a request may yet arrive, and that ended after `since`.
+    pub async fn in_doubt(&self, repository: &str, since: Timestamp) -> Result<Vec<ChangeRow>> {
+        let text =
+            format!("SELECT {CHANGE_COLUMNS} FROM changes WHERE in_doubt = 1 AND touched_at > $1");
+        let rows = self.read(sql!(text, since.as_millisecond())).await?;
+        let changes = rows.iter().map(ChangeRow::read).collect::<Result<Vec<_>>>()?;
+        Ok(changes.into_iter().filter(|change| change.repository == repository).collect())
+    }
+
     /// In order.
     pub async fn entries(&self, change_id: &str) -> Result<Vec<EntryRow>> {
         let select = sql!(
@@ -229,11 +247,12 @@ impl Journal {
         self.read(select).await?.iter().map(read).collect()
     }
 
-    /// Whether a change after `change` wrote to the item of `entry`, or to its path.
+    /// Whether a change after `change` wrote to the item of `entry`, to its path, or above it.
     pub async fn was_written_since(&self, change: &ChangeRow, entry: &EntryRow) -> Result<bool> {
         let select = sql!(
             "SELECT 1 FROM entries WHERE repository = $1 AND change_id > $2 AND touches = 1
-                 AND ((item_id = $3 AND item_id <> 0) OR (path_to = $4 AND path_to <> ''))
+                 AND ((item_id = $3 AND item_id <> 0)
+                     OR substr($4 || '/', 1, length(path_to) + 1) = path_to || '/')
              LIMIT 1",
             &change.repository,
             &change.id,

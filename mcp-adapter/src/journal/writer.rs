@@ -142,6 +142,8 @@ impl Task {
             && matches!(tokio::time::timeout(IDLE_CHECK, connection.ping()).await, Ok(Ok(())))
         {
             self.connection = Some(connection);
+        } else if let Ok(connected) = tokio::time::timeout(IDLE_CHECK, self.connect()).await {
+            self.connection = connected.ok();
         }
     }
 

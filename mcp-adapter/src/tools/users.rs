@@ -1,6 +1,6 @@
 //! Finding, making and changing users.
 
-use cms_client::{Listing, Select, Value, check_name, clean_name};
+use cms_client::{Details, Listing, Select, check_name, clean_name};
 use secrecy::SecretString;
 use serde_json::{Map, json};
 
@@ -192,27 +192,16 @@ impl Planner for UpdateUser {
         }
         let user = view.identity_of_type(&self.user, "User").await?;
         view.check_revision(&user.item, self.expected_revision.as_deref())?;
-        let disables = self.enabled == Some(false);
-        if disables && view.scope().about().await?.user.id == user.item.id {
-            return Err(Problem::conflict(
-                "That is the user that you act as. Disabling it would lock you out.",
-            ));
-        }
         let fields = changed_fields(view, &user.item, &fields, &[]).await?;
-        let was_disabled = *user.item.field("Enabled") == Value::Boolean(false);
         let mut plan = view.update(user, fields, None).await?.on_identity();
         // Also for a user who was disabled elsewhere, since that leaves the keys working.
-        plan.ops.extend(disables.then_some(Op::RevokeKeys));
+        if self.enabled == Some(false) {
+            plan = view.end_access(plan).await?;
+        }
         plan.ops.extend(self.password.clone().map(|password| Op::SetPassword { password }));
-        view.check_right(
-            plan.ops.is_empty() || plan.subject.rights.save,
-            "change",
-            &plan.subject.item,
-        )?;
-        let only_revokes = disables && was_disabled && plan.ops.len() == 1;
-        Ok(plan
-            .lossy_if(self.password.is_some(), "it sets a password")
-            .lossy_if(only_revokes, "it only revokes keys"))
+        let Details { item, rights, .. } = &plan.subject;
+        view.check_right(plan.ops.is_empty() || rights.save, "change", item)?;
+        Ok(plan.lossy_if(self.password.is_some(), "it sets a password"))
     }
 }
 

@@ -183,6 +183,9 @@ async fn without_atomic_each_step_stands_alone(backend: Backend) {
         bridge.names("list_children", json!({"contentId": workspace.tasks})).await,
         ["a", "b"]
     );
-    bridge.undo(&applied).await;
+    let undone = bridge.undo(&applied).await;
     assert_eq!(bridge.names("list_children", json!({"contentId": workspace.tasks})).await, [""; 0]);
+    bridge.undo(&undone).await;
+    let listed = bridge.ok("list_changes", json!({"changeId": applied["changeId"]})).await;
+    assert_eq!(listed["items"][0]["status"], "partial");
 }

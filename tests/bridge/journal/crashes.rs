@@ -58,7 +58,7 @@ async fn check_recovery(
     }
 }
 
-fn open(scene: &Scene, file: &str) -> Connection {
+pub fn open(scene: &Scene, file: &str) -> Connection {
     Connection::open(scene.setup.data_dir().join(file)).unwrap()
 }
 

@@ -4,6 +4,7 @@
 mod batches;
 mod concurrency;
 mod crashes;
+mod failing_journal;
 mod fault_proxy;
 mod lost_answers;
 mod reversible;

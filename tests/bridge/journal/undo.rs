@@ -13,6 +13,8 @@ on_both_backends!(
     an_undo_never_discards_later_work,
     an_undo_is_a_change_too,
     what_is_destroyed_is_forgotten,
+    an_old_delete_is_not_undone_for_a_later_one,
+    a_user_or_group_that_has_gained_rights_is_not_removed,
 );
 
 fn of(write: &Value) -> Value {
@@ -63,6 +65,55 @@ async fn an_undo_never_discards_later_work(backend: Backend) {
         bridge.item(&workspace.documents).await["revision"],
         batch["results"][1]["item"]["revision"]
     );
+}
+
+async fn an_old_delete_is_not_undone_for_a_later_one(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let other = bridge.create(&workspace.path, "TaskList", "Other", json!({})).await;
+    let task =
+        json!({"contentId": bridge.create(&workspace.tasks, "Task", "t1", json!({})).await["id"]});
+    let first = bridge.ok("delete_content", task.clone()).await;
+    let restore =
+        bridge.ok("restore_content", with(task.clone(), json!({"target": other["id"]}))).await;
+    let second = bridge.ok("delete_content", task).await;
+    bridge.refused("conflict", "undo_change", of(&first)).await;
+    for write in [second, restore, first] {
+        bridge.undo(&write).await;
+    }
+    assert_eq!(bridge.names("list_children", json!({"contentId": workspace.tasks})).await, ["t1"]);
+}
+
+async fn a_user_or_group_that_has_gained_rights_is_not_removed(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let (login, name) = (unique("u"), unique("g"));
+    let writes = [
+        bridge.ok("create_group", json!({"name": name})).await,
+        bridge
+            .ok(
+                "create_user",
+                json!({"loginName": login, "email": "u@example.com", "fullName": "U"}),
+            )
+            .await,
+        bridge
+            .ok(
+                "set_permissions",
+                json!({"contentId": workspace.tasks, "identity": name, "allow": ["See"]}),
+            )
+            .await,
+    ];
+    let joined = bridge.ok("update_group", json!({"group": name, "add": [login]})).await;
+    bridge.refused("conflict", "undo_change", of(&writes[1])).await;
+    bridge.undo(&joined).await;
+    bridge.refused("conflict", "undo_change", of(&writes[0])).await;
+
+    bridge.ok("update_user", json!({"user": login, "enabled": false})).await;
+    let enabled = bridge.ok("update_user", json!({"user": login, "enabled": true})).await;
+    let disabled = bridge.undo(&enabled).await;
+    assert_eq!(column(&disabled["results"][0]["diff"], "field"), ["Enabled", "apiKeys"]);
+    bridge.undo(&disabled).await;
+    for write in writes.iter().rev() {
+        bridge.undo(write).await;
+    }
 }
 
 async fn an_undo_is_a_change_too(backend: Backend) {
