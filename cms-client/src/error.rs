@@ -61,6 +61,13 @@ impl Error {
             "There is no item {locator}. Find its id or path with list_children or search_content."
         ))
     }
+
+    pub fn hidden_type(type_name: &str) -> Self {
+        Self::forbidden(format!(
+            "That takes the definition of the type {type_name}, which is hidden from your CMS \
+             user. Ask an administrator for See on it."
+        ))
+    }
 }
 
 impl fmt::Display for Error {

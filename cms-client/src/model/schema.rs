@@ -81,6 +81,8 @@ pub struct FieldDef {
     pub read_only: bool,
     /// Whether the CMS fills the field in when a new item does not name it.
     pub has_default: bool,
+    /// Whether all versions share one value, so that readers see a change to it at once.
+    pub is_unversioned: bool,
     /// Whether a choice or a reference holds several values.
     pub multiple: bool,
     pub options: Vec<ChoiceOption>,
@@ -188,6 +190,14 @@ impl Schema {
     /// The type to read a stored item by: a user can open items whose type is hidden from it.
     pub fn get_or_base(&self, name: &str) -> &ContentType {
         self.get(name).unwrap_or(&self.base)
+    }
+
+    /// The field that someone means by `typed`, of a stored item of this type.
+    pub fn field_of(&self, type_name: &str, typed: &str) -> Result<&FieldDef> {
+        self.get_or_base(type_name).find_field(typed).map_err(|error| match self.get(type_name) {
+            Some(_) => error,
+            None => Error::hidden_type(type_name),
+        })
     }
 
     /// The type that someone means by `typed`.

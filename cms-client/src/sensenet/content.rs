@@ -151,7 +151,7 @@ impl Sensenet {
             check_name(name)?;
         }
         let path = item.path.with_name(name);
-        if path != item.path && found(self.located(&(&path).into()).await)?.is_some() {
+        if path != item.path && self.api.exists(&(&path).into()).await? {
             return Err(Error::conflict(format!("{path} exists already. Choose another name.")));
         }
         Ok(())

@@ -36,7 +36,7 @@ impl Sensenet {
             }
             match &ranges[..] {
                 [only] if only.start() == only.end() => {
-                    if self.api.exists(*only.start()).await? {
+                    if self.api.exists(&(*only.start()).into()).await? {
                         return Ok(true);
                     }
                 }

@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::{stand_in::*, support::*};
 
 const QUERY: &str = "GET /Root";
-const SCOPE: &str = "+(InTree:\"/Root/Content\") -_Text:\"\" -InTree:/Root/Trash";
+const SCOPE: &str = "+(InTree:\"/Root/Content\") -_Text:\"\" -InTree:/Root/Trash \
+    -Type:PreviewImage -(+Type:SystemFolder +Name:(Previews V*.*.?))";
 
 fn base() -> Query {
     under(&path("/Root/Content"))
@@ -194,7 +195,8 @@ async fn whatever_a_raw_query_holds_it_stays_within_its_brackets() {
     for asked in all {
         let query = asked.option("query");
         let syntax = values.replace_all(&query, "v");
-        let own = syntax.strip_suffix("+(InTree:v) -_Text:v -InTree:/Root/Trash").expect(&query);
+        let scope = SCOPE.replace("\"/Root/Content\"", "v").replace("\"\"", "v");
+        let own = syntax.strip_suffix(&scope).expect(&query);
         assert!(harmless.is_match(own) && !own.contains("{{") && !own.contains("}}"), "{query}");
         let depths: Vec<i32> = (own.chars().filter(|character| "()".contains(*character)))
             .scan(0, |depth, bracket| {

@@ -1,6 +1,8 @@
 //! The checks that planners share.
 
-use cms_client::{ContentType, Details, Fields, Item, RepoPath, check_new_path, suggestion};
+use cms_client::{
+    ContentType, Details, Error, Fields, Item, RepoPath, Schema, check_new_path, suggestion,
+};
 
 use super::View;
 use crate::{Problem, Result, Role, catalog::needs_role, scope::Scope};
@@ -115,13 +117,17 @@ impl View {
         Ok(())
     }
 
+    pub async fn check_type_is_known(&self, type_name: &str) -> Result<()> {
+        let find = |schema: &Schema| {
+            schema.get(type_name).map(drop).ok_or_else(|| Error::hidden_type(type_name))
+        };
+        self.scope().look_up(find).await
+    }
+
     /// For putting an item of this type in `parent`.
     pub async fn check_can_add(&self, parent: &Details, type_name: &str) -> Result<()> {
         self.check_right(parent.rights.add, "add to", &parent.item)?;
-        // The list holds only types that the user can see. Of a hidden one, the CMS is the judge.
-        if self.schema().await?.get(type_name).is_none() {
-            return Ok(());
-        }
+        self.check_type_is_known(type_name).await?;
         let allowed = self.child_types(&parent.item).await?;
         if allowed.iter().any(|name| name == type_name) {
             return Ok(());

@@ -4,7 +4,9 @@
 use cms_client::{Fields, Item, RepoPath, Schema, State};
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Plan, diff, footprint::Footprint, overlay::FIRST_PLANNED_ID};
+use super::{
+    Op, Plan, diff, footprint::Footprint, overlay::FIRST_PLANNED_ID, publishing::is_visible,
+};
 use crate::{
     Problem, Result,
     journal::{EntryRow, Journal, Status},
@@ -30,6 +32,8 @@ pub struct Summary {
     pub item: Item,
     pub first_path: RepoPath,
     pub is_identity: bool,
+    /// Whether its newest version was published before the write.
+    pub was_published: bool,
     pub loss: Option<String>,
     /// Whether the write has ops at all.
     pub changes_something: bool,
@@ -80,6 +84,7 @@ impl Entry {
             item: without_values(item),
             first_path: first_path.clone(),
             is_identity: plan.is_identity,
+            was_published: item.state == State::Published,
             loss: plan.loss.clone(),
             changes_something: !plan.ops.is_empty(),
             is_complete: plan.ops.is_empty(),
@@ -194,7 +199,8 @@ impl Entry {
     /// The result of a write that is complete. `item` has the fields to show.
     pub fn result(&self, item: Item, change_id: &str, schema: &Schema, scope: &Scope) -> Write {
         let change_id = self.summary.changes_something.then(|| change_id.to_owned());
-        let write = result(item, self.diff(schema, scope), schema, scope);
+        let ops: Vec<_> = self.work.ops.iter().map(|sent| &sent.op).collect();
+        let write = result(&ops, item.state, item, schema, scope);
         Write { undoable: change_id.is_some() && self.summary.loss.is_none(), change_id, ..write }
     }
 }
@@ -219,21 +225,16 @@ pub async fn load(journal: &Journal, change_id: &str) -> Result<Vec<Entry>> {
 
 /// The result of a dry run, after which the item would be in `state`.
 pub fn preview(plan: &Plan, state: State, schema: &Schema, scope: &Scope) -> Write {
-    let item = &plan.subject.item;
     let ops: Vec<_> = plan.ops.iter().collect();
-    let diff = diff::of(&ops, item, schema.get_or_base(&item.type_name), scope);
-    Write {
-        undoable: !ops.is_empty() && plan.loss.is_none(),
-        dry_run: true,
-        visible_to_readers: state == State::Published,
-        ..result(item.clone(), diff, schema, scope)
-    }
+    let write = result(&ops, state, plan.subject.item.clone(), schema, scope);
+    Write { undoable: !ops.is_empty() && plan.loss.is_none(), dry_run: true, ..write }
 }
 
-fn result(item: Item, diff: Vec<Difference>, schema: &Schema, scope: &Scope) -> Write {
-    let touched: Vec<_> = diff.iter().map(|difference| difference.field.as_str()).collect();
-    let visible_to_readers = item.state == State::Published;
+fn result(ops: &[&Op], state: State, item: Item, schema: &Schema, scope: &Scope) -> Write {
     let content_type = schema.get_or_base(&item.type_name);
+    let diff = diff::of(ops, &item, content_type, scope);
+    let touched: Vec<_> = diff.iter().map(|difference| difference.field.as_str()).collect();
+    let visible_to_readers = is_visible(ops, &item, state, content_type);
     let item = shapes::Item::on_form(scope.masked(item), content_type, &touched);
     Write { item, diff, change_id: None, undoable: false, dry_run: false, visible_to_readers }
 }

@@ -15,6 +15,7 @@ mod op;
 mod overlay;
 mod pipeline;
 mod plan;
+mod publishing;
 mod record;
 mod recovery;
 mod reversal;

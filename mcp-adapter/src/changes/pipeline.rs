@@ -56,6 +56,9 @@ impl Batch {
         let planning = async {
             let plan =
                 self.steps[position].planner.as_ref().map_err(Clone::clone)?.plan(view).await?;
+            // An undo knows better which drafts are its own.
+            let plan =
+                if self.undoes.is_some() { plan } else { view.mind_publishing(plan).await? };
             match &plan.loss {
                 Some(loss) if self.is_listed && self.atomic && !plan.ops.is_empty() => {
                     Err(Problem::invalid_arguments(format!(

@@ -80,7 +80,13 @@ impl Reversal<'_> {
             Some(Op::Destroy { .. } | Op::ChangeState { .. } | Op::SetPassword { .. }) => {
                 return Err(Problem::conflict("That cannot be taken back."));
             }
-            Some(op) if op.saves() => self.values(subject, op).await?,
+            Some(op) if op.saves() => {
+                // If the entry itself made the draft, publishing it again loses nothing.
+                let (was, is) = (&self.entry.summary, &subject.item);
+                let is_own_draft = was.was_published && is.version == was.item.version;
+                let plan = self.values(subject, op).await?;
+                if is_own_draft { plan } else { view.mind_publishing(plan).await? }
+            }
             _ => Plan::nothing(subject),
         };
         Ok(Some(plan))
@@ -110,7 +116,12 @@ impl Reversal<'_> {
         if trashed.original_path != *from && !self.was_put_back(&trashed.original_path).await? {
             return Err(self.changed("was restored and deleted again"));
         }
-        self.view.restore(&trashed, &self.view.details(&folder_of(from).into()).await?).await
+        let home = self.view.details(&folder_of(from).into()).await.found()?.ok_or_else(|| {
+            Problem::conflict(format!(
+                "The folder of {from} is gone. Use restore_content with a target."
+            ))
+        })?;
+        self.view.restore(&trashed, &home).await
     }
 
     /// Whether the item came to the trash from `place` because its restore there was taken back.

@@ -78,18 +78,18 @@ impl View {
             self.scope().admit(to)?;
             self.check_free(to).await?;
         }
-        self.check_keeps_targets(item, &after).await?;
+        self.check_keeps_targets(item, &after.keys().collect::<Vec<_>>()).await?;
         let before = after.keys().map(|name| (name.clone(), item.field(name).clone())).collect();
         Ok(Plan::new(subject, [Op::Update { before, after, rename }]))
     }
 
-    async fn check_keeps_targets(&self, item: &Item, fields: &Fields) -> Result<()> {
+    /// For a write that sets these fields.
+    pub async fn check_keeps_targets(&self, item: &Item, fields: &[&String]) -> Result<()> {
         let schema = self.schema().await?;
         let content_type = schema.get_or_base(&item.type_name);
-        for name in fields.keys() {
-            let is_reference =
-                content_type.field(name).is_some_and(|field| field.kind == FieldKind::Reference);
-            if is_reference && self.hides_targets(item, name).await? {
+        for name in fields {
+            let kind = content_type.field(name).map(|field| field.kind);
+            if kind == Some(FieldKind::Reference) && self.hides_targets(item, name).await? {
                 return Err(Problem::conflict(format!(
                     "{name} also points to something that your CMS user cannot see, and writing \
                      the field would drop that. Ask someone who can see all its targets."
@@ -134,7 +134,9 @@ impl View {
                  admin can destroy it with permanent and expectedRevision."
             )));
         }
-        let can_return = subject.rights.save && self.may_add_beside(&from).await?;
+        let has_known_type = self.schema().await?.get(&subject.item.type_name).is_some();
+        let can_return =
+            has_known_type && subject.rights.save && self.may_add_beside(&from).await?;
         let plan = Plan::new(subject, [Op::Trash { from }]);
         Ok(plan.lossy_if(!can_return, "your CMS user could not restore the item"))
     }

@@ -4,11 +4,11 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cms_client::{
-    Blob, Cms, ContentType, Details, Digest, Error, ErrorKind, Id, Item, Locator, Permissions,
-    Policy, RepoPath, Schema, Select, State, Trashed, Version,
+    Blob, Cms, Details, Digest, Error, ErrorKind, Id, Item, Locator, Permissions, Policy, RepoPath,
+    Schema, Select, State, Trashed, Version,
 };
 
-use super::{Op, Plan, overlay::Overlay};
+use super::{Plan, overlay::Overlay};
 use crate::{Caller, Limits, Result, problem::Found, scope::Scope};
 
 pub struct View {
@@ -74,10 +74,6 @@ impl View {
 
     pub async fn schema(&self) -> Result<Arc<Schema>> {
         self.scope.schema().await
-    }
-
-    pub async fn fresh_type_of(&self, item: &Item) -> Result<ContentType> {
-        Ok(self.cms().fresh_schema().await?.get_or_base(&item.type_name).clone())
     }
 
     pub async fn details(&self, item: &Locator) -> Result<Details> {
@@ -166,17 +162,6 @@ impl View {
 
     pub async fn child_policy(&self, parent: &Item) -> Result<Policy> {
         Ok(self.cms().child_policy(&self.planned_ancestry(parent).await?.1).await?)
-    }
-
-    /// The state that `plan` leaves its item in.
-    pub(super) async fn state_after(&self, plan: &Plan) -> Result<State> {
-        let item = &plan.subject.item;
-        Ok(match plan.ops.last() {
-            Some(Op::ChangeState { to, .. }) => to.unwrap_or(State::Draft),
-            _ if item.state == State::Locked || plan.makes_item() || plan.is_identity => item.state,
-            _ if plan.ops.iter().any(Op::saves) => self.policy(item).await?.state_after_save(),
-            _ => item.state,
-        })
     }
 
     pub async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>> {

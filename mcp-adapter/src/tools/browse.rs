@@ -59,7 +59,7 @@ impl Call {
         let schema = scope.schema().await?;
         let content_type = schema.get_or_base(&item.type_name);
         for name in typed.unwrap_or_default() {
-            content_type.find_field(name.trim())?;
+            schema.field_of(&item.type_name, name.trim())?;
         }
         Ok(Json(Item::new(
             item,

@@ -58,9 +58,8 @@ impl Call {
             |typed: &String| item.size.is_some() && typed.eq_ignore_ascii_case(BYTES_FIELD);
         let field = match arguments.field.filter(|typed| !is_the_file(typed)) {
             Some(typed) => {
-                let find = |schema: &cms_client::Schema| {
-                    schema.get_or_base(&item.type_name).find_field(&typed).cloned()
-                };
+                let find =
+                    |schema: &cms_client::Schema| schema.field_of(&item.type_name, &typed).cloned();
                 Some(scope.look_up(find).await?)
             }
             None => None,

@@ -2,7 +2,7 @@
 
 use cms_client::{
     Condition, ContentType, FieldDef, FieldKind, Link, Locator, Query, RepoPath, State, Value,
-    search_words,
+    Version, search_words,
 };
 
 use super::{
@@ -111,6 +111,9 @@ async fn condition(
     let fields = definitions(scope, of_type, &sent.field).await?;
     let FieldDef { name, kind, .. } = &fields[0];
     Condition::check(name, *kind, sent.op)?;
+    if name == "Version" {
+        return version_condition(sent);
+    }
     let typed = serde_json::Value::from(sent.value.as_str());
     let value = if *kind == FieldKind::Reference {
         Value::Links(vec![target(scope, values::locator(&typed, &fields[0])?).await?])
@@ -125,6 +128,22 @@ async fn condition(
         ));
     }
     Ok(Condition { field: name.clone(), kind: *kind, op: sent.op, value })
+}
+
+/// An item shows 1.0 where the CMS has V1.0.A.
+fn version_condition(sent: &Where) -> Result<Condition> {
+    if sent.op != cms_client::Op::Eq {
+        return Err(Problem::unsupported(
+            "Version takes only eq. For drafts and the like, use state.",
+        ));
+    }
+    let value = Value::text(format!("V{}.", sent.value.parse::<Version>()?));
+    Ok(Condition {
+        field: "Version".to_owned(),
+        kind: FieldKind::ShortText,
+        op: cms_client::Op::StartsWith,
+        value,
+    })
 }
 
 async fn target(scope: &Scope, target: Locator) -> Result<Link> {

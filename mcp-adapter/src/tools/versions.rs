@@ -62,6 +62,8 @@ impl Call {
         let to = arguments.to.as_deref().map(str::parse::<Version>).transpose()?;
         let mut old = scope.get(&locator, &Select::Content, Some(arguments.from.parse()?)).await?;
         let mut new = scope.get(&locator, &Select::Content, to).await?;
+        let view = View::new(&self.caller);
+        view.check_type_is_known(&new.type_name).await?;
         let schema = scope.schema().await?;
         let content_type = schema.get_or_base(&new.type_name);
         for item in [&mut old, &mut new] {
@@ -70,7 +72,6 @@ impl Call {
         }
         let mut diff = field_differences(&old.fields, &new.fields, content_type);
         if new.size.is_some() {
-            let view = View::new(&self.caller);
             let (old, new) = (
                 view.bytes(&old, Some(old.version)).await?,
                 view.bytes(&new, Some(new.version)).await?,

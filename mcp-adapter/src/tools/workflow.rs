@@ -57,6 +57,13 @@ impl Planner for RestoreVersion {
         let item = &subject.item;
         let (before, after) = way_back(view, item, version).await?;
         view.check_can_save(&subject)?;
+        // The CMS restores every field, so all of them must be in sight.
+        view.check_type_is_known(&item.type_name).await?;
+        let schema = view.schema().await?;
+        let fields =
+            schema.get_or_base(&item.type_name).fields.iter().filter(|field| !field.read_only);
+        view.check_keeps_targets(item, &fields.map(|field| &field.name).collect::<Vec<_>>())
+            .await?;
         let bytes = match item.size {
             Some(_) => view.replacement(item, view.bytes(item, Some(version)).await?).await?,
             None => None,

@@ -24,6 +24,11 @@ const FIRST_YEAR: i16 = 1753;
 /// `None` is sensenet's own spelling of "no date". An error is the reason for it.
 pub fn parse(typed: &str) -> Result<Option<Timestamp>, String> {
     let typed = typed.trim();
+    if typed.starts_with("9999-12-3") {
+        return Err(
+            "is after 9999-12-29, the last day that can be kept. For no date, send null".to_owned()
+        );
+    }
     let date = typed.parse::<Timestamp>().ok().or_else(|| without_offset(typed)).ok_or(
         "is not a date that can be read in only one way. Write the year first, as in 2027-03-01 \
          or 2027-03-01T09:30:00Z",

@@ -1,6 +1,8 @@
 //! From the `fields` and `edits` of a call to the values that must be sent.
 
-use cms_client::{ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, Select, Value};
+use cms_client::{
+    ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, Schema, Select, Value,
+};
 use serde_json::{Map, Value as Json};
 
 use super::{
@@ -42,19 +44,19 @@ pub async fn changed_fields(
     sent: &Map<String, Json>,
     edits: &[FieldEdit],
 ) -> Result<Fields> {
-    let schema = view.schema().await?;
-    let mut content_type = schema.get_or_base(&item.type_name).clone();
-    let mut names = sent.keys().chain(edits.iter().map(|edit| &edit.field));
-    if names.any(|name| content_type.find_field(name).is_err()) {
-        content_type = view.fresh_type_of(item).await?;
-    }
+    let names = || sent.keys().chain(edits.iter().map(|edit| &edit.field));
+    let find = |schema: &Schema| {
+        names().try_for_each(|name| schema.field_of(&item.type_name, name).map(drop))?;
+        Ok(schema.get_or_base(&item.type_name).clone())
+    };
+    let content_type = view.scope().look_up(find).await?;
 
     let mut fields = Fields::new();
     for (field, sent) in named(&content_type, sent)? {
         let stored = item.field(&field.name);
         if field.read_only {
             check_written_back(view, item, field, sent).await?;
-        } else if *sent != value_json(stored.clone(), Some(field)) {
+        } else if *stored == Value::Unset || *sent != value_json(stored.clone(), Some(field)) {
             fields.insert(field.name.clone(), convert(view, sent, field, stored).await?);
         }
     }
@@ -65,6 +67,11 @@ pub async fn changed_fields(
         let value = value.map_err(|problem| problem.at(format_args!("edits[{index}]")))?;
         fields.insert(field.name.clone(), value);
     }
+    // A reference that looks empty may not be, and clearing it would then do nothing unseen.
+    let cleared = fields
+        .iter()
+        .filter(|(name, value)| **value == Value::Unset && *item.field(name) == Value::Unset);
+    view.check_keeps_targets(item, &cleared.map(|(name, _)| name).collect::<Vec<_>>()).await?;
     fields.retain(|name, value| !has_value(item, name, value));
     for (name, value) in &fields {
         check_rules(value, content_type.find_field(name)?)?;

@@ -68,9 +68,13 @@ fn number(text: &str) -> Result<Value, String> {
     let number = number.ok_or("is not a number. Write it with a point and no comma, as in 3.5")?;
     let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
     let digits: String = mantissa.chars().filter(char::is_ascii_digit).collect();
-    if digits.trim_matches('0').len() > SIGNIFICANT_DIGITS
-        || (number != 0.0 && !MAGNITUDES.contains(&number.abs()))
-    {
+    if number != 0.0 && !MAGNITUDES.contains(&number.abs()) {
+        return Err(format!(
+            "is outside what the CMS keeps: {:e} to {:e}",
+            MAGNITUDES.start, MAGNITUDES.end
+        ));
+    }
+    if digits.trim_matches('0').len() > SIGNIFICANT_DIGITS {
         return Err(format!("would be rounded: the CMS keeps {SIGNIFICANT_DIGITS} digits"));
     }
     Ok(Value::Number(number))
@@ -125,7 +129,7 @@ pub fn check_rules(value: &Value, field: &FieldDef) -> Result<()> {
         Value::Integer(number) => (*number as f64, ""),
         Value::Number(number) => (*number, ""),
         Value::Text(text) => (text.encode_utf16().count() as f64, " characters"),
-        _ => return Ok(()),
+        _ => return check_pattern(value, field),
     };
     if let Some(least) = field.min.filter(|least| measure < *least) {
         return refuse(format!("is {least}{unit} at least, and this would make it {measure}"));
@@ -133,12 +137,16 @@ pub fn check_rules(value: &Value, field: &FieldDef) -> Result<()> {
     if let Some(most) = field.max.filter(|most| measure > *most) {
         return refuse(format!("is {most}{unit} at most, and this would make it {measure}"));
     }
+    check_pattern(value, field)
+}
+
+/// The CMS holds an empty text to the pattern too.
+fn check_pattern(value: &Value, field: &FieldDef) -> Result<()> {
     // A pattern in a dialect that this library lacks is left to the CMS.
-    let pattern = field.pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok());
-    match (value, pattern) {
-        (Value::Text(text), Some(pattern)) if !pattern.is_match(text) => {
-            refuse(format!("must match the pattern {pattern}"))
-        }
+    match field.pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok()) {
+        Some(pattern) if !pattern.is_match(value.as_text()) => Err(Problem::invalid_arguments(
+            format!("{} must match the pattern {pattern}.", field.name),
+        )),
         _ => Ok(()),
     }
 }

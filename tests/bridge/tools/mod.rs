@@ -1,6 +1,7 @@
 //! What each tool does. The same tests, with the same expected answers, run on both backends.
 
 mod editing;
+mod hidden;
 mod reading;
 mod searching;
 mod text;

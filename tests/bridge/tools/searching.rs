@@ -70,6 +70,7 @@ async fn conditions_are_exact_and_values_stay_values(backend: Backend) {
         ("displayname", "contains", json!("\" or"), vec!["early"]),
         ("Priority", "eq", json!("urgent"), vec!["early"]),
         ("TaskCompletion", "gte", json!(50), vec!["never"]),
+        ("Version", "eq", json!("1.0"), vec!["early", "late", "never"]),
         ("AssignedTo", "eq", json!(ADMIN), vec!["late"]),
     ] {
         let search = json!({"under": workspace.tasks, "type": "Task", "where": [{"field": field, "op": op, "value": value}]});

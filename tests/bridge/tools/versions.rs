@@ -9,6 +9,7 @@ on_both_backends!(
     a_document_is_edited_rejected_restored_and_approved,
     a_check_out_holds_off_others_and_names_its_holder,
     a_missing_version_or_an_action_in_the_wrong_state_is_refused,
+    a_save_never_publishes_a_draft_unannounced,
 );
 
 fn standing(write: &Value) -> (&str, &str, bool) {
@@ -128,4 +129,33 @@ async fn a_missing_version_or_an_action_in_the_wrong_state_is_refused(backend: B
         bridge.refused("invalid_arguments", tool, on_task(json!({"version": "garbage"}))).await;
     }
     assert_eq!(bridge.item(&task["id"]).await, task);
+}
+
+async fn a_save_never_publishes_a_draft_unannounced(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let task =
+        bridge.create(&workspace.tasks, "Task", "t1", json!({"Description": "public"})).await;
+    let set = |fields| json!({"contentId": task["id"], "fields": fields});
+    // Turning versions on can be undone, while its draft holds nothing else.
+    bridge.undo(&bridge.ok("update_content", set(json!({"VersioningMode": "3"}))).await).await;
+    let versioned = bridge.ok("update_content", set(json!({"VersioningMode": "3"}))).await;
+    bridge.ok("update_content", set(json!({"Description": "secret"}))).await;
+    let renamed = bridge.ok("update_content", json!({"contentId": task["id"], "name": "t2"})).await;
+    assert_eq!(
+        (text(&renamed["item"]["state"]), &renamed["visibleToReaders"]),
+        ("draft", &json!(true))
+    );
+
+    bridge.refused("conflict", "undo_change", json!({"changeId": versioned["changeId"]})).await;
+    for mode in [json!("1"), json!(null)] {
+        bridge.refused("conflict", "update_content", set(json!({"VersioningMode": mode}))).await;
+    }
+    let published =
+        bridge.ok("get_content", json!({"contentId": task["id"], "version": "1.0"})).await;
+    assert_eq!(published["fields"]["Description"], "public");
+    for dry_run in [true, false] {
+        let major = with(set(json!({"VersioningMode": "2"})), json!({"dryRun": dry_run}));
+        let write = bridge.ok("update_content", major).await;
+        assert_eq!((&write["undoable"], &write["visibleToReaders"]), (&json!(false), &json!(true)));
+    }
 }

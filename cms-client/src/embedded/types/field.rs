@@ -87,6 +87,7 @@ impl FieldSpec {
                 || self.shown == Shown::Plumbing
                 || matches!(self.kind, Binary | Password | Other),
             has_default: self.default.is_some(),
+            is_unversioned: false,
             multiple: self.multiple,
             options: options.collect(),
             allows_other: self.allows_other,

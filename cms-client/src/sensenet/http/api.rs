@@ -18,7 +18,7 @@ use super::{
     refusal::{by_status, is_gateway_failure, sensenets_own, unreadable},
     transport::{Fault, OpenReply, Reply},
 };
-use crate::{Error, ErrorKind, Id, Link, RepoPath, Result};
+use crate::{Error, ErrorKind, Id, Link, Locator, RepoPath, Result};
 
 const VISITOR: Id = 6;
 
@@ -130,10 +130,10 @@ impl Api {
 
     /// Whether an id belongs to an item, seen or not. An operation on a hidden item gets a bare
     /// 404, and on a missing one a 404 with a reason.
-    pub async fn exists(&self, id: Id) -> Result<bool> {
-        let resource = Resource::id(id).member("GetCurrentUser").select("Id");
+    pub async fn exists(&self, item: &Locator) -> Result<bool> {
+        let resource = Resource::item(item)?.member("GetCurrentUser").select("Id");
         let reply = self.exchange(&resource, Some(&json!({}))).await?;
-        Ok(reply.status != StatusCode::NOT_FOUND || sensenets_own(&reply, &id.into()).is_none())
+        Ok(reply.status != StatusCode::NOT_FOUND || sensenets_own(&reply, item).is_none())
     }
 
     /// A key that has been revoked makes everything look missing or forbidden.

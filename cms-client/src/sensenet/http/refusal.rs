@@ -155,8 +155,8 @@ const CAUSES: &[Cause] = &[
         names: &["InvalidContentException"],
         phrases: &["Error updating property"],
         kind: ErrorKind::Invalid,
-        detail: "sensenet refused a value, or misses a required one. Compare the fields with \
-                 get_content_type.",
+        detail: "sensenet refused the item: a value, markup in a user's name, or a file that a server \
+                 could run. Compare the fields with get_content_type.",
     },
     Cause {
         names: &["ParserException", "CompilerException", "InvalidContentQueryException"],
@@ -191,6 +191,13 @@ impl Refusal {
             return Error::no_item(subject);
         }
         let message = self.message.value.as_deref().unwrap_or_default();
+        if let Some((_, fields)) = message.split_once("Invalid Fields:") {
+            return Error::invalid(format!(
+                "sensenet refused the value, or the lack of one, in: {:.200}. get_content_type \
+                 gives the rules.",
+                fields.trim().trim_end_matches('.')
+            ));
+        }
         // Names come first, since a message can quote what a user wrote.
         let named = |cause: &&Cause| cause.names.iter().any(|name| names.contains(name));
         let quoted = |cause: &&Cause| cause.phrases.iter().any(|phrase| message.contains(phrase));

@@ -21,6 +21,8 @@ use crate::{
     },
 };
 
+const LINK_TYPE: &str = "ContentLink";
+
 pub struct Decoded {
     pub item: Item,
     /// The selected references that the row does not hold.
@@ -43,12 +45,20 @@ pub fn item(row: &Row<'_>, catalog: &Catalog, select: &Select) -> Result<Decoded
     };
     let label: &str = row.require("Version")?;
     let modified_at = date(row, "ModificationDate")?.unwrap_or_default();
-    let (mut fields, deferred) =
+    let (mut fields, mut deferred) =
         fields(row, catalog.schema.get_or_base(&type_name), select, catalog)?;
     if let (None, Select::Named(names)) = (known_type, select) {
         add_undefined_text(row, names, &mut fields);
     }
-    let display_name = row.get::<String>("DisplayName")?.filter(|name| !name.is_empty());
+    let mut display_name = row.get::<String>("DisplayName")?.filter(|name| !name.is_empty());
+    // A link answers with its target's values, and the target may lie anywhere.
+    if known_type.map_or(type_name == LINK_TYPE, |known| known.is_a(LINK_TYPE)) {
+        let is_own =
+            |name: &String| matches!(name.as_str(), "Link" | "Id" | "Name" | "Path" | "Type");
+        fields.retain(|name, _| is_own(name));
+        deferred.retain(is_own);
+        display_name = None;
+    }
     let item = Item {
         id,
         display_name: display_name.unwrap_or_else(|| path.name().to_owned()),

@@ -30,6 +30,11 @@ static READ_AS_DATE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn encode_fields(content_type: &ContentType, fields: &Fields) -> Result<Map<String, Json>> {
+    if content_type.is_a("ContentLink") && fields.keys().any(|name| name != "Link") {
+        return Err(Error::invalid(
+            "A ContentLink has only Link of its own. Change its target instead.",
+        ));
+    }
     let encode_one = |(name, value): (&String, &Value)| {
         let field = content_type.field(name).filter(|field| !field.read_only).ok_or_else(|| {
             Error::invalid(format!(

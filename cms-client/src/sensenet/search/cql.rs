@@ -11,6 +11,9 @@ pub const ONLY_OPENABLE: &str = "-_Text:\"\"";
 
 pub const NOT_IN_TRASH: &str = "-InTree:/Root/Trash";
 
+/// sensenet makes and deletes these below a file as it sees fit.
+pub const NO_PREVIEWS: &str = "-Type:PreviewImage -(+Type:SystemFolder +Name:(Previews V*.*.?))";
+
 /// Templates, keywords and comments act even inside quotes, since sensenet looks for them before
 /// it parses. A backslash before each character hides them. Spaces stay bare, as they are what
 /// marks a phrase. Nothing makes `*` or `?` literal.

@@ -56,7 +56,9 @@ impl Filter {
     }
 
     pub fn within(roots: &[RepoPath]) -> Self {
-        Self::new(&cql::in_trees(roots))
+        let mut filter = Self::new(&cql::in_trees(roots));
+        filter.clauses.push(cql::NO_PREVIEWS.to_owned());
+        filter
     }
 
     pub fn require(&mut self, clause: &str) {

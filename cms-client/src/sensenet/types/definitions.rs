@@ -88,6 +88,7 @@ impl FieldSetting {
                 || matches!(kind, FieldKind::Binary | FieldKind::Other)
                 || stock::is_remark(&self.name),
             has_default: filled(&self.default_value).is_some(),
+            is_unversioned: matches!(self.name.as_str(), "DisplayName" | "Index"),
             multiple: self.allow_multiple == Some(true),
             options: self.options.iter().flatten().map(option).collect(),
             allows_other: self.allow_extra_value == Some(true),
