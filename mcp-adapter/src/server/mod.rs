@@ -21,7 +21,7 @@ use rmcp::{
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::{CallOptions, Caller, Code, Problem, Reply, Result};
+use crate::{CallOptions, Caller, Code, Hold, Problem, Reply, Result};
 
 const INSTRUCTIONS: &str = "\
 This server reads and edits a CMS. Items are named by id or by path (/Root/Content/...). \
@@ -40,11 +40,19 @@ type Answer<T> = Result<T, ErrorData>;
 type Context = RequestContext<RoleServer>;
 
 #[derive(Clone)]
-pub struct McpServer(Caller);
+pub struct McpServer {
+    caller: Caller,
+    hold: Option<Hold>,
+}
 
 impl McpServer {
     pub fn new(caller: Caller) -> Self {
-        Self(caller)
+        Self { caller, hold: None }
+    }
+
+    /// For a server that answers one request: see [`CallOptions::hold`].
+    pub fn holding(self, hold: Hold) -> Self {
+        Self { hold: Some(hold), ..self }
     }
 
     /// Runs a call until it ends or is cancelled, and reports its progress if the client asked.
@@ -56,9 +64,9 @@ impl McpServer {
                 report.send_replace((done, total));
             }) as crate::Progress
         });
-        let hold = context.extensions.get::<crate::Hold>().cloned();
+        let hold = context.extensions.get::<Hold>().or(self.hold.as_ref()).cloned();
         let options = CallOptions { progress, takes_images: true, bytes: None, hold };
-        let mut call = std::pin::pin!(self.0.call_with(tool, arguments, options));
+        let mut call = std::pin::pin!(self.caller.call_with(tool, arguments, options));
         loop {
             tokio::select! {
                 biased;
@@ -89,7 +97,7 @@ impl ServerHandler for McpServer {
     }
 
     fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
-        self.0.tool(name).ok().map(|tool| tool.definition.clone())
+        self.caller.tool(name).ok().map(|tool| tool.definition.clone())
     }
 
     async fn list_tools(
@@ -98,7 +106,7 @@ impl ServerHandler for McpServer {
         _: Context,
     ) -> Answer<ListToolsResult> {
         refuse_cursor(page)?;
-        let tools = self.0.tools().map(|tool| tool.definition.clone()).collect();
+        let tools = self.caller.tools().map(|tool| tool.definition.clone()).collect();
         Ok(ListToolsResult::with_all_items(tools)
             .with_cache_scope(CacheScope::Private)
             .with_ttl_ms(NO_TTL))
@@ -109,7 +117,7 @@ impl ServerHandler for McpServer {
         request: CallToolRequestParams,
         context: Context,
     ) -> Answer<CallToolResponse> {
-        if let Err(problem) = self.0.tool(&request.name)
+        if let Err(problem) = self.caller.tool(&request.name)
             && problem.code == Code::UnknownTool
         {
             return Err(protocol_error(problem));
@@ -137,7 +145,7 @@ impl ServerHandler for McpServer {
         _: Context,
     ) -> Answer<ListResourcesResult> {
         refuse_cursor(page)?;
-        let resources = resources::list(&self.0).await.map_err(protocol_error)?;
+        let resources = resources::list(&self.caller).await.map_err(protocol_error)?;
         Ok(ListResourcesResult::with_all_items(resources)
             .with_cache_scope(CacheScope::Private)
             .with_ttl_ms(NO_TTL))
@@ -149,7 +157,8 @@ impl ServerHandler for McpServer {
         _: Context,
     ) -> Answer<ListResourceTemplatesResult> {
         refuse_cursor(page)?;
-        let templates = ListResourceTemplatesResult::with_all_items(resources::templates(&self.0));
+        let templates =
+            ListResourceTemplatesResult::with_all_items(resources::templates(&self.caller));
         Ok(templates.with_cache_scope(CacheScope::Private).with_ttl_ms(NO_TTL))
     }
 
@@ -158,7 +167,7 @@ impl ServerHandler for McpServer {
         request: ReadResourceRequestParams,
         _: Context,
     ) -> Answer<ReadResourceResponse> {
-        let contents = resources::read(&self.0, &request.uri).await.map_err(|problem| {
+        let contents = resources::read(&self.caller, &request.uri).await.map_err(|problem| {
             let is_missing = matches!(problem.code, Code::NotFound | Code::UnknownTool);
             let mut error = protocol_error(problem);
             error.data.iter_mut().for_each(|data| data["uri"] = request.uri.as_str().into());
@@ -180,7 +189,7 @@ impl ServerHandler for McpServer {
         _: Context,
     ) -> Answer<ListPromptsResult> {
         refuse_cursor(page)?;
-        let prompts = prompts::list(&self.0).await.map_err(protocol_error)?;
+        let prompts = prompts::list(&self.caller).await.map_err(protocol_error)?;
         Ok(ListPromptsResult::with_all_items(prompts)
             .with_cache_scope(CacheScope::Private)
             .with_ttl_ms(NO_TTL))
@@ -192,11 +201,14 @@ impl ServerHandler for McpServer {
         _: Context,
     ) -> Answer<GetPromptResponse> {
         let arguments = request.arguments.unwrap_or_default();
-        Ok(prompts::get(&self.0, &request.name, &arguments).await.map_err(protocol_error)?.into())
+        Ok(prompts::get(&self.caller, &request.name, &arguments)
+            .await
+            .map_err(protocol_error)?
+            .into())
     }
 
     async fn complete(&self, request: CompleteRequestParams, _: Context) -> Answer<CompleteResult> {
-        completions::complete(&self.0, &request)
+        completions::complete(&self.caller, &request)
             .await
             .map(CompleteResult::new)
             .map_err(protocol_error)

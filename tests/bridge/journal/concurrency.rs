@@ -1,5 +1,7 @@
 //! Many writers at once: in one process, in two on one SQLite journal, and in two on PostgreSQL.
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use serde_json::json;
 
@@ -29,7 +31,11 @@ async fn sixteen_writers_lose_no_update(setup: Setup, count: usize) {
                               "fields": {"Index": item["fields"]["Index"].as_i64().unwrap() + 1}});
             match bridge.call("update_content", next).await {
                 Ok(_) => added += 1,
-                Err(problem) => assert_eq!(problem["code"], "stale_revision", "{problem}"),
+                Err(problem) => {
+                    assert_eq!(problem["code"], "stale_revision", "{problem}");
+                    // Without a pause, each write would cost fifteen refusals.
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
             }
         }
     };

@@ -32,8 +32,7 @@ async fn call_until(
 /// The cause of a journal's failure is logged on the line before the problem.
 async fn call(scene: &Scene, tool: &str, arguments: Value) -> Result<Value, Value> {
     let output = scene.setup.run(&["call", tool, &arguments.to_string()]).await;
-    let problem =
-        || serde_json::from_str(&output.stderr[output.stderr.find("{\n").unwrap()..]).unwrap();
+    let problem = || serde_json::from_str(output.stderr.lines().last().unwrap()).unwrap();
     if output.code == Some(0) { Ok(output.json()) } else { Err(problem()) }
 }
 

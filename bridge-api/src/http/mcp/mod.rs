@@ -61,8 +61,8 @@ pub async fn post(
     if !takes_events(&request) {
         ask_for_no_progress(&mut message);
     }
-    let turn = client.turn().await?;
-    let response = ask_rmcp(&client, &request, &message).await;
+    let turn = Arc::new(client.turn().await?);
+    let response = ask_rmcp(&client, &turn, &request, &message).await;
     if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
         return Ok(events(response, turn));
     }
@@ -89,7 +89,7 @@ async fn batch(
     }
     // The request itself has counted as one.
     client.charge(messages.len() - 1)?;
-    let _turn = client.turn().await?;
+    let turn = Arc::new(client.turn().await?);
     let mut answers = Vec::new();
     for mut message in messages {
         if let Err(rejection) = message::read(&mut message) {
@@ -97,7 +97,7 @@ async fn batch(
             continue;
         }
         ask_for_no_progress(&mut message);
-        let response = ask_rmcp(client, request, &message).await;
+        let response = ask_rmcp(client, &turn, request, &message).await;
         let answer = answer_in(response, &message).await;
         answers.extend(answer.map(|answer| String::from_utf8_lossy(&answer).into_owned()));
     }
@@ -117,7 +117,12 @@ fn ask_for_no_progress(message: &mut Value) {
     }
 }
 
-async fn ask_rmcp(client: &Client, request: &HttpRequest, message: &Value) -> RmcpResponse {
+async fn ask_rmcp(
+    client: &Client,
+    turn: &Arc<Turn>,
+    request: &HttpRequest,
+    message: &Value,
+) -> RmcpResponse {
     let mut forwarded = http::Request::new(Full::new(Bytes::from(message.to_string())));
     *forwarded.method_mut() = http::Method::POST;
     let headers = forwarded.headers_mut();
@@ -139,7 +144,7 @@ async fn ask_rmcp(client: &Client, request: &HttpRequest, message: &Value) -> Rm
         .with_sse_retry(None)
         .with_max_request_body_bytes(usize::MAX);
 
-    let server = McpServer::new(client.caller().clone());
+    let server = McpServer::new(client.caller().clone()).holding(turn.clone());
     let sessions = Arc::new(NeverSessionManager::default());
     StreamableHttpService::new(move || Ok(server.clone()), sessions, config).handle(forwarded).await
 }
@@ -159,7 +164,7 @@ async fn answer_in(response: RmcpResponse, message: &Value) -> Option<Bytes> {
     }
 }
 
-fn events(response: RmcpResponse, turn: Turn) -> HttpResponse {
+fn events(response: RmcpResponse, turn: Arc<Turn>) -> HttpResponse {
     let events = response.into_body().into_data_stream().inspect(move |_| {
         let _until_the_stream_ends = &turn;
     });

@@ -24,6 +24,7 @@ const ACTIONS = {
   update_user: { done: "Edited the user", undone: "an edit of the user", icon: "person" },
   create_group: { done: "Created the group", undone: "creating the group", icon: "person" },
   update_group: { done: "Edited the group", undone: "an edit of the group", icon: "person" },
+  publish_pack: { done: "Published", undone: "publishing", icon: "add" },
   set_permissions: { done: "Set permissions on", undone: "setting permissions on", icon: "lock" },
 };
 
