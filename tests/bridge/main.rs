@@ -29,5 +29,6 @@ mod roots;
 mod settings;
 mod sick_cms;
 mod stdio;
+mod stored;
 mod tools;
 mod transfer;
