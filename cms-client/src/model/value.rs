@@ -1,6 +1,6 @@
 //! The value of a field.
 
-use std::collections::BTreeMap;
+use std::{cmp::Ordering, collections::BTreeMap};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -54,5 +54,18 @@ impl Value {
 
     pub fn as_links(&self) -> &[Link] {
         if let Self::Links(links) = self { links } else { &[] }
+    }
+
+    /// As [`super::Sort`] has it, for the lists that are sorted in memory.
+    pub fn sort_order(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => a.to_lowercase().cmp(&b.to_lowercase()),
+            (Self::Integer(a), Self::Integer(b)) => a.cmp(b),
+            (Self::Number(a), Self::Number(b)) => a.total_cmp(b),
+            (Self::Boolean(a), Self::Boolean(b)) => a.cmp(b),
+            (Self::Date(a), Self::Date(b)) => a.cmp(b),
+            (Self::Choices(a), Self::Choices(b)) => a.cmp(b),
+            _ => (*self != Self::Unset).cmp(&(*other != Self::Unset)),
+        }
     }
 }

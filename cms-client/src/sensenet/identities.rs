@@ -1,6 +1,6 @@
 //! Users and groups.
 
-use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use reqwest::Method;
@@ -153,7 +153,7 @@ impl Sensenet {
         }
         let mut ids: Vec<Id> = keys.keys().copied().collect();
         if let Some(sort) = sort {
-            let ascending = |a: &Id, b: &Id| compare(&keys[a], &keys[b]);
+            let ascending = |a: &Id, b: &Id| keys[a].sort_order(&keys[b]);
             ids.sort_by(|a, b| if sort.descending { ascending(b, a) } else { ascending(a, b) });
         }
         let start = match listing.paging.position {
@@ -167,17 +167,5 @@ impl Sensenet {
             total: ids.len() as u64,
             next: (start < end && end < ids.len()).then(|| order.position_after(ids[end - 1], end)),
         })
-    }
-}
-
-fn compare(a: &Value, b: &Value) -> Ordering {
-    match (a, b) {
-        (Value::Text(a), Value::Text(b)) => a.to_lowercase().cmp(&b.to_lowercase()),
-        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
-        (Value::Number(a), Value::Number(b)) => a.total_cmp(b),
-        (Value::Boolean(a), Value::Boolean(b)) => a.cmp(b),
-        (Value::Date(a), Value::Date(b)) => a.cmp(b),
-        (Value::Choices(a), Value::Choices(b)) => a.cmp(b),
-        _ => (*a != Value::Unset).cmp(&(*b != Value::Unset)),
     }
 }

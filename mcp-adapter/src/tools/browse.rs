@@ -1,8 +1,6 @@
 //! Reading one item, and what is in it.
 
-use std::cmp::Ordering;
-
-use cms_client::{Listing, Locator, Position, Select, Value};
+use cms_client::{Listing, Locator, Position, Select};
 
 use super::{
     prelude::*,
@@ -115,7 +113,7 @@ impl Call {
         roots.dedup_by_key(|root| root.id);
         if let Some(sort) = &listing.sort {
             roots.sort_by(|a, b| {
-                let order = compare(a.field(&sort.field), b.field(&sort.field));
+                let order = a.field(&sort.field).sort_order(b.field(&sort.field));
                 if sort.descending { order.reverse() } else { order }
             });
         }
@@ -127,17 +125,5 @@ impl Call {
             total,
             next: (u64::from(end) < total).then_some(Position::Offset(end)),
         })
-    }
-}
-
-fn compare(a: &Value, b: &Value) -> Ordering {
-    match (a, b) {
-        (Value::Text(a), Value::Text(b)) => a.to_lowercase().cmp(&b.to_lowercase()),
-        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
-        (Value::Number(a), Value::Number(b)) => a.total_cmp(b),
-        (Value::Boolean(a), Value::Boolean(b)) => a.cmp(b),
-        (Value::Date(a), Value::Date(b)) => a.cmp(b),
-        (Value::Choices(a), Value::Choices(b)) => a.cmp(b),
-        _ => (*a != Value::Unset).cmp(&(*b != Value::Unset)),
     }
 }

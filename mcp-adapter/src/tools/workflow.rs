@@ -57,6 +57,13 @@ impl Planner for RestoreVersion {
         let item = &subject.item;
         let (before, after) = way_back(view, item, version).await?;
         view.check_can_save(&subject)?;
+        if item.state == State::Locked {
+            return Err(Problem::conflict(format!(
+                "{} is checked out, and restoring a version would check it in. Use checkin or \
+                 undo_checkout first.",
+                item.path
+            )));
+        }
         // The CMS restores every field, so all of them must be in sight.
         view.check_type_is_known(&item.type_name).await?;
         let schema = view.schema().await?;
@@ -75,7 +82,7 @@ impl Planner for RestoreVersion {
         if bytes.as_ref().is_some_and(|bytes| bytes.kept == Kept::Nowhere) {
             return Err(Problem::conflict(format!(
                 "The present bytes of {} are more than limits.undo_file_bytes and would not be \
-                 kept as a version. Check it in or approve it first.",
+                 kept as a version. Approve or publish it first.",
                 item.path
             )));
         }

@@ -113,6 +113,9 @@ async fn a_check_out_holds_off_others_and_names_its_holder(backend: Backend) {
 
     holder.ok("change_state", act("checkout")).await;
     holder.write_text(&path, "final").await;
+    holder
+        .refused("conflict", "restore_version", json!({"contentId": path, "version": "1.0"}))
+        .await;
     assert_eq!(holder.ok("change_state", act("checkin")).await["visibleToReaders"], true);
     assert_eq!(bridge.read_text(&path).await, "final");
 }
