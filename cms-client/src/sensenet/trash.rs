@@ -1,12 +1,15 @@
 //! The trash. Each deleted item lies alone in a bag, which remembers its old parent.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
+use backon::{ExponentialBuilder, Retryable};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{
     Sensenet,
-    http::{Resource, parse},
+    http::{Resource, TREE_IS_BUSY, parse},
     items::{One, Row, found},
     search::{Filter, cql},
 };
@@ -58,7 +61,14 @@ impl Trash for Sensenet {
     }
 
     async fn trash(&self, item: Id) -> Result<()> {
-        self.delete(item, false).await
+        // Deletes within one second all begin with a bag of the same name, and sensenet turns down
+        // all but one before it does anything. That refusal alone is safe to repeat.
+        let back_off = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50));
+        let attempt = || self.delete(item, false);
+        attempt
+            .retry(back_off.with_max_times(6).with_jitter())
+            .when(|error| error.detail == TREE_IS_BUSY)
+            .await
     }
 
     async fn list_trash(&self, within: &[RepoPath], paging: Paging) -> Result<Page<Trashed>> {

@@ -11,6 +11,7 @@ on_both_backends!(
     a_copy_of_a_private_folder_is_private,
     a_delete_that_would_destroy_needs_an_admin_who_has_seen_the_item,
     a_restore_never_numbers_and_can_go_elsewhere,
+    deletes_of_different_items_at_once_all_succeed,
 );
 
 async fn a_move_that_cannot_work_is_refused(backend: Backend) {
@@ -124,4 +125,15 @@ async fn a_restore_never_numbers_and_can_go_elsewhere(backend: Backend) {
         .await;
     assert_eq!(restored["item"]["id"], task["id"]);
     assert_eq!(restored["item"]["path"], format!("{}/Other/t1", workspace.path));
+}
+
+async fn deletes_of_different_items_at_once_all_succeed(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let mut deletes = Vec::new();
+    for index in 0..12 {
+        let task = bridge.create(&workspace.tasks, "Task", &format!("t{index}"), json!({})).await;
+        deletes.push(bridge.ok("delete_content", json!({"contentId": task["id"]})));
+    }
+    futures::future::join_all(deletes).await;
+    assert_eq!(bridge.names("list_children", json!({"contentId": workspace.tasks})).await, [""; 0]);
 }

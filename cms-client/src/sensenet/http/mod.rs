@@ -8,6 +8,6 @@ mod resource;
 mod transport;
 
 pub use api::{Api, Body, after_write, parse, parse_written};
-pub use refusal::{BatchFailure, NOT_OPENABLE, unreadable};
+pub use refusal::{BatchFailure, NOT_OPENABLE, TREE_IS_BUSY, unreadable};
 pub use resource::{Resource, encode};
 pub use transport::Transport;

@@ -81,7 +81,13 @@ const CAUSES: &[Cause] = &[
         detail: "The item's state does not allow that. Read it again to see its state.",
     },
     Cause {
-        names: &["NodeIsOutOfDateException", "LockedTreeException"],
+        names: &["LockedTreeException"],
+        phrases: &[],
+        kind: ErrorKind::Conflict,
+        detail: TREE_IS_BUSY,
+    },
+    Cause {
+        names: &["NodeIsOutOfDateException"],
         phrases: &[],
         kind: ErrorKind::Conflict,
         detail: "Someone else was changing the item at the same moment. Read it and try again.",
@@ -178,6 +184,9 @@ const CAUSES: &[Cause] = &[
         detail: "The item has no such version. list_versions gives those that it has.",
     },
 ];
+
+pub const TREE_IS_BUSY: &str =
+    "Something was being moved or deleted there at the same moment. Try again.";
 
 pub const NOT_OPENABLE: &str =
     "Your CMS user may see that item but not open it. Ask sensenet's administrator for Open.";

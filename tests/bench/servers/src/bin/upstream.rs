@@ -20,7 +20,7 @@ fn fields(id: u32) -> Vec<(&'static str, &'static str, Value)> {
         ("Path InTree InFolder", "ShortText", json!(format!("/Root/Content/Team/Tasks/t{id}"))),
         ("Type TypeIs Icon", "ShortText", json!("Task")),
         ("DisplayName", "ShortText", json!("Ship it")),
-        ("Description", "RichText", json!(description)),
+        ("Description", "RichText", json!(description.repeat(7))),
         ("Version", "Version", json!("V1.0.A")),
         ("DueDate", "DateTime", json!("2027-03-01T00:00:00Z")),
         ("StartDate", "DateTime", json!("0001-01-01T00:00:00")),
@@ -88,6 +88,7 @@ fn schema() -> Value {
         names.split(' ').map(move |name| {
             let hidden = u8::from(!on_form.contains(&name));
             json!({"Name": name, "FieldClassName": format!("SenseNet.ContentRepository.Fields.{kind}Field"),
+                   "ReadOnly": hidden == 1 && name != "DisplayName",
                    "AllowMultiple": name == "AssignedTo",
                    "VisibleBrowse": hidden, "VisibleEdit": hidden, "VisibleNew": hidden})
         })
