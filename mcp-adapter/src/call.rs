@@ -19,6 +19,8 @@ use serde_json::Value;
 
 use crate::{Caller, Problem, Result, Tool, changes::Fingerprint, scope::Scope};
 
+const USUAL_RESULT_BYTES: usize = 2048;
+
 /// Told how much of a long call is done, and of how much if that is known.
 pub type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
 
@@ -81,7 +83,10 @@ pub(crate) struct Json<T>(pub T);
 
 impl<T: Serialize> IntoCallToolResult for Json<T> {
     fn into_call_tool_result(self) -> Result<CallToolResponse, ErrorData> {
-        Ok(CallToolResult::success(vec![ContentBlock::text(crate::to_json(&self.0))]).into())
+        let mut json = Vec::with_capacity(USUAL_RESULT_BYTES);
+        serde_json::to_writer(&mut json, &self.0).expect("a result is plain data");
+        let json = String::from_utf8(json).expect("JSON is UTF-8");
+        Ok(CallToolResult::success(vec![ContentBlock::text(json)]).into())
     }
 }
 

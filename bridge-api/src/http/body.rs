@@ -6,7 +6,8 @@ use actix_web::{
     http::header::{self, HeaderValue},
     web::Payload,
 };
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
+use futures::TryStreamExt;
 use mcp_adapter::Problem;
 
 use super::State;
@@ -23,12 +24,16 @@ pub async fn read(state: &State, request: &HttpRequest, body: Payload) -> Result
     if announced_size(request).is_some_and(|size| size > limit as u64) {
         return Err(too_large());
     }
-    match tokio::time::timeout(state.client_timeout(), body.to_bytes_limited(limit)).await {
-        Ok(Ok(Ok(bytes))) => Ok(bytes),
-        Ok(Ok(Err(_))) => Err(Problem::invalid_arguments(CUT_OFF)),
-        Ok(Err(_)) => Err(too_large()),
-        Err(_) => Err(too_slow(state)),
-    }
+    // Not actix's own reader, which begins each body with 32 KiB.
+    let reading = body.map_err(|_| Problem::invalid_arguments(CUT_OFF)).try_fold(
+        BytesMut::new(),
+        async |mut all, part| {
+            all.extend_from_slice(&part);
+            if all.len() > limit { Err(too_large()) } else { Ok(all) }
+        },
+    );
+    let read = tokio::time::timeout(state.client_timeout(), reading).await;
+    read.map_err(|_| too_slow(state))?.map(BytesMut::freeze)
 }
 
 pub const CUT_OFF: &str = "The body was cut off. Nothing was changed. Send it again.";

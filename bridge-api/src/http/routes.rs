@@ -92,6 +92,11 @@ pub fn register(config: &mut ServiceConfig, prefix: &str) {
 }
 
 fn register_under(config: &mut ServiceConfig, prefix: &str) {
+    // A pattern takes a regular expression to match, which costs more than reading the arguments.
+    for tool in mcp_adapter::all_tools() {
+        let path = format!("{prefix}/mcp/tools/{}", tool.name());
+        config.service(web::resource(path).guard(actix_web::guard::Post()).to(tools::call));
+    }
     let mut rest = routes();
     while let Some(&Route { path, access, .. }) = rest.first() {
         let own: Vec<Route> = rest.extract_if(.., |route| route.path == path).collect();

@@ -80,7 +80,7 @@ async fn run(
 ) -> Result<Reply, Failure> {
     // Read first: a refusal that leaves the body unread costs the client its connection.
     let sent = body::read(state, request, payload).await?;
-    let tool = client.caller().tool(request.match_info().query("name"))?;
+    let tool = client.caller().tool(tool_name(request))?;
     // Passed over, a ?dryRun=true would make a real write.
     if !request.query_string().is_empty() {
         let detail = "This route takes no query string. Send the arguments as JSON in the body.";
@@ -89,6 +89,12 @@ async fn run(
     let arguments = with_idempotency_key(tool, input::arguments(&sent)?, request)?;
     drop(sent);
     Ok(client.call(client.turn().await?, tool, arguments, CallOptions::default()).await?)
+}
+
+/// A route without a pattern ends with the name.
+fn tool_name(request: &HttpRequest) -> &str {
+    let matched = request.match_info();
+    matched.get("name").or_else(|| matched.as_str().rsplit('/').next()).unwrap_or_default()
 }
 
 /// Makes the `Idempotency-Key` header the argument of that name.

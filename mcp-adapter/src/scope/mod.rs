@@ -100,10 +100,14 @@ impl Scope {
         select: &Select,
         version: Option<Version>,
     ) -> Result<Item> {
-        let Some(version) = version else {
-            let read = self.cms.get(item, select, None);
-            return Ok(self.masked(self.checked(item, read, |item| &item.path).await?));
-        };
+        if let Some(version) = version {
+            return Box::pin(self.get_version(item, select, version)).await;
+        }
+        let read = self.cms.get(item, select, None);
+        Ok(self.masked(self.checked(item, read, |item| &item.path).await?))
+    }
+
+    async fn get_version(&self, item: &Locator, select: &Select, version: Version) -> Result<Item> {
         // Whether the version exists is told only of an item within the roots.
         let link = self.locate(item).await?;
         match self.cms.get(&link.id.into(), select, Some(version)).await {

@@ -48,10 +48,13 @@ impl Call {
     ) -> Result<Json<Item>> {
         let (scope, locator) = (self.scope(), arguments.content_id.parse::<Locator>()?);
         let typed = arguments.fields.as_deref();
-        let names = field_names(scope, typed.unwrap_or_default()).await?;
+        let names = match typed {
+            Some(typed) => Box::pin(field_names(scope, typed)).await?,
+            None => Vec::new(),
+        };
         let select = if names.is_empty() { Select::Form } else { Select::Named(names.clone()) };
         let item = match &arguments.version {
-            Some(version) => Box::pin(scope.get(&locator, &select, Some(version.parse()?))).await?,
+            Some(version) => scope.get(&locator, &select, Some(version.parse()?)).await?,
             None => scope.get_cached(&locator, &select).await?,
         };
         let schema = scope.schema().await?;

@@ -129,6 +129,11 @@ fn fields(
             deferred.push(field.name.clone());
             continue;
         }
+        // Nearly every item has all its settings at their defaults, which need no decoding.
+        let is_setting = *select == Select::Form && field.shown == Shown::WhenChanged;
+        if is_setting && row.raw(&field.name).is_none_or(is_default_setting) {
+            continue;
+        }
         let value = match value(row, &field.name, field.kind, catalog)? {
             Value::Unset => field.kind.blank(),
             Value::Number(size) if field.name == "Size" && field.shown == Shown::Plumbing => {
@@ -141,6 +146,10 @@ fn fields(
         }
     }
     Ok((fields, deferred))
+}
+
+fn is_default_setting(json: &str) -> bool {
+    matches!(json.trim_matches(['[', ']', ' ', '\r', '\n']), "0" | "false" | "\"0\"")
 }
 
 /// An ordinary user may open other users without seeing their type. Text needs no definition.

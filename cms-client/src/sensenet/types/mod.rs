@@ -43,6 +43,11 @@ impl TypeCache {
         if let Some(catalog) = self.unexpired() {
             return Ok(catalog);
         }
+        // Boxed, so that the future of every call need not have room for this rare one.
+        Box::pin(self.read_once(api)).await
+    }
+
+    async fn read_once(&self, api: &Api) -> Result<Arc<Catalog>> {
         let asked = Instant::now();
         let _reading = self.turn_to_read(api).await?;
         match self.read_since(asked).or_else(|| self.unexpired()) {
@@ -70,13 +75,21 @@ impl TypeCache {
         known: &Arc<Catalog>,
         type_name: &str,
     ) -> Result<Arc<Catalog>> {
-        let is_hidden = || self.peek(|cached| cached.hidden.contains(type_name));
-        if known.schema.get(type_name).is_some() || is_hidden() {
+        if known.schema.get(type_name).is_some() || self.is_hidden(type_name) {
             return Ok(Arc::clone(known));
         }
+        Box::pin(self.look_for(api, type_name)).await
+    }
+
+    fn is_hidden(&self, type_name: &str) -> bool {
+        self.peek(|cached| cached.hidden.contains(type_name))
+    }
+
+    async fn look_for(&self, api: &Api, type_name: &str) -> Result<Arc<Catalog>> {
         let _reading = self.turn_to_read(api).await?;
-        let settles =
-            |catalog: &Arc<Catalog>| catalog.schema.get(type_name).is_some() || is_hidden();
+        let settles = |catalog: &Arc<Catalog>| {
+            catalog.schema.get(type_name).is_some() || self.is_hidden(type_name)
+        };
         if let Some(catalog) = self.unexpired().filter(settles) {
             return Ok(catalog);
         }
