@@ -47,6 +47,11 @@ impl RepoPath {
         (!parent.is_empty()).then(|| Self::stored(parent))
     }
 
+    /// The parent, where the root counts as its own.
+    pub fn folder(&self) -> Self {
+        self.parent().unwrap_or_else(Self::root)
+    }
+
     /// The path of a child. A name that a user typed must have passed [`super::check_name`].
     pub fn join(&self, name: &str) -> Self {
         Self(format!("{}/{name}", self.0))

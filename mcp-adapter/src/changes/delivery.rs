@@ -74,9 +74,9 @@ async fn send(cms: &dyn Cms, op: &Op, item: &Item) -> Result<Item, Error> {
         Op::RestoreVersion { version, .. } => return cms.restore_version(item, *version).await,
         Op::Trash { .. } => return cms.trash(id).await.map(|()| item.clone()),
         Op::Destroy { .. } => return cms.destroy(id).await.map(|()| item.clone()),
-        Op::Copy { source, to, .. } => id = cms.copy_to(*source, &folder_of(to)).await?,
-        Op::Move(way) => cms.move_to(id, &folder_of(&way.to)).await?,
-        Op::Restore { to } => cms.restore(id, &folder_of(to)).await?,
+        Op::Copy { source, to, .. } => id = cms.copy_to(*source, &to.folder()).await?,
+        Op::Move(way) => cms.move_to(id, &way.to.folder()).await?,
+        Op::Restore { to } => cms.restore(id, &to.folder()).await?,
         Op::AddMembers { members } => cms.change_members(id, &ids(members), &[]).await?,
         Op::RemoveMembers { members } => cms.change_members(id, &[], &ids(members)).await?,
         Op::SetPassword { password } => cms.set_password(id, password).await?,
@@ -99,10 +99,6 @@ async fn send(cms: &dyn Cms, op: &Op, item: &Item) -> Result<Item, Error> {
     let path = op.destination().unwrap_or(&item.path).clone();
     let foreseen = |_| Ok(Item { id, path, revision: String::new(), ..item.clone() });
     cms.get(&id.into(), &Select::Content, None).await.or_else(foreseen)
-}
-
-pub fn folder_of(path: &RepoPath) -> RepoPath {
-    path.parent().unwrap_or_else(RepoPath::root)
 }
 
 /// Reads what became of `op`, and clears away half an upload. If the CMS is known to be done with

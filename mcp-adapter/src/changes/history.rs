@@ -231,5 +231,5 @@ pub async fn may_see(caller: &Caller, entry: &Entry, is_own: bool) -> Result<boo
         return Ok(is_gone_by_record);
     }
     // An item that does not exist has no permissions, so those of its folder decide.
-    Ok(open(super::delivery::folder_of(entry.path()).into()).await?.is_some())
+    Ok(open(entry.path().folder().into()).await?.is_some())
 }

@@ -2,7 +2,7 @@
 
 use cms_client::{ContentType, Item, Policy, State, Versioning};
 
-use super::{Op, Plan, View, delivery::folder_of};
+use super::{Op, Plan, View};
 use crate::{Problem, Result};
 
 impl View {
@@ -27,7 +27,7 @@ impl View {
         let mut policy = self.policy(item).await?;
         let inherited = match versioning == Some("0") || approval == Some("0") {
             true => {
-                self.child_policy(&self.details(&folder_of(&item.path).into()).await?.item).await?
+                self.child_policy(&self.details(&item.path.folder().into()).await?.item).await?
             }
             false => policy,
         };

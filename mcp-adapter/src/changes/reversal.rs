@@ -3,9 +3,7 @@
 use cms_client::{Action, Blob, Details, Fields, Link, RepoPath, State, Value};
 
 use super::{
-    Kept, Op, OwnAccess, Plan, View,
-    delivery::folder_of,
-    diff,
+    Kept, Op, OwnAccess, Plan, View, diff,
     entry::{Entry, Fate, stored},
     op::Replacement,
     record::Header,
@@ -63,7 +61,7 @@ impl Reversal<'_> {
             Some(op) if removes => self.remove(subject, op.makes_item()).await?,
             Some(Op::Trash { .. }) => self.already_back(subject, true, "was restored")?,
             Some(Op::Move(way)) if subject.item.path == way.to => {
-                let target = view.details(&folder_of(&way.from).into()).await?;
+                let target = view.details(&way.from.folder().into()).await?;
                 view.move_into(subject, &target).await?
             }
             Some(Op::Move(way)) => {
@@ -116,7 +114,7 @@ impl Reversal<'_> {
         if trashed.original_path != *from && !self.was_put_back(&trashed.original_path).await? {
             return Err(self.changed("was restored and deleted again"));
         }
-        let home = self.view.details(&folder_of(from).into()).await.found()?.ok_or_else(|| {
+        let home = self.view.details(&from.folder().into()).await.found()?.ok_or_else(|| {
             Problem::conflict(format!(
                 "The folder of {from} is gone. Use restore_content with a target."
             ))

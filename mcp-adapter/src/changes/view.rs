@@ -126,7 +126,7 @@ impl View {
             if let Some(stored) = self.counterpart(&item) {
                 return Ok((planned, stored));
             }
-            let parent = item.path.parent().unwrap_or_else(RepoPath::root).into();
+            let parent = item.path.folder().into();
             planned.push(item);
             item = self.foresee(&parent).await?.ok_or_else(|| Error::no_item(parent))?.item;
         }

@@ -101,8 +101,7 @@ async fn way_to(
         let beside = source.path.with_name(&copy_name(source.name(), taken));
         let landing = target.item.path.join(beside.name());
         if landing != beside {
-            let folder =
-                view.container(beside.parent().unwrap_or_else(RepoPath::root).as_str()).await.ok();
+            let folder = view.container(beside.folder().as_str()).await.ok();
             if !folder.is_some_and(|folder| folder.rights.add && folder.rights.delete_children)
                 || !is_free(view, &landing).await?
             {

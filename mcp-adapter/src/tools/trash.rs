@@ -90,7 +90,7 @@ impl Planner for RestoreContent {
         };
         let trashed = view.trashed(id).await?;
         view.check_revision(&trashed.item, self.item.expected_revision.as_deref())?;
-        let home = trashed.original_path.parent().unwrap_or_else(RepoPath::root);
+        let home = trashed.original_path.folder();
         let target = match &self.target {
             Some(target) => view.container(target).await?,
             None => view.container(home.as_str()).await.found()?.ok_or_else(|| {

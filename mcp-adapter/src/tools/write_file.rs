@@ -98,7 +98,7 @@ impl WriteFile {
     async fn create(&self, view: &View, path: RepoPath, bytes: Blob) -> Result<Plan> {
         check_name(path.name())?;
         view.check_no_revision(&path, self.expected_revision.as_deref())?;
-        let parent = view.container(path.parent().unwrap_or_else(RepoPath::root).as_str()).await?;
+        let parent = view.container(path.folder().as_str()).await?;
         // The folder's own spelling, which may differ in letter case.
         let path = parent.item.path.join(path.name());
         check_new_path(&path)?;

@@ -177,7 +177,7 @@ fn version_steps(top: &RepoPath, files: Files) -> Vec<Step> {
 
 fn create(folder: &RepoPath, type_name: &str, if_exists: IfExists) -> Step {
     step(CreateContent {
-        parent: folder.parent().unwrap_or_else(RepoPath::root).to_string(),
+        parent: folder.folder().to_string(),
         type_name: type_name.to_owned(),
         name: folder.name().to_owned(),
         fields: serde_json::Map::new(),
