@@ -13,7 +13,6 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
 use mcp_adapter::{CallOptions, Caller, Problem, Reply, Tool};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tracing::Instrument;
 
 /// More calls than this, all waiting for a turn, would only cost memory and time out.
 const MOST_WAITING: usize = 1024;
@@ -97,24 +96,15 @@ impl Client {
     }
 
     /// A write goes on after its client has gone, so it takes its turn along.
-    pub async fn call(
+    pub fn call(
         &self,
         turn: Turn,
         tool: &'static Tool,
         arguments: Value,
         options: CallOptions,
-    ) -> Result<Reply, Problem> {
-        let client = self.clone();
-        let call = async move {
-            let _turn = turn;
-            client.caller().call_with(tool.name(), arguments, options).await
-        };
-        if tool.is_read_only() {
-            return call.await;
-        }
-        tokio::spawn(call.in_current_span()).await.unwrap_or_else(|_| {
-            Err(Problem::outcome_unknown("The write was interrupted. Look at list_changes."))
-        })
+    ) -> impl Future<Output = Result<Reply, Problem>> {
+        let options = CallOptions { hold: Some(Arc::new(turn)), ..options };
+        self.caller().call_with(tool.name(), arguments, options)
     }
 }
 

@@ -13,6 +13,8 @@ pub enum ErrorKind {
     NotFound,
     /// A taken name, a lock, or the wrong state.
     Conflict,
+    /// Another write stood in the way. Nothing was done, so the same write may be sent again.
+    Busy,
     TooLarge,
     Unsupported,
     /// The CMS itself answered with a failure of no known cause. It has finished with the

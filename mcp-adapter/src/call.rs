@@ -3,7 +3,7 @@
 use std::{
     panic::AssertUnwindSafe,
     sync::{Arc, OnceLock},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use cms_client::Blob;
@@ -16,8 +16,9 @@ use rmcp::{
 };
 use serde::Serialize;
 use serde_json::Value;
+use tracing::Instrument;
 
-use crate::{Caller, Problem, Result, Tool, changes::Fingerprint, scope::Scope};
+use crate::{Caller, Code, Problem, Result, Tool, changes::Fingerprint, scope::Scope};
 
 const USUAL_RESULT_BYTES: usize = 2048;
 
@@ -102,21 +103,39 @@ pub(crate) async fn run(
     arguments: Value,
     options: CallOptions,
 ) -> Result<Reply> {
+    if tool.is_read_only() {
+        return run_and_log(caller, tool, arguments, options).await;
+    }
+    // As a task of its own, a write runs to its end and is logged even if the client goes away.
+    let writer = caller.clone();
+    let write = async move { run_and_log(&writer, tool, arguments, options).await };
+    caller.bridge.writes.spawn(write.in_current_span()).await.map_err(|_| fault())?
+}
+
+async fn run_and_log(
+    caller: &Caller,
+    tool: &'static Tool,
+    arguments: Value,
+    options: CallOptions,
+) -> Result<Reply> {
     let started = Instant::now();
     let running = AssertUnwindSafe(dispatch(caller, tool, arguments, options)).catch_unwind();
     let result = running.await.unwrap_or_else(|_| Err(fault()));
-    let (code, duration) = (result.as_ref().err().map(|problem| problem.code), started.elapsed());
+    log(caller, tool.name(), result.as_ref().err().map(|problem| problem.code), started.elapsed());
+    result
+}
+
+pub(crate) fn log(caller: &Caller, tool: &'static str, code: Option<Code>, duration: Duration) {
     tracing::info!(
         caller = caller.name(),
-        tool = tool.name(),
+        tool,
         outcome = code.map_or("ok", |code| code.as_str()),
         duration_ms = duration.as_micros() as f64 / 1000.0,
         "call"
     );
     if let Some(observe) = &caller.bridge.options.on_call {
-        observe(tool.name(), code, duration);
+        observe(tool, code, duration);
     }
-    result
 }
 
 async fn dispatch(

@@ -97,6 +97,15 @@ impl Caller {
         catalog::offered(name, self.role(), &self.bridge.options)
     }
 
+    /// The same for a door that means to call it, so that a refusal is logged and counted.
+    pub fn tool_to_call(&self, name: &str) -> Result<&'static Tool> {
+        self.tool(name).inspect_err(|refusal| {
+            // What a client typed must not become a label of the metrics.
+            let known = all_tools().iter().map(Tool::name).find(|known| *known == name);
+            call::log(self, known.unwrap_or("unknown"), Some(refusal.code), Duration::ZERO);
+        })
+    }
+
     /// Runs a tool. Dropping the future cancels a read; a write runs to its end all the same.
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Reply> {
         self.call_with(tool, arguments, CallOptions::default()).await
@@ -108,7 +117,7 @@ impl Caller {
         arguments: Value,
         options: CallOptions,
     ) -> Result<Reply> {
-        call::run(self, self.tool(tool)?, arguments, options).await
+        call::run(self, self.tool_to_call(tool)?, arguments, options).await
     }
 
     /// Asks the CMS, now, whom it takes this caller for.

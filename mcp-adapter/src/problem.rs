@@ -115,7 +115,7 @@ impl From<cms_client::Error> for Problem {
             ErrorKind::Invalid => Code::InvalidArguments,
             ErrorKind::Forbidden => Code::Forbidden,
             ErrorKind::NotFound => Code::NotFound,
-            ErrorKind::Conflict => Code::Conflict,
+            ErrorKind::Conflict | ErrorKind::Busy => Code::Conflict,
             ErrorKind::TooLarge => Code::TooLarge,
             ErrorKind::Unsupported => Code::Unsupported,
             ErrorKind::Failed => Code::CmsError,

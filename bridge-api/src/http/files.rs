@@ -120,7 +120,7 @@ pub async fn upload(
     payload: Payload,
 ) -> Answer {
     let caller = client.caller();
-    let tool = caller.tool("write_file")?;
+    let tool = caller.tool_to_call("write_file")?;
     check_whole_file(&request)?;
     let path: RepoPath = path.parse()?;
     // Checked now, so that a slip in the options does not cost the whole upload.

@@ -108,7 +108,7 @@ pub async fn calls(
 }
 
 async fn run(client: &Client, filter: &ToolFilter, key: Option<&str>, call: &ToolCall) -> Outcome {
-    let tool = client.caller().tool(&call.name)?;
+    let tool = client.caller().tool_to_call(&call.name)?;
     if !filter.keeps(tool) {
         let detail = format!("{} is not among the tools that you were given.", call.name);
         return Err(Problem::forbidden(detail));

@@ -80,7 +80,7 @@ async fn run(
 ) -> Result<Reply, Failure> {
     // Read first: a refusal that leaves the body unread costs the client its connection.
     let sent = body::read(state, request, payload).await?;
-    let tool = client.caller().tool(tool_name(request))?;
+    let tool = client.caller().tool_to_call(tool_name(request))?;
     // Passed over, a ?dryRun=true would make a real write.
     if !request.query_string().is_empty() {
         let detail = "This route takes no query string. Send the arguments as JSON in the body.";

@@ -2,6 +2,7 @@
 
 mod blob;
 mod item;
+mod modes;
 mod name;
 mod path;
 mod permissions;
@@ -12,6 +13,7 @@ mod workflow;
 
 pub use blob::{Blob, ByteStream, Digest, Download};
 pub use item::{About, Details, Holder, Id, Item, Link, NewItem, Rights, Select, Trashed};
+pub use modes::Modes;
 pub use name::{check_name, check_new_path, clean_name, copy_name};
 pub use path::{Locator, RepoPath};
 pub use permissions::{Entry, Grant, PERMISSION_NAMES, Permissions};

@@ -81,7 +81,8 @@ impl RepoPath {
 }
 
 fn same_name(a: &str, b: &str) -> bool {
-    a == b || a.to_lowercase() == b.to_lowercase()
+    let is_ascii = || a.is_ascii() && b.is_ascii();
+    a.eq_ignore_ascii_case(b) || (!is_ascii() && a.to_lowercase() == b.to_lowercase())
 }
 
 impl FromStr for RepoPath {

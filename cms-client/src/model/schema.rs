@@ -187,6 +187,11 @@ impl Schema {
         self.types.get(name)
     }
 
+    /// The fields that every item has.
+    pub fn base(&self) -> &ContentType {
+        &self.base
+    }
+
     /// The type to read a stored item by: a user can open items whose type is hidden from it.
     pub fn get_or_base(&self, name: &str) -> &ContentType {
         self.get(name).unwrap_or(&self.base)

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::{
     Sensenet,
-    http::parse,
-    items::{List, Located},
+    items::{Located, Rows},
     search::{Filter, Order, Window, cql},
     types::Catalog,
 };
@@ -65,7 +64,7 @@ impl Sensenet {
         let window = Window { skip: 0, top: listing.paging.limit as usize + 2 };
         let body =
             self.hits(family, &catalog.projection(&listing.select), by_depth, window).await?;
-        let rows = parse::<List>(&body)?.d;
+        let rows = Rows::in_reply(&body)?;
         let Some((first, children)) = rows.results.split_first() else { return Ok(None) };
         let Located { id, path, .. } = Located::in_row(first)?;
         if *parent != Locator::Id(id) && *parent != Locator::from(&path) {

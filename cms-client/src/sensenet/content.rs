@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::{
     Sensenet,
-    http::{BatchFailure, Body, Resource, parse, parse_written, unreadable},
-    items::{List, One, check_plain_text, encode_fields, found},
+    http::{Answer, Body, Failure, Resource, parse_written, unreadable},
+    items::{Row, Rows, check_plain_text, encode_fields, found},
     versions::as_of_its_own_save,
 };
 use crate::{
@@ -42,7 +42,7 @@ impl Content for Sensenet {
         let resource =
             Resource::item(item)?.version(version).with_encoded(&catalog.projection(select));
         let body = found(self.api.get(&resource).await)?.ok_or_else(|| missing(item, version))?;
-        let row = parse::<One>(&body)?.d;
+        let row = Row::in_reply(&body)?;
         let read = self.item_in(&row, &catalog, select, version).await?;
         match version {
             None => Ok(read),
@@ -78,7 +78,7 @@ impl Content for Sensenet {
     async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
         let resource = Resource::id(parent.id).member("EffectiveAllowedChildTypes").select("Name");
         let body = self.api.get(&resource).await?;
-        parse::<List>(&body)?.d.results.iter().map(|row| row.require("Name")).collect()
+        Rows::in_reply(&body)?.results.iter().map(|row| row.require("Name")).collect()
     }
 
     async fn default_child_types(&self, type_name: &str) -> Result<Option<Vec<String>>> {
@@ -161,13 +161,9 @@ impl Sensenet {
     /// but answers with success too when it fails.
     async fn batch(&self, action: &'static str, item: Id, target: &RepoPath) -> Result<Id> {
         #[derive(Deserialize)]
-        struct Wrapped {
-            d: Outcome,
-        }
-        #[derive(Deserialize)]
         struct Outcome {
             results: Vec<Done>,
-            errors: Vec<BatchFailure>,
+            errors: Vec<Failure>,
         }
         #[derive(Deserialize)]
         struct Done {
@@ -178,7 +174,7 @@ impl Sensenet {
         resource.subject = target.into();
         let reply =
             self.api.post(&resource, json!({"targetPath": target, "paths": [item]})).await?;
-        let outcome = parse_written::<Wrapped>(&reply)?.d;
+        let outcome = parse_written::<Answer<Outcome>>(&reply)?.d;
         if let Some(failure) = outcome.errors.first() {
             return Err(failure.explain(&item.into()));
         }

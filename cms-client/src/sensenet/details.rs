@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::{
     Sensenet,
-    http::{Resource, parse},
-    items::{One, Row, projection},
+    http::Resource,
+    items::{Row, projection},
     types::Catalog,
 };
 use crate::{Details, Holder, Id, Locator, Result, Rights, Select};
@@ -37,7 +37,7 @@ impl Sensenet {
             "Actions,CheckedOutTo",
         );
         let body = self.api.get(&Resource::item(item)?.with_encoded(&options)).await?;
-        let row = parse::<One>(&body)?.d;
+        let row = Row::in_reply(&body)?;
         Ok(Details {
             item: self.item_in(&row, &catalog, &Select::Content, None).await?,
             rights: rights(&row.get::<Vec<_>>("Actions")?.unwrap_or_default()),

@@ -7,8 +7,8 @@ use serde_json::Value as Json;
 use super::{
     Sensenet,
     content::{missing, parent_of},
-    http::{NOT_OPENABLE, Resource, after_write, parse},
-    items::{One, found, projection},
+    http::{NOT_OPENABLE, Resource, after_write},
+    items::{Row, found, projection},
     upload::{Upload, mime_type_of},
 };
 use crate::{
@@ -96,7 +96,7 @@ impl Sensenet {
         let resource = Resource::id(item).version(version).with_encoded(&options);
         let body = found(self.api.get(&resource).await)?;
         let body = body.ok_or_else(|| missing(&item.into(), version))?;
-        let row = parse::<One>(&body)?.d;
+        let row = Row::in_reply(&body)?;
         if !row.is_opened() {
             return Err(Error::forbidden(NOT_OPENABLE));
         }

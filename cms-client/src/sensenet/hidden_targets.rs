@@ -5,8 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::{
     Sensenet,
-    http::parse,
-    items::{List, projection},
+    items::{Rows, projection},
     search::{Filter, Window, cql},
 };
 use crate::{Error, Id, Item, Result};
@@ -54,7 +53,7 @@ impl Sensenet {
         let filter =
             Filter::with_trash(&format!("Id:{item}")).and(&cql::any(ranges.iter().map(clause)));
         let body = self.hits(&filter, "$select=Id", None, Window { skip: 0, top: 1 }).await?;
-        Ok(parse::<List>(&body)?.d.count > 0)
+        Ok(Rows::in_reply(&body)?.count > 0)
     }
 }
 

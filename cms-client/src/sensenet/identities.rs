@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::{
     Sensenet,
-    http::{Body, Resource, after_write, parse},
-    items::{List, Located, check_plain_text, projection, value},
+    http::{Body, Resource, after_write},
+    items::{Located, Rows, check_plain_text, projection, value},
     search::{Filter, Order},
     tick::pass_one_tick,
     types::Catalog,
@@ -120,7 +120,7 @@ impl Sensenet {
             Some(arguments) => self.api.ask(&list, arguments).await?,
             None => self.api.get(&list).await?,
         };
-        let rows = parse::<List>(&body)?.d.results;
+        let rows = Rows::in_reply(&body)?.results;
         rows.iter().map(|row| Ok(Located::in_row(row)?.link(&catalog))).collect()
     }
 
@@ -139,7 +139,7 @@ impl Sensenet {
         let resource = Resource::id(group).member("Members").with_encoded(&options);
         let body = self.api.get(&resource).await?;
         let mut keys = BTreeMap::new();
-        for row in parse::<List>(&body)?.d.results.iter().filter(|row| row.is_opened()) {
+        for row in Rows::in_reply(&body)?.results.iter().filter(|row| row.is_opened()) {
             let member = Located::in_row(row)?.link(catalog);
             let mut is_hit = any_of.is_empty();
             for condition in any_of {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{
     Sensenet,
-    http::{Resource, parse, unreadable},
+    http::{Answer, Resource, parse, unreadable},
     items::Located,
     search::{Filter, cql},
 };
@@ -19,11 +19,6 @@ const MOST_ITEMS: usize = 50_000;
 /// Each takes a request.
 const MOST_CONTAINERS: usize = 2000;
 const REQUESTS_AT_ONCE: usize = 4;
-
-#[derive(Deserialize)]
-struct Wrapped {
-    d: Reply,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,7 +75,7 @@ impl Sensenet {
 
     async fn breaks_in(&self, question: Resource, user: &RepoPath) -> Result<Vec<RepoPath>> {
         let body = self.api.get(&question.with("identity", user)).await?;
-        let Reply { permission_info, results } = parse::<Wrapped>(&body)?.d;
+        let Reply { permission_info, results } = parse::<Answer<Reply>>(&body)?.d;
         let all = permission_info.into_iter().chain(results);
         Ok(all.filter(|info| info.r#break).map(|info| info.path).collect())
     }

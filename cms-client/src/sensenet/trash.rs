@@ -9,12 +9,13 @@ use serde_json::json;
 
 use super::{
     Sensenet,
-    http::{Resource, TREE_IS_BUSY, parse},
-    items::{One, Row, found},
+    http::{Resource, parse},
+    items::{Row, found},
     search::{Filter, cql},
 };
 use crate::{
-    Content, Error, Id, Item, Page, Paging, Position, RepoPath, Result, Select, Trash, Trashed,
+    Content, Error, ErrorKind, Id, Item, Page, Paging, Position, RepoPath, Result, Select, Trash,
+    Trashed,
 };
 
 /// sensenet destroys items of these types, and answers as if it had kept them.
@@ -67,7 +68,7 @@ impl Trash for Sensenet {
         let attempt = || self.delete(item, false);
         attempt
             .retry(back_off.with_max_times(6).with_jitter())
-            .when(|error| error.detail == TREE_IS_BUSY)
+            .when(|error| error.kind == ErrorKind::Busy)
             .await
     }
 
@@ -114,7 +115,7 @@ impl Trash for Sensenet {
             .ok_or_else(|| not_in_trash(item))?;
         let bag = bag_of(item.id, &item.path)?.select("OriginalPath");
         let body = found(self.api.get(&bag).await)?.ok_or_else(|| not_in_trash(item.id))?;
-        let parent = parse::<One>(&body)?.d.get::<RepoPath>("OriginalPath")?;
+        let parent = Row::in_reply(&body)?.get::<RepoPath>("OriginalPath")?;
         let original_path = parent.ok_or_else(|| not_in_trash(item.id))?.join(item.name());
         Ok(Trashed { item, original_path })
     }
@@ -131,7 +132,7 @@ impl Sensenet {
     async fn trash_settings(&self) -> Result<Option<(bool, u64)>> {
         let resource = Resource::at(&RepoPath::trash())?.select("IsActive,BagCapacity");
         let Some(body) = found(self.api.get(&resource).await)? else { return Ok(None) };
-        let settings = parse::<One>(&body)?.d;
+        let settings = Row::in_reply(&body)?;
         let capacity = settings.get::<i64>("BagCapacity")?.unwrap_or_default();
         Ok(settings.get("IsActive")?.map(|is_on| (is_on, capacity.max(0).unsigned_abs())))
     }
@@ -139,7 +140,7 @@ impl Sensenet {
     /// `None` where the user may not open the item, which is no reason for sensenet to spare it.
     async fn is_trash_disabled(&self, item: Resource) -> Result<Option<bool>> {
         match found(self.api.get(&item.select("TrashDisabled")).await)? {
-            Some(body) => parse::<One>(&body)?.d.get("TrashDisabled"),
+            Some(body) => Row::in_reply(&body)?.get("TrashDisabled"),
             None => Ok(None),
         }
     }

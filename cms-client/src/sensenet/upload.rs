@@ -11,8 +11,8 @@ use serde_json::{Map, Value as Json, json};
 
 use super::{
     Sensenet,
-    http::{Body, Resource, parse, parse_written},
-    items::{One, found},
+    http::{Body, Resource, parse_written},
+    items::{Row, found},
 };
 use crate::{Blob, Error, ErrorKind, Id, Item, Locator, RepoPath, Result};
 
@@ -154,7 +154,7 @@ impl Sensenet {
             .select("Id,SavingState,CheckedOutTo/Id")
             .with("$expand", "CheckedOutTo");
         let Some(body) = found(self.api.get(&resource).await)? else { return Ok(false) };
-        let row = parse::<One>(&body)?.d;
+        let row = Row::in_reply(&body)?;
         let holder = row.get::<Holder>("CheckedOutTo")?.map(|holder| holder.id);
         if holder != Some(self.catalog().await?.user.id) {
             return Ok(false);

@@ -5,26 +5,23 @@ use serde_json::{Value as Json, json};
 
 use super::{
     Sensenet,
-    http::{Resource, parse},
-    items::{List, One, Row, check_plain_text, value},
+    http::Resource,
+    items::{Row, Rows, check_plain_text, value},
     types::Catalog,
 };
 use crate::{
-    Action, FieldKind, Id, Item, Page, Paging, Policy, Position, Result, Select, Value, Version,
-    Versioning, Versions,
+    Action, FieldKind, Id, Item, Modes, Page, Paging, Policy, Position, Result, Select, Value,
+    Version, Versions,
 };
-
-const OWN_MODES: [&str; 2] = ["VersioningMode", "ApprovingMode"];
-const INHERITABLE_MODES: [&str; 2] = ["InheritableVersioningMode", "InheritableApprovingMode"];
 
 #[async_trait]
 impl Versions for Sensenet {
     async fn policy(&self, item: &Item) -> Result<Policy> {
-        self.modes_in_force(item.id, OWN_MODES).await
+        self.modes_in_force(item.id, Modes::OWN).await
     }
 
     async fn child_policy(&self, parent: &Item) -> Result<Policy> {
-        self.modes_in_force(parent.id, INHERITABLE_MODES).await
+        self.modes_in_force(parent.id, Modes::PASSED_DOWN).await
     }
 
     async fn versions(&self, item: Id, paging: Paging) -> Result<Page<Item>> {
@@ -34,7 +31,7 @@ impl Versions for Sensenet {
         let resource =
             Resource::id(item).member("Versions").with_encoded(&catalog.projection(&select));
         let body = self.api.get(&resource).await?;
-        let rows = parse::<List>(&body)?.d.results;
+        let rows = Rows::in_reply(&body)?.results;
         let skip = if let Position::Offset(offset) = paging.position { offset as usize } else { 0 };
         let mut items = Vec::new();
         for row in rows.iter().rev().skip(skip).take(paging.limit as usize) {
@@ -95,21 +92,20 @@ impl Sensenet {
     /// One that the user may not open counts as inheriting.
     async fn modes_in_force(&self, item: Id, own_fields: [&str; 2]) -> Result<Policy> {
         let itself = Resource::id(item).select(&own_fields.join(","));
-        let ancestors = Resource::id(item).member("Ancestors").select(&INHERITABLE_MODES.join(","));
+        let ancestors =
+            Resource::id(item).member("Ancestors").select(&Modes::PASSED_DOWN.join(","));
         let (itself, ancestors) =
             futures::try_join!(self.api.get(&itself), self.api.get(&ancestors))?;
-        let (itself, ancestors) = (parse::<One>(&itself)?.d, parse::<List>(&ancestors)?.d.results);
-        let in_force = |mode: usize| {
-            let inherited = ancestors.iter().map(|row| row.choice(INHERITABLE_MODES[mode]));
-            let settings = [itself.choice(own_fields[mode])].into_iter().chain(inherited);
-            settings.filter_map(Result::transpose).find(|set| set.as_deref() != Ok("0")).transpose()
+        let (itself, ancestors) = (Row::in_reply(&itself)?, Rows::in_reply(&ancestors)?.results);
+        let modes_in = |row: &Row<'_>, [versioning, approval]: [&str; 2]| -> Result<Modes> {
+            let (versioning, approval) = (row.choice(versioning)?, row.choice(approval)?);
+            Ok(Modes::from_options([versioning.as_deref(), approval.as_deref()]))
         };
-        let versioning = match in_force(0)?.as_deref() {
-            Some("2") => Versioning::Major,
-            Some("3") => Versioning::MajorAndMinor,
-            _ => Versioning::Off,
-        };
-        Ok(Policy { versioning, approval: in_force(1)?.as_deref() == Some("2") })
+        let mut modes = modes_in(&itself, own_fields)?;
+        for ancestor in &ancestors {
+            modes = modes.or(modes_in(ancestor, Modes::PASSED_DOWN)?);
+        }
+        Ok(modes.over(Policy::default()))
     }
 }
 

@@ -5,7 +5,11 @@ use cms_client::{
 };
 
 use super::View;
-use crate::{Problem, Result, Role, catalog::needs_role, scope::Scope};
+use crate::{
+    Problem, Result, Role,
+    catalog::needs_role,
+    scope::{IdentityKind, Scope},
+};
 
 impl View {
     /// An item that a content tool may change, at the revision that the caller expects.
@@ -58,10 +62,9 @@ impl View {
         Ok(())
     }
 
-    /// A user or a group, whichever `type_name` says.
-    pub async fn identity_of_type(&self, typed: &str, type_name: &str) -> Result<Details> {
-        let details = self.identity_details(&self.identity(typed).await?).await?;
-        let item = &details.item;
+    pub async fn identity_of_kind(&self, typed: &str, kind: IdentityKind) -> Result<Details> {
+        let details = self.identity_details(&self.identity_among(typed, &[kind]).await?).await?;
+        let (item, type_name) = (&details.item, kind.type_name);
         if item.type_name != type_name
             && !self.schema().await?.get_or_base(&item.type_name).is_a(type_name)
         {

@@ -1,8 +1,8 @@
 //! Runs one write, or several as one change.
 
+use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tracing::Instrument;
 
 use super::{
     Plan, Planner, View,
@@ -101,25 +101,19 @@ impl Call {
     pub async fn change(
         &self,
         options: WriteOptions,
-        batch: impl Future<Output = Result<Batch>> + Send + 'static,
+        batch: impl Future<Output = Result<Batch>>,
     ) -> Result<BatchResult> {
         if options.dry_run {
-            return dry_run(self, batch.await?).await;
+            return dry_run(self, batch.await?).boxed().await;
         }
-        let call = self.clone();
-        let running = async move {
-            let (_key_lock, receipt) = match options.idempotency_key.zip(call.fingerprint.clone()) {
-                Some((key, sent)) => match idempotency::attempt(&call.caller, &key, sent).await? {
-                    Attempt::First(lock, receipt) => (Some(lock), Some(receipt)),
-                    Attempt::Repeat(result) => return Ok(result),
-                },
-                None => (None, None),
-            };
-            apply(&call, &batch.await?, receipt).await
+        let (_key_lock, receipt) = match options.idempotency_key.zip(self.fingerprint.clone()) {
+            Some((key, sent)) => match idempotency::attempt(&self.caller, &key, sent).await? {
+                Attempt::First(lock, receipt) => (Some(lock), Some(receipt)),
+                Attempt::Repeat(result) => return Ok(result),
+            },
+            None => (None, None),
         };
-        // As a task of its own, it runs to its end even if the client goes away.
-        let task = self.caller.bridge.writes.spawn(Box::pin(running).in_current_span());
-        task.await.map_err(|_| fault())?
+        apply(self, &batch.await?, receipt).boxed().await
     }
 }
 

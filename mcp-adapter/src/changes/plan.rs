@@ -4,7 +4,11 @@ use async_trait::async_trait;
 use cms_client::{Details, Locator, RepoPath};
 
 use super::{Op, View};
-use crate::{Result, journal::Claim, scope::Scope};
+use crate::{
+    Result,
+    journal::Claim,
+    scope::{IdentityKind, Scope},
+};
 
 /// Turns one write's arguments into a plan. It may be asked more than once, so it only reads.
 #[async_trait]
@@ -116,7 +120,9 @@ impl Want {
                 };
                 return Some(vec![Claim::subtree(&place), trashed(place.name())]);
             }
-            Self::Identity(typed) => Claim::item(&scope.identity(typed).await.ok()?.path?),
+            Self::Identity(typed) => {
+                Claim::item(&scope.identity(typed, IdentityKind::ANY).await.ok()?.path?)
+            }
             Self::Memberships => memberships(),
         }])
     }

@@ -5,7 +5,10 @@ use cms_client::{
 };
 
 use super::{FIRST_PLANNED_ID, View};
-use crate::{Result, scope::Scope};
+use crate::{
+    Result,
+    scope::{IdentityKind, Scope},
+};
 
 impl View {
     pub async fn reference_target(&self, target: &Locator) -> Result<Option<(Link, String)>> {
@@ -34,16 +37,21 @@ impl View {
 
     /// A user or a group, by id, path, login name or name.
     pub async fn identity(&self, typed: &str) -> Result<Link> {
+        self.identity_among(typed, IdentityKind::ANY).await
+    }
+
+    pub(super) async fn identity_among(&self, typed: &str, kinds: &[IdentityKind]) -> Result<Link> {
         let is_meant = |item: &&Item| {
             let names = [item.path.as_str(), item.name(), item.field("LoginName").as_text()];
             item.id >= FIRST_PLANNED_ID
+                && kinds.iter().any(|kind| kind.type_name == item.type_name)
                 && item.path.is_within(&Scope::directory())
                 && names.iter().any(|name| name.eq_ignore_ascii_case(typed.trim()))
         };
         let planned = self.overlay().items().map(|known| &known.item).find(is_meant).cloned();
         match planned {
             Some(item) => Ok(Link { id: item.id, path: Some(item.path), is_identity: true }),
-            None => self.scope().identity(typed).await,
+            None => self.scope().identity(typed, kinds).await,
         }
     }
 

@@ -8,6 +8,18 @@ use cms_client::{
 use super::Scope;
 use crate::{Problem, Result, problem::Found};
 
+#[derive(Clone, Copy)]
+pub struct IdentityKind {
+    pub type_name: &'static str,
+    name_field: &'static str,
+}
+
+impl IdentityKind {
+    pub const USER: Self = Self { type_name: "User", name_field: "LoginName" };
+    pub const GROUP: Self = Self { type_name: "Group", name_field: "Name" };
+    pub const ANY: &[Self] = &[Self::USER, Self::GROUP];
+}
+
 impl Scope {
     /// Where users and groups are kept, unless they belong to a workspace.
     pub fn directory() -> RepoPath {
@@ -35,8 +47,8 @@ impl Scope {
         }
     }
 
-    /// A user or a group, by id, path, login name or name.
-    pub async fn identity(&self, typed: &str) -> Result<Link> {
+    /// A user or a group, by id, path, login name or name. A name is sought among `kinds`.
+    pub async fn identity(&self, typed: &str, kinds: &[IdentityKind]) -> Result<Link> {
         let missing = || {
             Problem::not_found(format!("There is no user or group {typed:.200}. See find_users."))
         };
@@ -45,7 +57,7 @@ impl Scope {
             Err(error) if typed.contains('/') || error.kind == ErrorKind::NotFound => {
                 return Err(error.into());
             }
-            Err(_) => match &self.identities_named(typed.trim()).await?[..] {
+            Err(_) => match &self.identities_named(typed.trim(), kinds).await?[..] {
                 [] => return Err(missing()),
                 [only] => only.id.into(),
                 [first, second, ..] => {
@@ -60,13 +72,14 @@ impl Scope {
         found.map(|(link, _)| link).filter(|link| link.is_identity).ok_or_else(missing)
     }
 
-    /// The users with this login name, or else the groups with this name.
-    pub async fn identities_named(&self, name: &str) -> Result<Vec<Item>> {
-        for (type_name, field) in [("User", "LoginName"), ("Group", "Name")] {
-            let (field, value) = (field.to_owned(), Value::text(name));
+    /// The users with this login name, and the groups with this name.
+    pub async fn identities_named(&self, name: &str, kinds: &[IdentityKind]) -> Result<Vec<Item>> {
+        let mut named = Vec::new();
+        for IdentityKind { type_name, name_field } in kinds {
+            let (field, value) = (name_field.to_string(), Value::text(name));
             let query = Query {
                 within: vec![RepoPath::root()],
-                type_name: Some(type_name.to_owned()),
+                type_name: Some(type_name.to_string()),
                 conditions: vec![Condition {
                     field,
                     kind: FieldKind::ShortText,
@@ -76,11 +89,9 @@ impl Scope {
                 ..Query::default()
             };
             let page = self.cms.search(&query, &Listing::first(20, Select::Nothing)).await?;
-            if !page.items.is_empty() {
-                return Ok(page.items);
-            }
+            named.extend(page.items);
         }
-        Ok(Vec::new())
+        Ok(named)
     }
 
     pub async fn identity_details(&self, identity: &Link) -> Result<Details> {

@@ -15,7 +15,7 @@ use cms_client::{
 };
 
 use self::cache::ContentCache;
-pub use self::cache::WriteCount;
+pub use self::{cache::WriteCount, identities::IdentityKind};
 use crate::{Problem, Result};
 
 #[derive(Clone)]
@@ -120,10 +120,10 @@ impl Scope {
 
     /// Like `get`, but perhaps from the cache. No write may be checked against it.
     pub async fn get_cached(&self, item: &Locator, select: &Select) -> Result<Item> {
-        let read = self.get(item, select, None);
+        let read = || self.get(item, select, None);
         match &self.cache {
-            Some(cache) => Box::pin(cache.get_or(item, select, read)).await,
-            None => read.await,
+            Some(cache) => Box::pin(cache.get_or(item, select, read())).await,
+            None => read().await,
         }
     }
 

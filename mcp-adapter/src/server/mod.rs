@@ -117,11 +117,6 @@ impl ServerHandler for McpServer {
         request: CallToolRequestParams,
         context: Context,
     ) -> Answer<CallToolResponse> {
-        if let Err(problem) = self.caller.tool(&request.name)
-            && problem.code == Code::UnknownTool
-        {
-            return Err(protocol_error(problem));
-        }
         let arguments = request.arguments.map_or(Value::Null, Value::Object);
         let result = match self.call(&request.name, arguments, &context).await {
             Ok(Reply { json, image }) => {
@@ -132,6 +127,12 @@ impl ServerHandler for McpServer {
                 );
                 result.structured_content = structured;
                 result
+            }
+            Err(problem)
+                if problem.code == Code::UnknownTool
+                    && self.caller.tool(&request.name).is_err() =>
+            {
+                return Err(protocol_error(problem));
             }
             // Text only: a client would check structured content against the tool's output schema.
             Err(problem) => CallToolResult::error(vec![ContentBlock::text(problem.to_json())]),

@@ -5,7 +5,10 @@ use secrecy::SecretString;
 use serde_json::{Map, Value};
 
 use super::prelude::*;
-use crate::{scope::Scope, values::new_fields};
+use crate::{
+    scope::{IdentityKind, Scope},
+    values::new_fields,
+};
 
 const DEFAULT_PARENT: &str = "/Root/IMS/Public";
 
@@ -114,7 +117,7 @@ impl Planner for UpdateGroup {
                 "There is nothing to change. Give add or remove.",
             ));
         }
-        let group = view.identity_of_type(&self.group, "Group").await?;
+        let group = view.identity_of_kind(&self.group, IdentityKind::GROUP).await?;
         view.check_revision(&group.item, self.expected_revision.as_deref())?;
         let (mut add, mut remove) =
             (identities(view, &self.add).await?, identities(view, &self.remove).await?);

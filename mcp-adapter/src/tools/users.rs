@@ -10,6 +10,7 @@ use super::{
     prelude::*,
 };
 use crate::{
+    scope::IdentityKind,
     shapes::{Cursor, DEFAULT_MAX_CHARS, Reference},
     values::changed_fields,
 };
@@ -86,9 +87,9 @@ impl Call {
         let scope = self.scope();
         let cursor: Cursor = arguments.page.cursor(("users", &arguments.text, &arguments.group))?;
         let group = match &arguments.group {
-            Some(typed) => {
-                Some(View::new(&self.caller).identity_of_type(typed, "Group").await?.item.id)
-            }
+            Some(typed) => Some(
+                View::new(&self.caller).identity_of_kind(typed, IdentityKind::GROUP).await?.item.id,
+            ),
             None => None,
         };
         let select = Select::Named(LISTED_FIELDS.map(String::from).to_vec());
@@ -109,7 +110,7 @@ impl Call {
     #[tool(annotations(read_only_hint = true))]
     async fn get_user(&self, Parameters(arguments): Parameters<GetUser>) -> Result<Json<User>> {
         let scope = self.scope();
-        let user = scope.identity(&arguments.user).await?;
+        let user = scope.identity(&arguments.user, IdentityKind::ANY).await?;
         let item = scope.identity_details(&user).await?.item;
         let mut identities = scope.groups_of(&user).await?;
         let groups = identities.iter().map(Reference::from).collect();
@@ -155,13 +156,7 @@ impl Planner for CreateUser {
         // A login name may be an e-mail address, which an item's name cannot be.
         check_name(&login.replace(['@', '+'], "_"))
             .map_err(|error| Problem::from(error).at("loginName"))?;
-        if view
-            .scope()
-            .identities_named(login)
-            .await?
-            .iter()
-            .any(|other| other.type_name != "Group")
-        {
+        if !view.scope().identities_named(login, &[IdentityKind::USER]).await?.is_empty() {
             return Err(Problem::conflict(format!(
                 "The login name {login} is taken. Choose another."
             )));
@@ -190,7 +185,7 @@ impl Planner for UpdateUser {
                 "There is nothing to change. Give email, fullName, password or enabled.",
             ));
         }
-        let user = view.identity_of_type(&self.user, "User").await?;
+        let user = view.identity_of_kind(&self.user, IdentityKind::USER).await?;
         view.check_revision(&user.item, self.expected_revision.as_deref())?;
         let fields = changed_fields(view, &user.item, &fields, &[]).await?;
         let mut plan = view.update(user, fields, None).await?.on_identity();

@@ -1,7 +1,7 @@
 //! From the `fields` and `edits` of a call to the values that must be sent.
 
 use cms_client::{
-    ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, Schema, Select, Value,
+    ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, Modes, Schema, Select, Value,
 };
 use serde_json::{Map, Value as Json};
 
@@ -105,7 +105,7 @@ pub fn has_value(item: &Item, field: &str, value: &Value) -> bool {
         // With no display name of its own, an item shows its name.
         (Value::Text(stored), Value::Unset) if field == "DisplayName" => stored == item.name(),
         // A mode that is cleared is inherited.
-        (Value::Choices(stored), Value::Unset) if field.ends_with("ingMode") => stored == &["0"],
+        (Value::Choices(stored), Value::Unset) if Modes::is_field(field) => stored == &["0"],
         (stored, other) => stored == other,
     }
 }

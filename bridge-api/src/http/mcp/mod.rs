@@ -50,19 +50,29 @@ pub async fn post(
     if let Some(call) = PlainCall::recognise(client.caller(), request.headers(), &sent) {
         return Ok(body::json(call.answer(&client, client.turn().await?).await));
     }
-    let mut message = match message::json(&sent) {
-        Ok(Value::Array(messages)) => return batch(&client, &state, &request, messages).await,
+    // Boxed, so that a plain call need not make room for all this.
+    Box::pin(answer_by_rmcp(&client, &state, &request, &sent)).await
+}
+
+async fn answer_by_rmcp(
+    client: &Client,
+    state: &State,
+    request: &HttpRequest,
+    sent: &[u8],
+) -> Answer {
+    let mut message = match message::json(sent) {
+        Ok(Value::Array(messages)) => return batch(client, state, request, messages).await,
         Ok(message) => message,
         Err(rejection) => return Ok(rejected(rejection)),
     };
     if let Err(rejection) = message::read(&mut message) {
         return Ok(rejected(rejection));
     }
-    if !takes_events(&request) {
+    if !takes_events(request) {
         ask_for_no_progress(&mut message);
     }
     let turn = Arc::new(client.turn().await?);
-    let response = ask_rmcp(&client, &turn, &request, &message).await;
+    let response = ask_rmcp(client, &turn, request, &message).await;
     if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
         return Ok(events(response, turn));
     }

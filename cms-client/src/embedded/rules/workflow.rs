@@ -5,27 +5,9 @@ use super::{
     paging::{map_page, page_of},
 };
 use crate::{
-    Action, Error, Fields, Id, Item, Page, Paging, Policy, Result, Select, Value, Version,
-    Versioning,
+    Action, Error, Fields, Id, Item, Modes, Page, Paging, Policy, Result, Select, Value, Version,
     embedded::store::{Node, Record},
 };
-
-const OWN_MODES: [&str; 2] = ["VersioningMode", "ApprovingMode"];
-const INHERITABLE_MODES: [&str; 2] = ["InheritableVersioningMode", "InheritableApprovingMode"];
-
-/// The modes in `fields`, each `None` where it says to inherit.
-fn modes(fields: &Fields, names: [&str; 2]) -> (Option<Versioning>, Option<bool>) {
-    let [versioning, approval] = names.map(|name| {
-        fields.get(name).and_then(|value| value.as_choices().first()).map_or("0", String::as_str)
-    });
-    let versioning = match versioning {
-        "1" => Some(Versioning::Off),
-        "2" => Some(Versioning::Major),
-        "3" => Some(Versioning::MajorAndMinor),
-        _ => None,
-    };
-    (versioning, (approval != "0").then_some(approval == "2"))
-}
 
 impl Call<'_> {
     pub fn policy(&self, item: Id) -> Result<Policy> {
@@ -39,14 +21,13 @@ impl Call<'_> {
 
     /// The modes in force for an item with these fields under `parent`.
     pub(super) fn policy_for(&self, fields: &Fields, mut parent: Option<Id>) -> Result<Policy> {
-        let (mut versioning, mut approval) = modes(fields, OWN_MODES);
-        while let Some(id) = parent.filter(|_| versioning.is_none() || approval.is_none()) {
+        let mut modes = Modes::of(fields, Modes::OWN);
+        while let Some(id) = parent.filter(|_| !modes.is_complete()) {
             let ancestor = self.db.latest(self.db.node(id)?)?;
-            let inherited = modes(&ancestor.snapshot.fields, INHERITABLE_MODES);
-            (versioning, approval) = (versioning.or(inherited.0), approval.or(inherited.1));
+            modes = modes.or(Modes::of(&ancestor.snapshot.fields, Modes::PASSED_DOWN));
             parent = ancestor.node.parent;
         }
-        Ok(Policy { versioning: versioning.unwrap_or_default(), approval: approval == Some(true) })
+        Ok(modes.over(Policy::default()))
     }
 
     pub fn versions(&self, item: Id, paging: Paging) -> Result<Page<Item>> {
@@ -65,8 +46,8 @@ impl Call<'_> {
         self.require(&current.node, "RecallOldVersion")?;
         let mut old = self.open_version(item.into(), Some(version))?.snapshot;
         // Going back to an old text does not switch versioning or approval off.
-        old.fields.retain(|name, _| !OWN_MODES.contains(&name.as_str()));
-        old.fields.extend(OWN_MODES.map(|name| (name.to_owned(), current.value(name))));
+        old.fields.retain(|name, _| !Modes::OWN.contains(&name.as_str()));
+        old.fields.extend(Modes::OWN.map(|name| (name.to_owned(), current.value(name))));
         self.save(&current, old.fields, old.bytes)
     }
 

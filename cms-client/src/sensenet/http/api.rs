@@ -1,12 +1,12 @@
-//! Requests as one user: reads, which may be repeated, and writes, which never are.
+//! Requests as one user. A read is repeated after a failure on the way, and a write is not.
 
 use std::{sync::Arc, time::Duration};
 
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use reqwest::{
-    Method, RequestBuilder, StatusCode,
-    header::{HeaderMap, HeaderValue},
+    Method, RequestBuilder, StatusCode, Url,
+    header::{HeaderMap, HeaderName, HeaderValue},
     multipart::Form,
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -21,6 +21,7 @@ use super::{
 use crate::{Error, ErrorKind, Id, Link, Locator, RepoPath, Result};
 
 const VISITOR: Id = 6;
+const API_KEY: HeaderName = HeaderName::from_static("apikey");
 
 const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(40))
@@ -30,6 +31,12 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
 pub enum Body {
     Json(Json),
     Form(Form, HeaderMap),
+}
+
+/// OData wraps most answers so.
+#[derive(Deserialize)]
+pub struct Answer<T> {
+    pub d: T,
 }
 
 pub struct Api {
@@ -57,7 +64,8 @@ impl Api {
     }
 
     pub async fn get(&self, resource: &Resource) -> Result<Bytes> {
-        self.unless_visitor(self.read(resource, None).await).await
+        let read = self.read(resource, None).await;
+        self.unless_visitor(read).await
     }
 
     /// Calls a function that changes nothing, but takes its arguments in a body.
@@ -70,7 +78,7 @@ impl Api {
     }
 
     pub async fn write(&self, method: Method, resource: &Resource, body: Body) -> Result<Bytes> {
-        let request = self.request(method, &resource.target()?);
+        let request = self.request(method, self.transport.url(resource)?);
         let request = match body {
             Body::Json(json) => request.json(&json),
             Body::Form(form, headers) => request.headers(headers).multipart(form),
@@ -94,8 +102,8 @@ impl Api {
 
     /// A reply to stream, whatever its status.
     pub async fn open(&self, resource: &Resource) -> Result<OpenReply> {
-        let target = resource.target()?;
-        let attempt = || self.transport.open(self.request(Method::GET, &target));
+        let url = self.transport.url(resource)?;
+        let attempt = || self.transport.open(self.request(Method::GET, url.clone()));
         self.repeat(attempt, |reply| reply.response.status(), resource).await
     }
 
@@ -107,10 +115,7 @@ impl Api {
             id: Id,
             path: RepoPath,
         }
-        #[derive(Deserialize)]
-        struct Wrapped {
-            d: User,
-        }
+
         let resource = Resource::root().member("GetCurrentUser").select("Id,Path");
         let body = self.read(&resource, None).await.map_err(|error| match error.kind {
             ErrorKind::NotFound | ErrorKind::Forbidden => Error::failed(
@@ -119,7 +124,7 @@ impl Api {
             ),
             _ => error,
         })?;
-        match parse::<Wrapped>(&body)?.d {
+        match parse::<Answer<User>>(&body)?.d {
             User { id: VISITOR, .. } => Err(Error::failed(
                 "sensenet takes the caller for Visitor: the api_key is missing, wrong, expired or \
                  revoked. Set a valid api_key.",
@@ -133,7 +138,13 @@ impl Api {
     pub async fn exists(&self, item: &Locator) -> Result<bool> {
         let resource = Resource::item(item)?.member("GetCurrentUser").select("Id");
         let reply = self.exchange(&resource, Some(&json!({}))).await?;
-        Ok(reply.status != StatusCode::NOT_FOUND || sensenets_own(&reply, item).is_none())
+        match sensenets_own(&reply, item) {
+            _ if reply.status.is_success() => Ok(true),
+            Some(_) if reply.status == StatusCode::NOT_FOUND => Ok(false),
+            None if reply.status == StatusCode::NOT_FOUND => Ok(true),
+            Some(Error { kind: ErrorKind::Forbidden, .. }) => Ok(true),
+            own => Err(own.unwrap_or_else(|| by_status(reply.status, item))),
+        }
     }
 
     /// A key that has been revoked makes everything look missing or forbidden.
@@ -154,11 +165,11 @@ impl Api {
     }
 
     async fn exchange(&self, resource: &Resource, arguments: Option<&Json>) -> Result<Reply> {
-        let target = resource.target()?;
+        let url = self.transport.url(resource)?;
         let attempt = || {
             self.transport.exchange(match arguments {
-                Some(arguments) => self.request(Method::POST, &target).json(arguments),
-                None => self.request(Method::GET, &target),
+                Some(arguments) => self.request(Method::POST, url.clone()).json(arguments),
+                None => self.request(Method::GET, url.clone()),
             })
         };
         self.repeat(attempt, |reply: &Reply| reply.status, resource).await
@@ -191,10 +202,10 @@ impl Api {
         })
     }
 
-    fn request(&self, method: Method, target: &str) -> RequestBuilder {
-        let request = self.transport.request(method, target);
+    fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        let request = self.transport.request(method, url);
         match &self.key {
-            Some(key) => request.header("apikey", key.clone()),
+            Some(key) => request.header(API_KEY, key.clone()),
             None => request,
         }
     }
@@ -221,7 +232,7 @@ pub fn after_write(error: Error) -> Error {
     }
 }
 
-fn outcome_unknown() -> Error {
+pub fn outcome_unknown() -> Error {
     Error::outcome_unknown(
         "The write was sent, but sensenet's answer did not arrive. Read the item to see whether \
          it was applied before you try again.",

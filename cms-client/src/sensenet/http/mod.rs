@@ -7,7 +7,7 @@ mod refusal;
 mod resource;
 mod transport;
 
-pub use api::{Api, Body, after_write, parse, parse_written};
-pub use refusal::{BatchFailure, NOT_OPENABLE, TREE_IS_BUSY, unreadable};
+pub use api::{Answer, Api, Body, after_write, outcome_unknown, parse, parse_written};
+pub use refusal::{Failure, NOT_OPENABLE, by_status, unreadable};
 pub use resource::{Resource, encode};
 pub use transport::Transport;

@@ -1,5 +1,5 @@
 //! What sensenet's failures mean. The status says little: a 403 may be a taken name, and many a
-//! 500 is the caller's fault. Its messages are read for clues and never passed on.
+//! 500 is the caller's fault. Its messages are read for clues, and only field names are passed on.
 
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -7,18 +7,13 @@ use serde::Deserialize;
 use super::{resource::url_too_long, transport::Reply};
 use crate::{Error, ErrorKind, Locator};
 
+/// The body of an error reply, or one of the `errors` in a batch's reply with the status 200.
 #[derive(Deserialize)]
-struct Envelope {
+pub struct Failure {
     error: Refusal,
 }
 
-/// One of the `errors` in the reply to a batch, which has the status 200.
-#[derive(Deserialize)]
-pub struct BatchFailure {
-    error: Refusal,
-}
-
-impl BatchFailure {
+impl Failure {
     pub fn explain(&self, subject: &Locator) -> Error {
         self.error.explain(subject)
     }
@@ -83,8 +78,8 @@ const CAUSES: &[Cause] = &[
     Cause {
         names: &["LockedTreeException"],
         phrases: &[],
-        kind: ErrorKind::Conflict,
-        detail: TREE_IS_BUSY,
+        kind: ErrorKind::Busy,
+        detail: "Something was being moved or deleted there at the same moment. Try again.",
     },
     Cause {
         names: &["NodeIsOutOfDateException"],
@@ -185,9 +180,6 @@ const CAUSES: &[Cause] = &[
     },
 ];
 
-pub const TREE_IS_BUSY: &str =
-    "Something was being moved or deleted there at the same moment. Try again.";
-
 pub const NOT_OPENABLE: &str =
     "Your CMS user may see that item but not open it. Ask sensenet's administrator for Open.";
 
@@ -226,8 +218,7 @@ pub fn is_gateway_failure(status: StatusCode) -> bool {
 
 /// The error, if sensenet itself gave this reply.
 pub fn sensenets_own(reply: &Reply, subject: &Locator) -> Option<Error> {
-    let envelope: Envelope = serde_json::from_slice(&reply.body).ok()?;
-    Some(envelope.error.explain(subject))
+    serde_json::from_slice::<Failure>(&reply.body).ok().map(|failure| failure.explain(subject))
 }
 
 /// The error for a reply that has nothing to go by but its status.

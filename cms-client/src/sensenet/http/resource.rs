@@ -20,7 +20,8 @@ pub fn encode(text: &str) -> impl Display {
 #[derive(Clone)]
 pub struct Resource {
     path: String,
-    query: String,
+    /// Each option begins with `&`.
+    options: String,
     /// The item that a 404 is about.
     pub subject: Locator,
 }
@@ -35,11 +36,11 @@ impl Resource {
     }
 
     pub fn id(id: Id) -> Self {
-        Self::new(format!("/odata.svc/content({id})"), id.into())
+        Self::new(format!("odata.svc/content({id})"), id.into())
     }
 
     pub fn root() -> Self {
-        Self::new("/odata.svc/('Root')".to_owned(), RepoPath::root().into())
+        Self::new("odata.svc/('Root')".to_owned(), RepoPath::root().into())
     }
 
     pub fn at(path: &RepoPath) -> Result<Self> {
@@ -54,7 +55,7 @@ impl Resource {
             return Err(Error::no_item(path));
         }
         let Some(parent) = path.parent() else { return Ok(Self::root()) };
-        let mut url = "/odata.svc".to_owned();
+        let mut url = "odata.svc".to_owned();
         for segment in parent.as_str().split('/').skip(1) {
             url.push('/');
             url.extend(utf8_percent_encode(segment, IN_SEGMENT));
@@ -65,20 +66,20 @@ impl Resource {
 
     /// The hits of a Content Query over the whole repository, system content included.
     pub fn query(text: &str) -> Self {
-        Self::new("/odata.svc/Root".to_owned(), RepoPath::root().into())
+        Self::new("odata.svc/Root".to_owned(), RepoPath::root().into())
             .with("enableautofilters", false)
             .with("query", text)
     }
 
     /// The bytes of a binary field.
     pub fn binary(id: Id, field: &str) -> Self {
-        Self::new("/binaryhandler.ashx".to_owned(), id.into())
+        Self::new("binaryhandler.ashx".to_owned(), id.into())
             .with("nodeid", id)
             .with("propertyname", field)
     }
 
     fn new(path: String, subject: Locator) -> Self {
-        Self { path, query: "metadata=no".to_owned(), subject }
+        Self { path, options: String::new(), subject }
     }
 
     /// A field or an operation of this item.
@@ -89,13 +90,14 @@ impl Resource {
     }
 
     pub fn with(mut self, option: &'static str, value: impl Display) -> Self {
-        let _ = write!(self.query, "&{option}={}", encode(&value.to_string()));
+        let _ = write!(self.options, "&{option}={}", encode(&value.to_string()));
         self
     }
 
     /// Adds options that are encoded already.
     pub fn with_encoded(mut self, options: &str) -> Self {
-        self.query.extend(["&", options]);
+        self.options.reserve(1 + options.len());
+        self.options.extend(["&", options]);
         self
     }
 
@@ -110,12 +112,12 @@ impl Resource {
         }
     }
 
-    /// The URL from the base on.
+    /// The URL, relative to the base.
     pub fn target(&self) -> Result<String> {
-        if self.path.len() + self.query.len() > LONGEST_URL {
+        if self.path.len() + self.options.len() > LONGEST_URL {
             return Err(url_too_long());
         }
-        Ok([&self.path, "?", &self.query].concat())
+        Ok([&self.path, "?metadata=no", &self.options].concat())
     }
 }
 
@@ -136,10 +138,10 @@ mod tests {
 
     #[test]
     fn a_path_names_one_item_in_encoded_segments() {
-        assert_eq!(url("/Root").unwrap(), "/odata.svc/('Root')?metadata=no");
+        assert_eq!(url("/Root").unwrap(), "odata.svc/('Root')?metadata=no");
         assert_eq!(
             url("/Root/É f/a(1).txt").unwrap(),
-            "/odata.svc/Root/%C3%89%20f('a%281%29.txt')?metadata=no"
+            "odata.svc/Root/%C3%89%20f('a%281%29.txt')?metadata=no"
         );
     }
 

@@ -7,14 +7,14 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures::{StreamExt, stream};
-use reqwest::{Certificate, Client, Method, RequestBuilder, Response, StatusCode, redirect};
+use futures::{StreamExt, TryFutureExt, stream};
+use reqwest::{Certificate, Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
 };
 
-use super::{address::Address, health::Health};
+use super::{Resource, address::Address, health::Health};
 use crate::{ByteStream, Error, Result, sensenet::Settings};
 
 /// Past this, a request is slow enough to ask whether sensenet answers at all.
@@ -95,6 +95,8 @@ impl OpenReply {
 
 pub struct Transport {
     base: String,
+    /// The base with a final slash, parsed once.
+    folder: Url,
     client: Client,
     timeout: Duration,
     connections: Arc<Semaphore>,
@@ -111,6 +113,7 @@ impl Transport {
         let connections = settings.connections.clamp(1, Semaphore::MAX_PERMITS);
         let health = Health::new(client.clone(), &address.base, settings.timeout.min(STALL));
         Ok(Self {
+            folder: Url::parse(&format!("{}/", address.base)).expect("it was a URL before"),
             base: address.base,
             client,
             timeout: settings.timeout,
@@ -125,8 +128,12 @@ impl Transport {
         &self.base
     }
 
-    pub fn request(&self, method: Method, target: &str) -> RequestBuilder {
-        self.client.request(method, [&self.base, target].concat())
+    pub fn url(&self, resource: &Resource) -> Result<Url> {
+        Ok(self.folder.join(&resource.target()?).expect("a target is an encoded relative path"))
+    }
+
+    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.client.request(method, url)
     }
 
     /// Has a probe find out whether sensenet is down.
@@ -140,30 +147,36 @@ impl Transport {
 
     pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Fault> {
         let _permit = self.wait_for(&self.connections).await?;
-        self.in_time(async {
-            let response = request.send().await?;
-            Ok(Reply { status: response.status(), body: response.bytes().await? })
-        })
-        .await
+        let whole = pin!(request.send().and_then(|response| {
+            let status = response.status();
+            response.bytes().map_ok(move |body| Reply { status, body })
+        }));
+        self.in_time(whole).await
     }
 
     pub async fn open(&self, request: RequestBuilder) -> Result<OpenReply, Fault> {
         let permits =
             [self.wait_for(&self.downloads).await?, self.wait_for(&self.connections).await?];
-        let response = self.in_time(request.send()).await?;
+        let response = self.in_time(pin!(request.send())).await?;
         Ok(OpenReply { response, timeout: self.timeout, _permits: permits })
     }
 
     async fn wait_for(&self, limit: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Fault> {
         self.check_health()?;
+        if let Ok(permit) = Arc::clone(limit).try_acquire_owned() {
+            return Ok(permit);
+        }
         let queued = Arc::clone(limit).acquire_owned();
         let permit = timeout(self.timeout.min(LONGEST_QUEUE_TIME), queued).await;
         self.check_health()?;
         permit.ok().and_then(Result::ok).ok_or(Fault::Busy)
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {
-        let (started, mut work) = (Instant::now(), pin!(work));
+    async fn in_time<T>(
+        &self,
+        mut work: impl Future<Output = reqwest::Result<T>> + Unpin,
+    ) -> Result<T, Fault> {
+        let started = Instant::now();
         let mut done = timeout(self.timeout.min(STALL), &mut work).await;
         if done.is_err() {
             self.suspect();

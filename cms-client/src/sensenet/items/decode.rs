@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
-use serde::Deserialize;
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
@@ -31,8 +30,12 @@ pub struct Decoded {
     pub lacks_size: bool,
 }
 
-pub fn item(row: &Row<'_>, catalog: &Catalog, select: &Select) -> Result<Decoded> {
-    let Located { id, path, type_name } = Located::in_row(row)?;
+pub fn item(
+    row: &Row<'_>,
+    Located { id, path, type_name }: Located,
+    catalog: &Catalog,
+    select: &Select,
+) -> Result<Decoded> {
     if !row.is_opened() {
         return Err(Error::forbidden(NOT_OPENABLE));
     }
@@ -46,7 +49,7 @@ pub fn item(row: &Row<'_>, catalog: &Catalog, select: &Select) -> Result<Decoded
     let label: &str = row.require("Version")?;
     let modified_at = date(row, "ModificationDate")?.unwrap_or_default();
     let (mut fields, mut deferred) =
-        fields(row, catalog.schema.get_or_base(&type_name), select, catalog)?;
+        fields(row, known_type.unwrap_or(catalog.schema.base()), select, catalog)?;
     if let (None, Select::Named(names)) = (known_type, select) {
         add_undefined_text(row, names, &mut fields);
     }
@@ -149,7 +152,8 @@ fn fields(
 }
 
 fn is_default_setting(json: &str) -> bool {
-    matches!(json.trim_matches(['[', ']', ' ', '\r', '\n']), "0" | "false" | "\"0\"")
+    let choices = json.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    matches!(choices.map_or(json, str::trim_ascii), "0" | "false" | "\"0\"")
 }
 
 /// An ordinary user may open other users without seeing their type. Text needs no definition.
@@ -204,26 +208,18 @@ fn choices(values: Vec<String>) -> Value {
 }
 
 fn links(json: &str, catalog: &Catalog) -> Result<Value> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Target {
-        id: Id,
-        path: RepoPath,
-        r#type: String,
-    }
-    let targets: Vec<Target> = if json.starts_with('[') {
+    let mut targets: Vec<Located> = if json.starts_with('[') {
         serde_json::from_str(json)
     } else {
         serde_json::from_str(json).map(|target| vec![target])
     }
     .map_err(|_| unreadable())?;
-    let mut links = Vec::with_capacity(targets.len());
-    let mut seen = BTreeSet::new();
     // A group can hold one member several times.
-    for Target { id, path, r#type } in targets.into_iter().filter(|each| seen.insert(each.id)) {
-        links.push(Located { id, path, type_name: r#type }.link(catalog));
+    if targets.len() > 1 {
+        let mut seen = BTreeSet::new();
+        targets.retain(|target| seen.insert(target.id));
     }
-    Ok(Value::links(links))
+    Ok(Value::links(targets.into_iter().map(|target| target.link(catalog)).collect()))
 }
 
 fn other(json: Json) -> Option<Value> {

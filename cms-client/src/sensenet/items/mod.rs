@@ -12,11 +12,13 @@ use decode::Decoded;
 pub use decode::value;
 pub use encode::{FIRST_SECOND, check_plain_text, encode_fields};
 use futures::TryStreamExt;
-pub use row::{List, One, Row};
+use reqwest::StatusCode;
+pub use row::{Row, Rows};
+use serde::Deserialize;
 
 use super::{
     Sensenet,
-    http::{NOT_OPENABLE, Resource, after_write, parse, parse_written},
+    http::{NOT_OPENABLE, Resource, after_write, by_status, outcome_unknown},
     types::Catalog,
 };
 use crate::{
@@ -36,9 +38,10 @@ impl Sensenet {
         select: &Select,
         version: Option<Version>,
     ) -> Result<Item> {
-        let catalog =
-            self.types.knowing(&self.api, catalog, &row.require::<String>("Type")?).await?;
-        let Decoded { mut item, deferred, lacks_size } = decode::item(row, &catalog, select)?;
+        let located = Located::in_row(row)?;
+        let catalog = self.types.knowing(&self.api, catalog, &located.type_name).await?;
+        let Decoded { mut item, deferred, lacks_size } =
+            decode::item(row, located, &catalog, select)?;
         if !deferred.is_empty() {
             Box::pin(self.expand(&mut item, &deferred, &catalog, version)).await?;
         }
@@ -50,8 +53,12 @@ impl Sensenet {
 
     async fn measure(&self, file: Id, version: Option<Version>) -> Result<u64> {
         let reply = self.api.open(&Resource::binary(file, "Binary").version(version)).await?;
-        if reply.response.status().is_client_error() {
-            return Err(Error::forbidden(NOT_OPENABLE));
+        match reply.response.status() {
+            StatusCode::OK => {}
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
+                return Err(Error::forbidden(NOT_OPENABLE));
+            }
+            other => return Err(by_status(other, &file.into())),
         }
         let add = async |size, chunk: Bytes| Ok(size + chunk.len() as u64);
         match reply.response.content_length() {
@@ -72,7 +79,7 @@ impl Sensenet {
             let options = projection::references(names);
             let resource = Resource::id(item.id).version(version).with_encoded(&options);
             let body = self.api.get(&resource).await?;
-            let row = parse::<One>(&body)?.d;
+            let row = Row::in_reply(&body)?;
             for name in names {
                 let links = value(&row, name, FieldKind::Reference, catalog)?;
                 if links != Value::Unset {
@@ -85,7 +92,7 @@ impl Sensenet {
 
     /// The item in the reply to a save that was sent with the projection of [`Select::Content`].
     pub(super) async fn saved_item(&self, body: &[u8], catalog: &Arc<Catalog>) -> Result<Item> {
-        let row = parse_written::<One>(body)?.d;
+        let row = Row::in_reply(body).map_err(|_| outcome_unknown())?;
         let item =
             self.item_in(&row, catalog, &Select::Content, None).await.map_err(after_write)?;
         self.clock.observe(item.modified_at);
@@ -95,14 +102,17 @@ impl Sensenet {
     /// Finds an item that the user may see, even without the right to open it.
     pub(super) async fn located(&self, item: &Locator) -> Result<Located> {
         let body = self.api.get(&Resource::item(item)?.select("Id,Path,Type")).await?;
-        Located::in_row(&parse::<One>(&body)?.d)
+        Located::in_row(&Row::in_reply(&body)?)
     }
 }
 
 /// What sensenet tells of an item to anyone who may see it.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Located {
     pub id: Id,
     pub path: RepoPath,
+    #[serde(rename = "Type")]
     pub type_name: String,
 }
 

@@ -1,49 +1,39 @@
 //! A reply's items, split into fields but not yet decoded: most fields are never wanted.
+//!
+//! jiter does the splitting, since it passes over a value in half the time that serde_json takes.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
-use serde_json::value::RawValue;
+use jiter::{Jiter, JiterError};
+use serde::Deserialize;
 
 use crate::{Result, sensenet::http::unreadable};
 
 /// About as many as a stock type has.
 const USUAL_FIELD_COUNT: usize = 80;
 
-#[derive(Deserialize)]
-pub struct One<'a> {
-    #[serde(borrow)]
-    pub d: Row<'a>,
-}
+/// The names in a JSON object, each with its value as it was written.
+pub struct Row<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
-#[derive(Deserialize)]
-pub struct List<'a> {
-    #[serde(borrow)]
-    pub d: Rows<'a>,
-}
-
-#[derive(Deserialize)]
 pub struct Rows<'a> {
     /// The number of all hits if `$inlinecount` asked for it, else of these.
-    #[serde(rename = "__count")]
     pub count: u64,
-    #[serde(borrow)]
     pub results: Vec<Row<'a>>,
 }
 
-#[derive(Deserialize)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-pub struct Row<'a>(Vec<(Name<'a>, &'a RawValue)>);
-
 impl<'a> Row<'a> {
+    /// The item in a reply of the form `{"d": {...}}`.
+    pub fn in_reply(body: &'a [u8]) -> Result<Self> {
+        Reader::inside_reply(body, |reader| reader.row(USUAL_FIELD_COUNT))
+    }
+
     /// A field's JSON, unless it is missing or null.
     pub fn raw(&self, field: &str) -> Option<&'a str> {
-        let (_, raw) = self.0.iter().find(|(name, _)| name.0 == field)?;
-        Some(raw.get()).filter(|json| *json != "null")
+        // Many names are of one length. Their last byte spares most of them a full comparison.
+        let last = field.as_bytes().last();
+        let is_it = |name: &str| name.len() == field.len() && name.as_bytes().last() == last;
+        let (_, json) = self.0.iter().find(|(name, _)| is_it(name) && name == field)?;
+        Some(*json).filter(|json| *json != "null")
     }
 
     pub fn get<T: Deserialize<'a>>(&self, field: &str) -> Result<Option<T>> {
@@ -62,7 +52,7 @@ impl<'a> Row<'a> {
     /// Whether the field is a link to its value, as a reference is until it is expanded.
     pub fn is_deferred(&self, field: &str) -> bool {
         let inside = self.raw(field).and_then(|json| json.strip_prefix('{'));
-        inside.is_some_and(|inside| inside.trim_start().starts_with("\"__deferred\""))
+        inside.is_some_and(|inside| inside.trim_ascii_start().starts_with("\"__deferred\""))
     }
 
     /// An item that may only be seen comes with the status 200 and nearly every field null.
@@ -71,30 +61,121 @@ impl<'a> Row<'a> {
     }
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Row<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(RowVisitor)
+impl<'a> Rows<'a> {
+    /// The items in a reply of the form `{"d": {"__count": 2, "results": [...]}}`.
+    pub fn in_reply(body: &'a [u8]) -> Result<Self> {
+        let (count, results) = Reader::inside_reply(body, |reader| {
+            let (mut count, mut results) = (None, None);
+            reader.members(|reader, name| {
+                match &*name {
+                    "__count" => count = reader.raw()?.parse().ok(),
+                    "results" => results = Some(reader.rows()?),
+                    _ => reader.json.next_skip()?,
+                }
+                Ok(())
+            })?;
+            Ok(count.zip(results))
+        })?
+        .ok_or_else(unreadable)?;
+        Ok(Self { count, results })
     }
 }
 
-struct RowVisitor;
+type Read<T> = Result<T, JiterError>;
 
-impl<'de> Visitor<'de> for RowVisitor {
-    type Value = Row<'de>;
+struct Reader<'a> {
+    text: &'a str,
+    json: Jiter<'a>,
+}
 
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an item")
+impl<'a> Reader<'a> {
+    /// What `read` makes of the member `d`, in which OData wraps every answer.
+    fn inside_reply<T>(body: &'a [u8], read: impl Fn(&mut Self) -> Read<T>) -> Result<T> {
+        let text = str::from_utf8(body).map_err(|_| unreadable())?;
+        let (mut reader, mut answer) = (Self { text, json: Jiter::new(body) }, None);
+        let whole = reader.members(|reader, name| match &*name {
+            "d" => read(reader).map(|found| answer = Some(found)),
+            _ => reader.json.next_skip(),
+        });
+        whole.and_then(|()| reader.json.finish()).ok().and(answer).ok_or_else(unreadable)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Row<'de>, A::Error> {
-        let mut fields = Vec::new();
-        while let Some(field) = map.next_entry()? {
-            // Rows of a few keys come by the thousand, so room is made only for a large one.
-            if fields.len() == 4 {
-                fields.reserve(USUAL_FIELD_COUNT);
-            }
-            fields.push(field);
+    /// `read` must consume the value of each member that it is told of.
+    fn members(&mut self, mut read: impl FnMut(&mut Self, Cow<'a, str>) -> Read<()>) -> Read<()> {
+        let text = self.text;
+        let mut next = self.json.next_object()?.map(|name| part_of(text, name));
+        while let Some(name) = next {
+            read(self, name)?;
+            next = self.json.next_key()?.map(|name| part_of(text, name));
         }
+        Ok(())
+    }
+
+    fn raw(&mut self) -> Read<&'a str> {
+        let kind = self.json.peek()?;
+        let start = self.json.current_index();
+        self.json.known_skip(kind)?;
+        Ok(&self.text[start..self.json.current_index()])
+    }
+
+    fn row(&mut self, expected_fields: usize) -> Read<Row<'a>> {
+        let mut fields = Vec::with_capacity(expected_fields);
+        self.members(|reader, name| reader.raw().map(|json| fields.push((name, json))))?;
         Ok(Row(fields))
+    }
+
+    fn rows(&mut self) -> Read<Vec<Row<'a>>> {
+        let mut rows: Vec<Row> = Vec::new();
+        let mut next = self.json.next_array()?;
+        while next.is_some() {
+            rows.push(self.row(rows.last().map_or(0, |row| row.0.len()))?);
+            next = self.json.array_step()?;
+        }
+        Ok(rows)
+    }
+}
+
+/// jiter lends a name only until its next step, though one without escapes lies in `text` itself.
+fn part_of<'a>(text: &'a str, name: &str) -> Cow<'a, str> {
+    let start = name.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
+    let in_text = text.get(start..).and_then(|rest| rest.get(..name.len()));
+    in_text.map_or_else(|| name.to_owned().into(), Cow::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fields_keep_their_json_whatever_the_spacing_and_escapes() {
+        let body = "{\"x\": [1], \"d\": {\r\n \"Ab\" : \"é\\\"\" , \"Bb\":-1.5e3,\"\\u00c9t\": {\"a\": [{}]},\n\"No\": null}} ";
+        let row = Row::in_reply(body.as_bytes()).unwrap();
+        assert_eq!(row.get::<String>("Ab").unwrap().as_deref(), Some("é\""));
+        assert_eq!(row.raw("Bb"), Some("-1.5e3"));
+        assert_eq!(row.raw("Ét"), Some("{\"a\": [{}]}"));
+        assert_eq!((row.raw("No"), row.raw("Cb")), (None, None));
+    }
+
+    #[test]
+    fn a_list_has_its_count_and_rows_in_any_order() {
+        let body = br#"{"d": {"results": [{"Id": 1}, {}, {"Id": 3}], "__count": 7}}"#;
+        let rows = Rows::in_reply(body).unwrap();
+        let ids: Vec<_> = rows.results.iter().map(|row| row.raw("Id")).collect();
+        assert_eq!((rows.count, ids), (7, vec![Some("1"), None, Some("3")]));
+    }
+
+    #[test]
+    fn a_reply_that_is_cut_off_or_of_another_form_is_unreadable() {
+        let whole = br#"{"d": {"__count": 1, "results": [{"Id": 1}]}}"#;
+        for end in 0..whole.len() {
+            assert!(Row::in_reply(&whole[..end]).is_err(), "{end}");
+            assert!(Rows::in_reply(&whole[..end]).is_err(), "{end}");
+        }
+        for body in
+            [&b"{}"[..], b"[]", br#"{"d": []}"#, br#"{"d": {}} x"#, b"{\"d\": {\"\xff\": 1}}"]
+        {
+            assert!(Row::in_reply(body).is_err(), "{body:?}");
+        }
+        assert!(Rows::in_reply(br#"{"d": {"results": []}}"#).is_err());
     }
 }

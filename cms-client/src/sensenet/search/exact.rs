@@ -13,8 +13,7 @@ use crate::{
     Error, FieldKind, Id, Result, Sort, Value,
     sensenet::{
         Sensenet,
-        http::parse,
-        items::{List, Row, projection, value},
+        items::{Row, Rows, projection, value},
         types::Catalog,
     },
 };
@@ -48,7 +47,7 @@ impl Sensenet {
         let doubtful = filter.and(&any(filter.doubts.iter().map(|doubt| doubt.clause.clone())));
         let window = Window { skip: 0, top: MOST_CHECKED + 1 };
         let body = self.hits(&doubtful, &options, Order::Id.option(), window).await?;
-        let rows = parse::<List>(&body)?.d.results;
+        let rows = Rows::in_reply(&body)?.results;
         if rows.len() > MOST_CHECKED {
             return Err(too_many(&Vec::from_iter(fields).join(" and ")));
         }
@@ -133,7 +132,7 @@ impl Sensenet {
         let field = order.by_date().map(|sort| sort.field.as_str());
         let options = projection::keys(field, |_| false);
         let body = self.hits(filter, &options, order.option(), window).await?;
-        let rows = parse::<List>(&body)?.d;
+        let rows = Rows::in_reply(&body)?;
         let key = |row: &Row<'_>| {
             let date = field.map(|field| value(row, field, FieldKind::DateTime, catalog));
             let date =

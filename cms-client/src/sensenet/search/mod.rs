@@ -14,8 +14,8 @@ pub use order::Order;
 
 use super::{
     Sensenet,
-    http::{Resource, parse},
-    items::{List, Row},
+    http::Resource,
+    items::{Row, Rows},
     types::Catalog,
 };
 use crate::{
@@ -90,7 +90,7 @@ impl Sensenet {
         let page = if false_hits.is_empty() && order.by_date().is_none() {
             let options = catalog.projection(&listing.select);
             let body = self.hits(&filter, &options, order.option(), window).await?;
-            let rows = parse::<List>(&body)?.d;
+            let rows = Rows::in_reply(&body)?;
             self.page_of(&rows.results, rows.count, order, skip, listing, catalog).await?
         } else {
             self.page_by_keys(&filter, order, window, &false_hits, listing, catalog).await?
@@ -155,8 +155,7 @@ impl Sensenet {
             let (filter, window) =
                 (Filter::with_trash(&cql::ids(ids)), Window { skip: 0, top: ids.len() });
             let body = self.hits(&filter, &catalog.projection(select), None, window).await?;
-            let mut found =
-                self.items_in(&parse::<List>(&body)?.d.results, select, catalog).await?;
+            let mut found = self.items_in(&Rows::in_reply(&body)?.results, select, catalog).await?;
             found.sort_by_cached_key(|item| ids.iter().position(|id| *id == item.id));
             items.append(&mut found);
         }
@@ -173,7 +172,7 @@ impl Sensenet {
         let (window, mut rest) = (Window { skip: 0, top: 1000 }, filter.clone());
         loop {
             let body = self.hits(&rest, options, Order::Id.option(), window).await?;
-            let rows = parse::<List>(&body)?.d;
+            let rows = Rows::in_reply(&body)?;
             rows.results.iter().try_for_each(&mut visit)?;
             match rows.results.last().filter(|_| rows.count > rows.results.len() as u64) {
                 Some(last) => rest = filter.and(&format!("Id:>{}", last.require::<Id>("Id")?)),
