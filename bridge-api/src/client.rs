@@ -28,7 +28,7 @@ struct Limited {
 }
 
 /// The right to have one call under way, until this is dropped.
-pub type Turn = OwnedSemaphorePermit;
+pub type Permit = OwnedSemaphorePermit;
 
 #[derive(Debug)]
 pub struct OverLimit {
@@ -81,7 +81,7 @@ impl Client {
     }
 
     /// Waits behind this caller's own calls, so that they cannot take every connection to the CMS.
-    pub async fn turn(&self) -> Result<Turn, OverLimit> {
+    pub async fn turn(&self) -> Result<Permit, OverLimit> {
         let turns = Arc::clone(&self.0.turns);
         let place = Place::take(&self.0.waiting).ok_or_else(|| OverLimit {
             detail: format!(
@@ -98,7 +98,7 @@ impl Client {
     /// A write goes on after its client has gone, so it takes its turn along.
     pub fn call(
         &self,
-        turn: Turn,
+        turn: Permit,
         tool: &'static Tool,
         arguments: Value,
         options: CallOptions,

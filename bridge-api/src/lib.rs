@@ -8,13 +8,14 @@ mod client;
 mod commands;
 mod http;
 mod input;
-mod listing;
+mod llm;
 mod logging;
 mod mcp;
 mod metrics;
-mod models;
 mod settings;
+mod signals;
 mod startup;
+mod tool_filter;
 
 pub use commands::run;
 pub use http::{Access, Route, routes};

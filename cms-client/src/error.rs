@@ -64,6 +64,12 @@ impl Error {
         ))
     }
 
+    pub fn not_in_trash(id: crate::Id) -> Self {
+        Self::not_found(format!(
+            "Item {id} is not in the trash. list_trash shows what can be restored."
+        ))
+    }
+
     pub fn hidden_type(type_name: &str) -> Self {
         Self::forbidden(format!(
             "That takes the definition of the type {type_name}, which is hidden from your CMS \

@@ -33,7 +33,8 @@ mockall::mock! {
         async fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>>;
         async fn child_types(&self, parent: &Item) -> Result<Vec<String>>;
         async fn default_child_types(&self, type_name: &str) -> Result<Option<Vec<String>>>;
-        async fn hides_targets(&self, item: &Item, field: &str) -> Result<bool>;
+        async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>>;
+        async fn hides_targets(&self, item: &Item, field: &str, version: Option<Version>) -> Result<bool>;
         fn check_values(&self, content_type: &ContentType, fields: &Fields) -> Result<()>;
         async fn create(&self, new: &NewItem) -> Result<Item>;
         async fn update(&self, item: &Item, fields: &Fields, name: Option<String>) -> Result<Item>;

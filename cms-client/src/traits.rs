@@ -1,8 +1,8 @@
 //! What a CMS must be able to do, by capability. A handle acts as one CMS user.
 //!
-//! Values reach a write already checked against the content type. A write is sent once and never
-//! repeated; its [`crate::ErrorKind`] tells whether it may have been applied. Saves are made so
-//! that [`Item::revision`] changes, however soon one follows another.
+//! Values reach a write already checked against the content type. A write is repeated only after
+//! [`crate::ErrorKind::Busy`]; any other kind tells whether it may have been applied. Saves are
+//! made so that [`Item::revision`] changes, however soon one follows another.
 
 use std::sync::Arc;
 
@@ -62,9 +62,18 @@ pub trait Content: Send + Sync {
     /// it follows its own parent, as a folder does.
     async fn default_child_types(&self, type_name: &str) -> Result<Option<Vec<String>>>;
 
-    /// Whether a reference field of `item`, which was read with it, has targets that this user
-    /// cannot see and that writing the field would drop.
-    async fn hides_targets(&self, item: &Item, field: &str) -> Result<bool>;
+    /// Why what lies inside `item` keeps it from being moved or restored into `target`, as a
+    /// sentence for users. `item` may lie in the trash, and its own type fits there.
+    async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>>;
+
+    /// Whether a reference field of `item` has targets that this user cannot see. `item` was read
+    /// with that field, and at `version` if one is named.
+    async fn hides_targets(
+        &self,
+        item: &Item,
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<bool>;
 
     /// Refuses, without a request, values that fit their fields but that this CMS would not store
     /// as they are.

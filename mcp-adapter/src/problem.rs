@@ -66,6 +66,9 @@ pub struct Problem {
     pub code: Code,
     /// What was wrong, and what to do.
     pub detail: String,
+    /// The argument without which the call is refused, such as overwrite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<String>,
     /// The step of a batch that failed, counted from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<u32>,
@@ -92,6 +95,7 @@ impl Problem {
             status: code.status(),
             code,
             detail: detail.into(),
+            needs: None,
             step: None,
             change_id: None,
             standing: Vec::new(),
@@ -102,6 +106,10 @@ impl Problem {
     pub fn at(mut self, place: impl fmt::Display) -> Self {
         self.detail = format!("{place}: {}", self.detail);
         self
+    }
+
+    pub fn needing(self, argument: &str) -> Self {
+        Self { needs: Some(argument.to_owned()), ..self }
     }
 
     pub fn to_json(&self) -> String {
@@ -137,6 +145,9 @@ impl std::error::Error for Problem {}
 pub(crate) trait Found<T> {
     /// Makes "not found" an answer rather than an error.
     fn found(self) -> Result<Option<T>>;
+
+    /// The same for "forbidden" too.
+    fn in_reach(self) -> Result<Option<T>>;
 }
 
 impl<T, E: Into<Problem>> Found<T> for Result<T, E> {
@@ -145,6 +156,13 @@ impl<T, E: Into<Problem>> Found<T> for Result<T, E> {
             Ok(value) => Ok(Some(value)),
             Err(problem) if problem.code == Code::NotFound => Ok(None),
             Err(problem) => Err(problem),
+        }
+    }
+
+    fn in_reach(self) -> Result<Option<T>> {
+        match self.found() {
+            Err(problem) if problem.code == Code::Forbidden => Ok(None),
+            found => found,
         }
     }
 }

@@ -263,7 +263,7 @@ async fn a_reference_field_with_hidden_targets_is_not_written() {
     let mut cms = cms_with_task();
     let user = Link { id: 1, path: Some(RepoPath::stored("/Root/IMS/u")), is_identity: true };
     cms.expect_locate().returning(move |_| Ok((user.clone(), "User".into())));
-    cms.expect_hides_targets().returning(|_, _| Ok(true));
+    cms.expect_hides_targets().returning(|_, _, _| Ok(true));
     let edit = json!({"contentId": TASK, "edits": [{"field": "See", "add": [1]}]});
     assert_eq!(Fixture::new(cms).refusal("update_content", edit).await, Code::Conflict);
 }

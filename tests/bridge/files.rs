@@ -121,7 +121,7 @@ async fn what_is_not_one_whole_file_is_refused() {
         let request = bridge.request(Method::PUT, &path).header(name, value).body("ab");
         send(request).await.refusal(400, "invalid_arguments");
     }
-    for name in ["q+1.txt", "q%231.txt", "%FF.txt"] {
+    for name in ["q+1.txt", "q%231.txt", "%FF.txt", "folder/", "a.txt%20"] {
         bridge.put(&format!("/files{folder}/{name}"), "a").await.refusal(400, "invalid_arguments");
     }
     assert_eq!(bridge.ok("list_children", json!({"contentId": folder})).await["total"], 0);

@@ -205,3 +205,14 @@ async fn progress_is_streamed_to_a_client_that_takes_events() {
     let plain = bridge.post("/mcp", batch("b")).await.json();
     assert!(plain["result"]["structuredContent"]["changeId"].is_string());
 }
+
+#[tokio::test]
+async fn a_dry_run_in_the_query_and_params_as_a_list_are_refused() {
+    let bridge = Setup::new().start().await;
+    let call =
+        |params| json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    let named = call(json!({"name": "ping"}));
+    assert!(bridge.post("/mcp?client=x", &named).await.json()["result"].is_object());
+    assert!(bridge.post("/mcp?dryRun=true", named).await.json()["error"].is_object());
+    assert!(bridge.post("/mcp", call(json!(["ping", {}, null]))).await.json()["error"].is_object());
+}

@@ -244,3 +244,13 @@ async fn a_websocket_does_not_outlive_its_token() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_token_is_not_called_invalid_while_the_issuer_is_down() {
+    let (key, proxy) = (Key::elliptic("e"), crate::support::Proxy::to("http://unused"));
+    proxy.set(crate::support::Link::Down).await;
+    let issuer = Issuer::with_openid(vec![key.public()]);
+    let bridge = issuer.setup().set("oauth.issuer", &proxy.url).start().await;
+    let answer = bridge.with_token(&key.sign(&issuer.claims())).post("/mcp/tools/ping", "").await;
+    assert_eq!((answer.status, answer.header("retry-after")), (503, "1"));
+}

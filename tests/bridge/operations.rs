@@ -48,10 +48,13 @@ async fn metrics_count_calls_by_tool_and_outcome_on_every_door() {
     bridge.rpc("tools/call", json!({"name": "ping"})).await;
     bridge.refused("not_found", "get_content", json!({"contentId": "999999"})).await;
     bridge.refused("unknown_tool", "made_up", json!({})).await;
+    bridge.refused("forbidden", "get_user", json!({"user": "editor"})).await;
     let metrics = bridge.get("/metrics").await.text();
     for line in [
         r#"cms_bridge_calls_total{tool="ping",outcome="ok"} 2"#,
         r#"cms_bridge_calls_total{tool="get_content",outcome="not_found"} 1"#,
+        r#"cms_bridge_calls_total{tool="unknown",outcome="unknown_tool"} 1"#,
+        r#"cms_bridge_calls_total{tool="get_user",outcome="forbidden"} 1"#,
         r#"cms_bridge_call_duration_seconds_count{tool="ping"} 2"#,
         r#"cms_bridge_http_responses_total{status="404"} 2"#,
     ] {
@@ -71,6 +74,7 @@ async fn it_is_not_ready_without_its_journal_and_does_not_show_the_password() {
     bridge.ok("list_children", json!({})).await;
     let doctor = bridge.setup.run(&["doctor"]).await;
     assert!(doctor.stdout.contains("FAIL  journal"), "{doctor:?}");
+    assert!(doctor.stderr.contains("cause="), "{doctor:?}");
     assert!(!format!("{doctor:?}{}", bridge.log()).contains("hush-hush"));
 }
 

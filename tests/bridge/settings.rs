@@ -74,6 +74,8 @@ async fn a_wrong_value_is_refused_by_its_key_and_never_shown() {
         ("server.port = 'SECRET'", "server.port: expected an integer"),
         ("server.port = 70000", "server.port"),
         ("server.port = 80.5", "server.port"),
+        ("journal.retention_days = 'off'", "journal.retention_days: expected an integer"),
+        ("limits.calls_per_second = true", "limits.calls_per_second: expected an integer"),
         ("limits.body_bytes = '16 MiB'", "limits.body_bytes"),
         ("limits.cms_connections = 0", "limits.cms_connections: expected 1 or more"),
         ("local.role = 'boss'", "reader"),
@@ -180,4 +182,13 @@ async fn each_example_loads() {
         let tools = offered(&Setup::new(), &["--config", file.to_str().unwrap()]).await;
         assert!(tools.contains(&"get_content".into()), "{file:?}");
     }
+}
+
+#[tokio::test]
+async fn a_yaml_section_may_be_empty_but_a_setting_may_not() {
+    let setup = Setup::new();
+    let file = setup.write("a.yaml", "server:\n  # port: 9000\nlocal:\n  role: reader\n");
+    let output = setup.run(&["call", "server_info", "--config", file.to_str().unwrap()]).await;
+    assert_eq!(output.json()["role"], "reader");
+    assert!(complaint("a.yaml", "read_only:\n").await.contains("read_only"));
 }

@@ -176,3 +176,32 @@ async fn a_file_too_large_to_undo_is_replaced_only_for_good_and_by_an_admin() {
     upload(&["--permanent", "--role", "admin"]).await.success();
     assert_eq!(stored().await, "the new text");
 }
+
+#[tokio::test]
+async fn a_refusal_is_not_mistaken_for_another_by_the_name_of_the_file() {
+    let (bridge, documents) = start(Setup::new().set("local.role", "admin")).await;
+    let (setup, _) = bridge.setup.clone().with_own_user(&bridge, "holder", &documents).await;
+    let (other, name) = (setup.start().await, "permanent-overwrite.txt");
+    let (holder, path) = (other.as_caller("holder"), format!("{documents}/{name}"));
+    holder.write_text(&path, "old").await;
+    holder.ok("change_state", json!({"contentId": path, "action": "checkout"})).await;
+    bridge.setup.write(name, "new");
+    let output = bridge.setup.run(&["upload", name, &documents, "--overwrite"]).await;
+    assert!(
+        output.failure().contains("checked out") && !output.stderr.contains(" --"),
+        "{output:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_bad_name_in_the_target_is_found_before_any_folder_is_made() {
+    let (bridge, documents) = start(Setup::new()).await;
+    bridge.setup.write("up/a.txt", "a");
+    for flags in [&["--dry-run"][..], &[]] {
+        for local in ["up", "up/a.txt"] {
+            let line = ["upload", local, &format!("{documents}/a/b--c")];
+            assert!(bridge.setup.run(&[&line, flags].concat()).await.failure().contains("b--c"));
+        }
+    }
+    assert_eq!(bridge.ok("list_children", json!({"contentId": documents})).await["total"], 0);
+}

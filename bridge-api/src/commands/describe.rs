@@ -8,8 +8,8 @@ use mcp_adapter::{Tool, all_tools};
 use super::print;
 use crate::{
     http::{Site, openapi},
-    listing::{self, TypedFilter},
     settings::Settings,
+    tool_filter::{self, TypedFilter},
 };
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ impl Tools {
         let tools =
             all_tools().iter().filter(|tool| tool.is_offered(settings.local.role, &options));
         if self.json {
-            print(serde_json::to_string_pretty(&listing::definitions(tools))?)?;
+            print(serde_json::to_string_pretty(&tool_filter::definitions(tools))?)?;
         } else {
             print(table(&tools.collect::<Vec<_>>()))?;
         }

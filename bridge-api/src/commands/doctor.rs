@@ -10,7 +10,8 @@ use serde_json::json;
 use super::print;
 use crate::{
     auth::Issuer,
-    settings::{Flags, LOCAL_CALLER, Settings, is_loopback},
+    logging,
+    settings::{Flags, LOCAL_CALLER, LogLevel, Settings, is_loopback},
     startup::{App, Door},
 };
 
@@ -39,7 +40,11 @@ impl Report {
 pub async fn run(flags: &Flags) -> Result<ExitCode> {
     let mut report = Report::default();
     match Settings::load(flags) {
-        Ok(settings) => examine(settings, &mut report).await,
+        Ok(settings) => {
+            // Only the log says why a journal fails.
+            logging::start(&settings.log, LogLevel::Error);
+            examine(settings, &mut report).await;
+        }
         Err(error) => report.check("settings", Err::<&str, _>(error)),
     }
     match report.failures {
@@ -85,6 +90,9 @@ fn advise(settings: &Settings, report: &Report) {
     }
     if settings.server.public_url.is_some() && settings.callers.is_empty() {
         report.warn("server.public_url", "whoever reaches the proxy gets in. Add callers");
+    }
+    if settings.journal.retention_days == 0 {
+        report.warn("journal.retention_days", "0 keeps no changes, so none can be undone for long");
     }
     for (name, caller) in &settings.callers {
         let length = caller.token.as_ref().map(|token| token.expose_secret().len());

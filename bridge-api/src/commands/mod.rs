@@ -22,7 +22,8 @@ use mcp_adapter::Caller;
 use crate::{
     logging,
     settings::{Flags, LogLevel, Settings},
-    startup::{App, Door, stop_signal},
+    signals::stop_signal,
+    startup::{App, Door},
 };
 
 /// What shells report for a command that Ctrl-C ended.

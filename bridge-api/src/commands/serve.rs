@@ -8,7 +8,8 @@ use super::print;
 use crate::{
     http::{self, State},
     settings::Settings,
-    startup::{App, Door, stop_signal},
+    signals::stop_signal,
+    startup::{App, Door},
 };
 
 pub async fn run(settings: Settings) -> Result<ExitCode> {

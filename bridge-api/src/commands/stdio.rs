@@ -15,7 +15,8 @@ use crate::{
     client::Client,
     mcp::session,
     settings::Settings,
-    startup::{App, Door, stop_signal},
+    signals::stop_signal,
+    startup::{App, Door},
 };
 
 pub async fn run(settings: Settings) -> Result<ExitCode> {

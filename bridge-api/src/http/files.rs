@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 use tokio::{sync::mpsc, time::timeout};
 
 use super::{State, body, failure::Answer, openapi::FileBytes, tools::with_idempotency_key};
-use crate::client::{Client, Turn};
+use crate::client::{Client, Permit};
 
 const WRITE_OPTIONS: [&str; 5] =
     ["overwrite", "permanent", "dryRun", "expectedRevision", "idempotencyKey"];
@@ -74,7 +74,7 @@ fn attachment(name: &str) -> String {
 }
 
 /// A task of its own reads the CMS, so that it can let go of a client that has stopped reading.
-fn relayed(mut bytes: ByteStream, turn: Turn, patience: Duration) -> ByteStream {
+fn relayed(mut bytes: ByteStream, turn: Permit, patience: Duration) -> ByteStream {
     let (sender, receiver) = mpsc::channel(1);
     let relay = tokio::spawn(async move {
         let _turn = turn;
@@ -122,7 +122,13 @@ pub async fn upload(
     let caller = client.caller();
     let tool = caller.tool_to_call("write_file")?;
     check_whole_file(&request)?;
-    let path: RepoPath = path.parse()?;
+    let (typed, path): (&str, RepoPath) = (&path, path.parse()?);
+    if typed.ends_with(|last: char| last == '/' || last.is_whitespace()) {
+        return Err(Problem::invalid_arguments(
+            "End the path with the file's name, and no slash or space after it.",
+        )
+        .into());
+    }
     // Checked now, so that a slip in the options does not cost the whole upload.
     let arguments = tool.read_arguments(arguments(&path, options.into_inner())?)?;
     let arguments = with_idempotency_key(tool, arguments.into(), &request)?;

@@ -11,7 +11,7 @@ use actix_web::{
     body::MessageBody,
     dev::{ServiceRequest, ServiceResponse},
     http::{
-        ConnectionType, Uri,
+        ConnectionType, Method, Uri,
         header::{self, HeaderName, HeaderValue},
     },
     middleware::Next,
@@ -74,7 +74,8 @@ fn request_id(request: &ServiceRequest) -> HeaderValue {
 /// actix's `NormalizePath` does this too, but runs a regular expression on every request.
 fn drop_final_slashes(request: &mut ServiceRequest) {
     let path = request.path().trim_end_matches('/');
-    if path.is_empty() || path.len() == request.path().len() {
+    // In an upload, a final slash means a folder, which must not become a file's name.
+    if path.is_empty() || path.len() == request.path().len() || request.method() == Method::PUT {
         return;
     }
     if let Ok(uri) = format!("{path}?{}", request.query_string()).parse::<Uri>() {

@@ -7,7 +7,7 @@ use actix_web::{
     web::{Data, Path},
 };
 use futures::future::LocalBoxFuture;
-use mcp_adapter::Problem;
+use mcp_adapter::{Code, Problem};
 use serde_json::json;
 
 use super::{
@@ -43,6 +43,9 @@ pub fn bearer_token(request: &HttpRequest) -> Option<&str> {
 
 fn challenge(state: &State, request: &HttpRequest, problem: Problem) -> Failure {
     tracing::info!(reason = ?problem.detail, "refused");
+    if problem.code != Code::Unauthenticated {
+        return Failure::unavailable(problem);
+    }
     let mut challenge = r#"Bearer realm="cms-bridge""#.to_owned();
     if bearer_token(request).is_some() {
         challenge += r#", error="invalid_token""#;

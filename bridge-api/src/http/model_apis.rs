@@ -18,8 +18,8 @@ use super::{
 use crate::{
     client::Client,
     input,
-    listing::{ToolFilter, TypedFilter},
-    models::{self, Format, Outcome, ToolCall},
+    llm::{self, Format, Outcome, ToolCall},
+    tool_filter::{ToolFilter, TypedFilter},
 };
 
 /// The same for both routes, so that a model can run just what it was offered.
@@ -103,7 +103,7 @@ pub async fn calls(
     let key = tools::idempotency_key(&request)?;
     let is_read = |name: &str| client.caller().tool(name).is_ok_and(Tool::is_read_only);
     let run = async |call: &ToolCall| run(&client, &filter, key, call).await;
-    let outcomes = models::run_turn(&calls, is_read, run).await;
+    let outcomes = llm::run_turn(&calls, is_read, run).await;
     Ok(HttpResponse::Ok().json(format.results(&calls, outcomes)))
 }
 

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     client::Client,
     input,
-    listing::{self, TypedFilter},
+    tool_filter::{self, TypedFilter},
 };
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -43,7 +43,7 @@ pub struct TextBlock {
 pub async fn list(client: Client, filter: Query<TypedFilter>) -> Answer {
     let filter = filter.parse()?;
     let tools = client.caller().tools().filter(|tool| filter.keeps(tool));
-    Ok(HttpResponse::Ok().json(listing::definitions(tools)))
+    Ok(HttpResponse::Ok().json(tool_filter::definitions(tools)))
 }
 
 pub async fn call(

@@ -32,6 +32,9 @@ const ASP_NET_SECTIONS: [&str; 14] = [
     "Urls",
 ];
 
+/// The settings that lie in no section.
+const PLAIN_SETTINGS: [&str; 3] = ["data_dir", "toolsets", "read_only"];
+
 const LOCAL_PATHS: [&[&str]; 4] =
     [&["data_dir"], &["embedded", "types_file"], &["sensenet", "ca_file"], &["packs", "dir"]];
 
@@ -55,9 +58,6 @@ pub fn read(file: &Path) -> Result<Table> {
             place.unwrap_or_default()
         )
     })?;
-    if let Some(key) = fraction_in(&table) {
-        bail!("{key}: expected a whole number, or text in quotes");
-    }
     let folder = std::path::absolute(file)?.parent().map(PathBuf::from).unwrap_or_default();
     LOCAL_PATHS.iter().for_each(|keys| anchor(&mut table, keys, &folder));
     Ok(table)
@@ -66,15 +66,6 @@ pub fn read(file: &Path) -> Result<Table> {
 fn line_in(message: &str) -> Option<u32> {
     let (_, rest) = message.lines().next()?.rsplit_once(" line ")?;
     rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
-}
-
-/// No setting takes a fraction, and `config` would round it.
-fn fraction_in(table: &Table) -> Option<String> {
-    table.iter().find_map(|(key, value)| match &value.kind {
-        ValueKind::Float(number) if number.fract() != 0.0 => Some(key.clone()),
-        ValueKind::Table(inner) => fraction_in(inner).map(|inner| format!("{key}.{inner}")),
-        _ => None,
-    })
 }
 
 /// A path in the file starts at the file's folder, since MCP clients start the bridge anywhere.
@@ -136,7 +127,14 @@ fn parse_yaml(text: &str) -> Result<Table, Box<dyn std::error::Error + Send + Sy
     Parser::new_from_str(text).load(&mut loader, true)?;
     match loader.0.documents() {
         [] | [Yaml::Null] => Ok(Table::new()),
-        [document] => Ok(from_yaml(document).into_table().map_err(|_| "not a table")?),
+        [document] => {
+            let mut table = from_yaml(document).into_table().map_err(|_| "not a table")?;
+            // Such as a section whose keys are all commented out.
+            table.retain(|key, _| {
+                !document[key.as_str()].is_null() || PLAIN_SETTINGS.contains(&key.as_str())
+            });
+            Ok(table)
+        }
         _ => Err("several documents".into()),
     }
 }

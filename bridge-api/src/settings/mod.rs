@@ -71,7 +71,9 @@ impl Default for Settings {
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
     pub host: String,
+    #[serde(deserialize_with = "values::whole")]
     pub port: u16,
+    #[serde(deserialize_with = "values::some_whole")]
     pub workers: Option<NonZeroU16>,
     #[serde(deserialize_with = "values::address")]
     pub public_url: Option<Url>,
@@ -161,6 +163,7 @@ pub struct OAuth {
 pub struct Journal {
     #[serde(deserialize_with = "values::secret")]
     pub url: Option<SecretString>,
+    #[serde(deserialize_with = "values::whole")]
     pub retention_days: u16,
 }
 
@@ -173,7 +176,9 @@ impl Default for Journal {
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cache {
+    #[serde(deserialize_with = "values::whole")]
     pub schema_seconds: u32,
+    #[serde(deserialize_with = "values::whole")]
     pub content_seconds: u32,
 }
 
@@ -186,13 +191,21 @@ impl Default for Cache {
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    #[serde(deserialize_with = "values::whole")]
     pub body_bytes: usize,
+    #[serde(deserialize_with = "values::whole")]
     pub file_bytes: u64,
+    #[serde(deserialize_with = "values::whole")]
     pub undo_file_bytes: u64,
+    #[serde(deserialize_with = "values::whole")]
     pub batch_steps: usize,
+    #[serde(deserialize_with = "values::whole")]
     pub calls_per_second: u32,
+    #[serde(deserialize_with = "values::whole")]
     pub cms_timeout_seconds: NonZeroU32,
+    #[serde(deserialize_with = "values::whole")]
     pub cms_connections: NonZeroU16,
+    #[serde(deserialize_with = "values::whole")]
     pub client_timeout_seconds: NonZeroU32,
 }
 

@@ -7,7 +7,7 @@ use config::{Value, ValueKind};
 use secrecy::SecretString;
 use serde::{
     Deserialize, Deserializer,
-    de::{self, DeserializeOwned, Error, value::StrDeserializer},
+    de::{self, DeserializeOwned, Error, IntoDeserializer, value::StrDeserializer},
 };
 use url::Url;
 
@@ -40,6 +40,19 @@ pub fn some_word<'de, D: Deserializer<'de>, T: DeserializeOwned>(
 
 pub fn words<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
     list(from, word)
+}
+
+/// `config` itself would round a fraction, and make 0 of `off`.
+pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<T, D::Error> {
+    let number = Value::deserialize(from)?.to_string().trim().parse::<u64>();
+    let number = number.map_err(|_| Error::custom("expected an integer of 0 or more"))?;
+    T::deserialize(number.into_deserializer())
+}
+
+pub fn some_whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    whole(from).map(Some)
 }
 
 pub fn roots<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<RepoPath>, D::Error> {

@@ -77,9 +77,19 @@ impl Content for Embedded {
         })
     }
 
-    async fn hides_targets(&self, item: &Item, field: &str) -> Result<bool> {
+    async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
+        let (item, target) = (item.id, target.id);
+        self.read(move |call| call.move_obstacle(item, target)).await
+    }
+
+    async fn hides_targets(
+        &self,
+        item: &Item,
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<bool> {
         let (item, field) = (item.id, field.to_owned());
-        self.read(move |call| call.hides_targets(item, &field)).await
+        self.read(move |call| call.hides_targets(item, &field, version)).await
     }
 
     fn check_values(&self, _: &crate::ContentType, _: &Fields) -> Result<()> {

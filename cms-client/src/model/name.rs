@@ -1,9 +1,10 @@
 //! Which names an item can have. Every backend follows these rules, which are sensenet's.
 
-use super::{RepoPath, path::MAX_PATH_CHARS};
+use super::{ContentType, RepoPath, path::MAX_PATH_CHARS};
 use crate::{Error, Result};
 
 const FORBIDDEN: &str = "$&+\\,/:;=?@\"<>#%{}|^~[]'’`*";
+const SERVER_CODE: [&str; 6] = ["aspx", "ashx", "asmx", "axd", "cshtml", "vbhtml"];
 
 fn is_forbidden(character: char) -> bool {
     character.is_control() || FORBIDDEN.contains(character)
@@ -35,6 +36,27 @@ pub fn check_name(name: &str) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+/// Refuses a name that other items can have, but none of this type.
+pub fn check_name_for(content_type: &ContentType, name: &str) -> Result<()> {
+    let most = content_type.field("Name").and_then(|field| field.max).unwrap_or(f64::MAX);
+    if name.encode_utf16().count() as f64 > most {
+        let type_name = &content_type.name;
+        return Err(Error::invalid(format!(
+            "The name of a {type_name} has {most} characters at most."
+        )));
+    }
+    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
+    match extension.filter(|extension| SERVER_CODE.contains(&extension.as_str())) {
+        Some(extension) if content_type.is_a("File") && !content_type.is_a("ExecutableFile") => {
+            Err(Error::invalid(format!(
+                "A file's name cannot end in .{extension}, since a web server could run it. \
+                 Choose another ending."
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Refuses a path that is too long to be stored.

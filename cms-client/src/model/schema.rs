@@ -93,7 +93,7 @@ pub struct FieldDef {
     /// Bounds on a number, or on the length of a text.
     pub min: Option<f64>,
     pub max: Option<f64>,
-    /// A regular expression that a short text must match.
+    /// A regular expression for a short text: see [`matches_whole`].
     pub pattern: Option<String>,
 }
 
@@ -155,6 +155,11 @@ impl ContentType {
             Error::invalid(format!("{} has no field {typed:.100}. {hint}", self.name))
         })
     }
+}
+
+/// A text fits a field's pattern if the first match is all of it.
+pub fn matches_whole(pattern: &regex::Regex, text: &str) -> bool {
+    pattern.find(text).is_some_and(|found| found.len() == text.len())
 }
 
 fn field_suggestion<'a>(typed: &str, fields: impl Iterator<Item = &'a FieldDef>) -> String {

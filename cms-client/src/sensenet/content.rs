@@ -85,8 +85,17 @@ impl Content for Sensenet {
         Ok(self.catalog().await?.default_child_types(type_name))
     }
 
-    async fn hides_targets(&self, item: &Item, field: &str) -> Result<bool> {
-        self.has_hidden_targets(item, field).await
+    async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
+        self.misfit_inside(item, target).await
+    }
+
+    async fn hides_targets(
+        &self,
+        item: &Item,
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<bool> {
+        self.has_hidden_targets(item, field, version).await
     }
 
     fn check_values(&self, content_type: &crate::ContentType, fields: &Fields) -> Result<()> {

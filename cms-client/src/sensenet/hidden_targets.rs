@@ -8,7 +8,7 @@ use super::{
     items::{Rows, projection},
     search::{Filter, Window, cql},
 };
-use crate::{Error, Id, Item, Result};
+use crate::{Error, Id, Item, Result, Version};
 
 const RANGES_AT_ONCE: usize = 100;
 
@@ -18,9 +18,19 @@ const MOST_QUERIES: usize = 400;
 type Ids = RangeInclusive<Id>;
 
 impl Sensenet {
-    pub(super) async fn has_hidden_targets(&self, item: &Item, field: &str) -> Result<bool> {
+    pub(super) async fn has_hidden_targets(
+        &self,
+        item: &Item,
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<bool> {
         if !projection::is_readable(field) {
             return Err(Error::invalid(format!("{field:.100} is not a reference field.")));
+        }
+        let mut itself = Filter::with_trash(&format!("Id:{}", item.id));
+        if let Some(version) = version {
+            itself.require(&format!("Version:V{version}.*"));
+            itself.add_keyword(".ALLVERSIONS");
         }
         let visible = item.field(field).as_links().iter().map(|link| link.id).collect();
         let mut suspects: Vec<Vec<Ids>> =
@@ -30,7 +40,7 @@ impl Sensenet {
         // So each id is narrowed down, to ask whether it still exists.
         for _ in 0..MOST_QUERIES {
             let Some(ranges) = suspects.pop() else { return Ok(false) };
-            if !self.points_into(item.id, field, &ranges).await? {
+            if !self.points_into(&itself, field, &ranges).await? {
                 continue;
             }
             match &ranges[..] {
@@ -48,10 +58,9 @@ impl Sensenet {
         Ok(true)
     }
 
-    async fn points_into(&self, item: Id, field: &str, ranges: &[Ids]) -> Result<bool> {
+    async fn points_into(&self, item: &Filter, field: &str, ranges: &[Ids]) -> Result<bool> {
         let clause = |ids: &Ids| format!("{field}:[{} TO {}]", ids.start(), ids.end());
-        let filter =
-            Filter::with_trash(&format!("Id:{item}")).and(&cql::any(ranges.iter().map(clause)));
+        let filter = item.and(&cql::any(ranges.iter().map(clause)));
         let body = self.hits(&filter, "$select=Id", None, Window { skip: 0, top: 1 }).await?;
         Ok(Rows::in_reply(&body)?.count > 0)
     }

@@ -10,12 +10,12 @@ use serde_json::json;
 use super::{
     Sensenet,
     http::{Resource, parse},
-    items::{Row, found},
-    search::{Filter, cql},
+    items::{Row, Rows, found},
+    search::{Filter, Window, cql},
 };
 use crate::{
-    Content, Error, ErrorKind, Id, Item, Page, Paging, Position, RepoPath, Result, Select, Trash,
-    Trashed,
+    Content, ContentType, Error, ErrorKind, Id, Item, Page, Paging, Position, RepoPath, Result,
+    Select, Trash, Trashed,
 };
 
 /// sensenet destroys items of these types, and answers as if it had kept them.
@@ -44,11 +44,15 @@ impl Trash for Sensenet {
             return obstacle("sensenet keeps no item of its type in the trash");
         }
         let Some(parent) = item.path.parent() else { return obstacle("it is the root") };
-        let (trash, own, parents) = futures::try_join!(
+        let (trash, own, parents, holds_identity) = futures::try_join!(
             self.trash_settings(),
             self.is_trash_disabled(Resource::id(item.id)),
             self.is_trash_disabled(Resource::at(&parent)?),
+            self.holds_identity(item, content_type),
         )?;
+        if holds_identity {
+            return obstacle("it holds a user or a group");
+        }
         match (trash, own, parents) {
             (None, ..) => obstacle("your CMS user cannot read whether the trash is switched on"),
             (Some((false, _)), ..) => obstacle("the trash is switched off"),
@@ -112,16 +116,17 @@ impl Trash for Sensenet {
 
     async fn trashed(&self, item: Id) -> Result<Trashed> {
         let item = found(self.get(&item.into(), &Select::Nothing, None).await)?
-            .ok_or_else(|| not_in_trash(item))?;
+            .ok_or_else(|| Error::not_in_trash(item))?;
         let bag = bag_of(item.id, &item.path)?.select("OriginalPath");
-        let body = found(self.api.get(&bag).await)?.ok_or_else(|| not_in_trash(item.id))?;
+        let body = found(self.api.get(&bag).await)?.ok_or_else(|| Error::not_in_trash(item.id))?;
         let parent = Row::in_reply(&body)?.get::<RepoPath>("OriginalPath")?;
-        let original_path = parent.ok_or_else(|| not_in_trash(item.id))?.join(item.name());
+        let original_path = parent.ok_or_else(|| Error::not_in_trash(item.id))?.join(item.name());
         Ok(Trashed { item, original_path })
     }
 
     async fn restore(&self, item: Id, target: &RepoPath) -> Result<()> {
-        let located = found(self.located(&item.into()).await)?.ok_or_else(|| not_in_trash(item))?;
+        let located =
+            found(self.located(&item.into()).await)?.ok_or_else(|| Error::not_in_trash(item))?;
         let bag = bag_of(item, &located.path)?.member("Restore");
         self.api.post(&bag, json!({"destination": target, "newname": false})).await.map(drop)
     }
@@ -143,6 +148,17 @@ impl Sensenet {
             Some(body) => Row::in_reply(&body)?.get("TrashDisabled"),
             None => Ok(None),
         }
+    }
+
+    /// A workspace can have groups of its own. In the trash, they would go on granting access.
+    async fn holds_identity(&self, item: &Item, content_type: &ContentType) -> Result<bool> {
+        if content_type.is_a("File") || content_type.is_a("ListItem") {
+            return Ok(false);
+        }
+        let filter =
+            Filter::new(&cql::term("InTree", item.path.as_str())).and("TypeIs:(User Group)");
+        let body = self.hits(&filter, "$select=Id", None, Window { skip: 0, top: 1 }).await?;
+        Ok(Rows::in_reply(&body)?.count > 0)
     }
 
     async fn overflow(&self, item: &Item, capacity: u64) -> Result<Option<String>> {
@@ -177,13 +193,7 @@ fn deleted_in(bag: &Row<'_>) -> Result<Option<(Id, RepoPath)>> {
 
 fn bag_of(item: Id, path: &RepoPath) -> Result<Resource> {
     let bag = path.parent().filter(|bag| bag.parent() == Some(RepoPath::trash()));
-    let mut resource = Resource::at(&bag.ok_or_else(|| not_in_trash(item))?)?;
+    let mut resource = Resource::at(&bag.ok_or_else(|| Error::not_in_trash(item))?)?;
     resource.subject = item.into();
     Ok(resource)
-}
-
-fn not_in_trash(item: Id) -> Error {
-    Error::not_found(format!(
-        "The trash holds no item {item}. list_trash gives those that it does."
-    ))
 }

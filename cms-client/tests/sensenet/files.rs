@@ -1,6 +1,6 @@
 //! Uploads and downloads.
 
-use cms_client::{Blob, Digest, ErrorKind::*, Files};
+use cms_client::{Blob, Content, Digest, ErrorKind::*, Files, Select};
 use serde_json::json;
 use wiremock::ResponseTemplate;
 
@@ -120,4 +120,22 @@ async fn an_empty_answer_is_an_empty_file_only_if_the_item_has_bytes() {
     let download = stand_in.cms.download(9, None, None).await.unwrap();
     assert_eq!((&*download.mime_type, download.size), ("text/plain", 0));
     assert_eq!(kind(stand_in.cms.download(9, None, None).await), Invalid);
+}
+
+#[tokio::test]
+async fn a_failed_download_is_not_taken_for_an_empty_file() {
+    let stand_in = StandIn::start().await;
+    stand_in.on(GET, one(row(9, "File", "a.settings", json!({"Size": null})))).await;
+    stand_in.on(BYTES, ResponseTemplate::new(500)).await;
+    assert_eq!(kind(stand_in.cms.get(&9.into(), &Select::Nothing, None).await), Failed);
+}
+
+#[tokio::test]
+async fn a_failed_look_is_not_taken_for_a_name_in_use() {
+    let stand_in = StandIn::start().await;
+    stand_in.on(GET, one(file())).await;
+    stand_in.on("POST /Root/Content('b.txt')/GetCurrentUser", ResponseTemplate::new(429)).await;
+    let file = stand_in.cms.get(&9.into(), &Select::Nothing, None).await.unwrap();
+    let renamed = stand_in.cms.update(&file, &Default::default(), Some("b.txt".into())).await;
+    assert_eq!(kind(renamed), Unavailable);
 }

@@ -16,6 +16,7 @@ async fn obstacle(facts: Json) -> Option<String> {
     let parent = json!({"TrashDisabled": fact("parent", json!(false))});
     stand_in.on("GET /Root('Content')", one(parent)).await;
     stand_in.on("GET /content(9)/GetContentCountInTree", ok(fact("count", json!(100)))).await;
+    stand_in.on("GET /Root", list(usize::from(facts["groups"] == true), [])).await;
     stand_in.cms.trash_obstacle(&item).await.unwrap()
 }
 
@@ -28,6 +29,7 @@ async fn whatever_would_destroy_an_item_or_cannot_be_told_is_an_obstacle() {
         (json!({"own": true}), "its TrashDisabled"),
         (json!({"parent": true}), "parent's TrashDisabled"),
         (json!({"parent": null}), "cannot read"),
+        (json!({"groups": true}), "a user or a group"),
         (json!({"count": 101}), "101 items"),
         (json!({"item": {"Type": "User"}}), "its type"),
         (json!({"item": {"Type": "OrganizationalUnit"}}), "its type"),

@@ -167,8 +167,8 @@ async fn a_target_that_only_the_index_knows_is_hidden_unless_it_was_destroyed() 
         list(usize::from(range.captures_iter(&query).any(holds)), [])
     };
     stand_in.on("GET /Root", index).await;
-    assert_eq!(stand_in.cms.hides_targets(&item, "AssignedTo").await, Ok(true));
+    assert_eq!(stand_in.cms.hides_targets(&item, "AssignedTo", None).await, Ok(true));
     let gone = refusal(404, "ResourceNotFound", "ContentNotFoundException", "");
     stand_in.on("POST /content(5000)/GetCurrentUser", gone).await;
-    assert_eq!(stand_in.cms.hides_targets(&item, "AssignedTo").await, Ok(false));
+    assert_eq!(stand_in.cms.hides_targets(&item, "AssignedTo", None).await, Ok(false));
 }

@@ -3,6 +3,8 @@
 //!
 //! An empty string counts as absent, unless the schema marks it as content with `minLength: 0`.
 
+use std::fmt;
+
 use cms_client::suggestion;
 use rmcp::model::JsonObject;
 use serde_json::Value;
@@ -11,6 +13,22 @@ use crate::{Problem, Result};
 
 /// What n8n sends beside `toolCallId`.
 const N8N_EXTRAS: [&str; 5] = ["toolCallId", "sessionId", "chatInput", "action", "tool"];
+
+/// The arguments that name an item or hold a field's value. Only these take an item as it was
+/// read, or a number that may have been typed otherwise, such as 2.50.
+const ITEM_OR_VALUE: [&str; 11] = [
+    "contentId",
+    "parent",
+    "target",
+    "under",
+    "path",
+    "user",
+    "group",
+    "identity",
+    "add",
+    "remove",
+    "value",
+];
 
 pub fn read(sent: Value, schema: &JsonObject) -> Result<JsonObject> {
     let mut sent = match decoded(sent) {
@@ -37,7 +55,8 @@ fn read_object(mut sent: JsonObject, schema: &JsonObject, prefix: &str) -> Resul
         if value.as_str() == Some("") && !is_content {
             *value = Value::Null;
         } else if !value.is_null() {
-            *value = read_value(value.take(), property, &format_args!("{prefix}{name}"))?;
+            let place = Place { name, shown: &format_args!("{prefix}{name}") };
+            *value = read_value(value.take(), property, place)?;
         }
     }
     sent.retain(|_, value| !value.is_null());
@@ -52,7 +71,18 @@ fn read_object(mut sent: JsonObject, schema: &JsonObject, prefix: &str) -> Resul
     }
 }
 
-type Place<'a> = &'a dyn std::fmt::Display;
+/// An argument, and how a message points to it or to one of its entries.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    name: &'a str,
+    shown: &'a dyn fmt::Display,
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shown.fmt(formatter)
+    }
+}
 
 fn read_value(sent: Value, schema: &JsonObject, place: Place) -> Result<Value> {
     match schema.get("type").and_then(Value::as_str) {
@@ -74,16 +104,16 @@ fn read_value(sent: Value, schema: &JsonObject, place: Place) -> Result<Value> {
 }
 
 fn read_string(sent: Value, schema: &JsonObject, place: Place) -> Result<String> {
-    // As numbers, the versions 1.1 and 1.10 are one.
-    let loses_digits = |number: f64| schema.contains_key("pattern") && number.fract() != 0.0;
+    let is_loose = || ITEM_OR_VALUE.contains(&place.name);
+    // As numbers, the versions 1.1 and 1.10 are one, while 2.0 is certain.
+    let is_version = |number| schema.contains_key("pattern") && whole(number).is_some();
     let text = match sent {
         Value::String(text) => text,
-        Value::Number(number) if !number.as_f64().is_some_and(loses_digits) => {
-            whole(&number).map_or_else(|| number.to_string(), |number| number.to_string())
+        Value::Number(ref number) if !number.is_f64() || is_loose() || is_version(number) => {
+            whole(number).map_or_else(|| number.to_string(), |number| number.to_string())
         }
         Value::Bool(flag) => flag.to_string(),
-        // An item or a reference, as it was read.
-        Value::Object(item) if !schema.contains_key("minLength") && item.contains_key("id") => {
+        Value::Object(item) if is_loose() && item.contains_key("id") => {
             return read_string(item["id"].clone(), schema, place);
         }
         other => return Err(mismatch(place, "a string", &other)),
@@ -130,9 +160,11 @@ fn read_array(sent: Value, schema: &JsonObject, place: Place) -> Result<Vec<Valu
         return Err(invalid(format!("{place} has {most} entries at most.")));
     }
     if let Some(least) = bound(schema, "minItems").filter(|least| count < *least) {
-        return Err(invalid(format!("{place} has {least} entry at least.")));
+        return Err(invalid(format!("{place} needs at least {least} entry.")));
     }
-    let read = |(index, sent)| read_value(sent, item, &format_args!("{place}[{index}]"));
+    let read = |(index, sent)| {
+        read_value(sent, item, Place { shown: &format_args!("{place}[{index}]"), ..place })
+    };
     items.into_iter().enumerate().map(read).collect()
 }
 
@@ -151,7 +183,7 @@ fn bound(schema: &JsonObject, keyword: &str) -> Option<i64> {
 }
 
 /// Names the kind of value and never the value, which may be a password.
-fn mismatch(place: impl std::fmt::Display, wanted: &str, sent: &Value) -> Problem {
+fn mismatch(place: impl fmt::Display, wanted: &str, sent: &Value) -> Problem {
     let kind = match sent {
         Value::Null => "null",
         Value::Bool(_) => "a boolean",
@@ -244,6 +276,17 @@ mod tests {
             ("list_children", json!({"limit": 0}), "limit is 1 at least"),
             ("list_children", json!({"limit": "2.5"}), "limit must be a whole number"),
             ("delete_content", json!({"contentId": "1", "dryRun": "maybe"}), "true or false"),
+            (
+                "update_content",
+                json!({"contentId": "1", "name": {"id": 5}}),
+                "name must be a string",
+            ),
+            ("update_content", json!({"contentId": "1", "name": 2.0}), "name must be a string"),
+            (
+                "write_file",
+                json!({"path": "1", "edits": [{"append": {"id": 7}}]}),
+                "edits[0].append must be a string",
+            ),
             ("ping", json!([1]), "must be a JSON object"),
             (
                 "search_content",

@@ -201,7 +201,13 @@ impl Entry {
         let change_id = self.summary.changes_something.then(|| change_id.to_owned());
         let ops: Vec<_> = self.work.ops.iter().map(|sent| &sent.op).collect();
         let write = result(&ops, item.state, item, schema, scope);
-        Write { undoable: change_id.is_some() && self.summary.loss.is_none(), change_id, ..write }
+        let why_not_undoable = change_id.as_ref().and(self.summary.loss.clone());
+        Write {
+            undoable: change_id.is_some() && why_not_undoable.is_none(),
+            why_not_undoable,
+            change_id,
+            ..write
+        }
     }
 }
 
@@ -227,7 +233,13 @@ pub async fn load(journal: &Journal, change_id: &str) -> Result<Vec<Entry>> {
 pub fn preview(plan: &Plan, state: State, schema: &Schema, scope: &Scope) -> Write {
     let ops: Vec<_> = plan.ops.iter().collect();
     let write = result(&ops, state, plan.subject.item.clone(), schema, scope);
-    Write { undoable: !ops.is_empty() && plan.loss.is_none(), dry_run: true, ..write }
+    let why_not_undoable = plan.loss.clone().filter(|_| !ops.is_empty());
+    Write {
+        undoable: !ops.is_empty() && plan.loss.is_none(),
+        why_not_undoable,
+        dry_run: true,
+        ..write
+    }
 }
 
 fn result(ops: &[&Op], state: State, item: Item, schema: &Schema, scope: &Scope) -> Write {
@@ -236,7 +248,15 @@ fn result(ops: &[&Op], state: State, item: Item, schema: &Schema, scope: &Scope)
     let touched: Vec<_> = diff.iter().map(|difference| difference.field.as_str()).collect();
     let visible_to_readers = is_visible(ops, &item, state, content_type);
     let item = shapes::Item::on_form(scope.masked(item), content_type, &touched);
-    Write { item, diff, change_id: None, undoable: false, dry_run: false, visible_to_readers }
+    Write {
+        item,
+        diff,
+        change_id: None,
+        undoable: false,
+        why_not_undoable: None,
+        dry_run: false,
+        visible_to_readers,
+    }
 }
 
 fn without_values(item: &Item) -> Item {

@@ -1,6 +1,9 @@
 //! What an item and all below it were like after a write, for an undo that would remove them.
 
-use cms_client::{Digest, Grant, Id, Item, Link, RepoPath, Schema, Select, State};
+use std::collections::HashMap;
+
+use cms_client::{Digest, Grant, Id, Item, Link, RepoPath, Schema, Select, State, Version};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{MOST_ITEMS_REMOVED, Op, View};
@@ -23,7 +26,10 @@ struct Content {
     revision: String,
     is_published: bool,
     fields: Digest,
+    /// `None` also for a file too large to read back, which `saved_at` vouches for instead.
     bytes: Option<Digest>,
+    saved_at: Option<Timestamp>,
+    version: Option<Version>,
 }
 
 impl Footprint {
@@ -79,6 +85,28 @@ impl Footprint {
         Ok(())
     }
 
+    /// Refuses if versions were added since, for an undo that would destroy them. `own` holds the
+    /// versions that the change itself left.
+    pub async fn check_history(
+        &self,
+        top: &Item,
+        own: &HashMap<Id, Version>,
+        view: &View,
+    ) -> Result<()> {
+        for item in tree(view, top, Select::Nothing).await? {
+            let mark = self.0.iter().find(|mark| mark.id == item.id);
+            let then = own.get(&item.id).copied().or_else(|| mark?.content.as_ref()?.version);
+            if then.is_some_and(|then| then != item.version) {
+                return Err(Problem::conflict(format!(
+                    "{} has got new versions since, and the trash would not keep them. An admin \
+                     can destroy it with delete_content.",
+                    item.path
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses if a user or a group was changed, or was given groups or permissions.
     pub async fn check_identity(&self, identity: &Item, view: &View) -> Result<()> {
         self.check_item(identity, view).await?;
@@ -117,7 +145,7 @@ impl Footprint {
         let now = content(item, None, &*view.schema().await?);
         let has_same_bytes = match (&then.bytes, item.size) {
             (Some(bytes), _) => view.digest(item).await? == *bytes,
-            (None, size) => size.is_none(),
+            (None, size) => size.is_none() || then.saved_at == Some(item.modified_at),
         };
         if has_same_bytes && now.fields == then.fields && now.is_published <= then.is_published {
             return Ok(());
@@ -154,5 +182,7 @@ fn content(item: &Item, bytes: Option<Digest>, schema: &Schema) -> Content {
         is_published: item.state == State::Published,
         fields: Digest::of(crate::to_json(&fields).as_bytes()),
         bytes,
+        saved_at: Some(item.modified_at),
+        version: Some(item.version),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cms_client::{Details, Id, Item, Permissions, RepoPath, State, Value};
+use cms_client::{Details, Id, Item, Modes, Permissions, RepoPath, State, Value};
 
 use super::{NewBytes, Op, Plan};
 
@@ -23,6 +23,17 @@ pub struct Foreseen {
 impl Foreseen {
     fn new(details: Details, stored: Option<Item>) -> Self {
         Self { details, stored, bytes: None, permissions: None, deleted_from: None }
+    }
+
+    /// Whether it lies in the same folder, with the same modes, as the stored item.
+    fn is_settled(&self) -> bool {
+        let item = &self.details.item;
+        let modes = |item: &Item| {
+            [Modes::OWN, Modes::PASSED_DOWN].map(|names| Modes::of(&item.fields, names))
+        };
+        self.stored.as_ref().is_some_and(|stored| {
+            stored.path.folder() == item.path.folder() && modes(stored) == modes(item)
+        })
     }
 }
 
@@ -68,6 +79,22 @@ impl Overlay {
 
     pub fn items(&self) -> impl Iterator<Item = &Details> {
         self.items.values().map(|foreseen| &foreseen.details)
+    }
+
+    /// Whether the CMS knows already what an item at `path` inherits: child types and modes.
+    pub fn is_settled(&self, path: &RepoPath) -> bool {
+        let mut above =
+            self.items.values().filter(|known| path.is_within(&known.details.item.path));
+        above.all(Foreseen::is_settled)
+    }
+
+    /// Whether something was put into, or taken out of, what will be at `path`.
+    pub fn changes_inside(&self, path: &RepoPath) -> bool {
+        let is_inside = |place: &RepoPath| place.folder().is_within(path);
+        self.effects.iter().any(|effect| match effect {
+            Effect::Made(to) | Effect::Copied { to, .. } => is_inside(to),
+            Effect::Moved { from, to } => is_inside(from) || is_inside(to),
+        })
     }
 
     /// `None` if nothing that is stored can be there.
@@ -145,6 +172,14 @@ impl Overlay {
         if let Some((_, after)) = op.field_changes() {
             item.fields.extend(after.clone());
             item.fields.retain(|_, value| *value != Value::Unset);
+        }
+        // With no display name of its own, an item shows its name.
+        let shown = item.field("DisplayName").as_text();
+        if let Op::Update { after, rename, .. } = op
+            && (shown.is_empty() || (shown == item.name() && !after.contains_key("DisplayName")))
+        {
+            let name = rename.as_ref().map_or(item.name(), |way| way.to.name());
+            item.fields.insert("DisplayName".to_owned(), Value::text(name));
         }
         match op {
             Op::Create { path, .. } | Op::CreateFile { path, .. } => {

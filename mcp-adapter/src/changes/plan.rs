@@ -65,11 +65,12 @@ impl Plan {
         Self::new(subject, [])
     }
 
-    pub fn lossy_if(mut self, is_lossy: bool, why: &str) -> Self {
-        if is_lossy && self.loss.is_none() {
-            self.loss = Some(why.to_owned());
-        }
-        self
+    pub fn lossy_if(self, is_lossy: bool, why: &str) -> Self {
+        self.lossy_by(is_lossy.then(|| why.to_owned()))
+    }
+
+    pub fn lossy_by(self, why: Option<String>) -> Self {
+        Self { loss: self.loss.or(why), ..self }
     }
 
     pub fn on_identity(self) -> Self {

@@ -1,6 +1,6 @@
 //! What a write means for readers, who get only an item's published version.
 
-use cms_client::{ContentType, Item, Policy, State, Versioning};
+use cms_client::{ContentType, Fields, Item, Modes, Policy, State, Versioning};
 
 use super::{Op, Plan, View};
 use crate::{Problem, Result};
@@ -19,31 +19,24 @@ impl View {
     /// The modes that the save runs under, which it may itself set.
     async fn policy_after(&self, plan: &Plan) -> Result<Policy> {
         let item = &plan.subject.item;
-        let mode = |name: &str| {
-            let value = plan.ops.iter().find_map(|op| op.field_changes()?.1.get(name))?;
-            Some(value.as_choices().first().map_or("0", String::as_str))
+        let changes = plan.ops.iter().filter_map(Op::field_changes).flat_map(|(_, after)| after);
+        let mut set: Fields = changes
+            .filter(|(name, _)| Modes::OWN.contains(&name.as_str()))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        if set.is_empty() {
+            return self.policy(item).await;
+        }
+        for name in Modes::OWN {
+            set.entry(name.to_owned()).or_insert_with(|| item.field(name).clone());
+        }
+        let modes = Modes::of(&set, Modes::OWN);
+        // The parent is opened only if it must be, since the user may lack the right to.
+        let inherited = match modes.leaves_open(Modes::of(&item.fields, Modes::OWN)) {
+            true => self.inherited_policy(item).await?,
+            false => self.policy(item).await?,
         };
-        let (versioning, approval) = (mode("VersioningMode"), mode("ApprovingMode"));
-        let mut policy = self.policy(item).await?;
-        let inherited = match versioning == Some("0") || approval == Some("0") {
-            true => {
-                self.child_policy(&self.details(&item.path.folder().into()).await?.item).await?
-            }
-            false => policy,
-        };
-        policy.versioning = match versioning {
-            None => policy.versioning,
-            Some("1") => Versioning::Off,
-            Some("2") => Versioning::Major,
-            Some("3") => Versioning::MajorAndMinor,
-            Some(_) => inherited.versioning,
-        };
-        policy.approval = match approval {
-            None => policy.approval,
-            Some("0") => inherited.approval,
-            Some(mode) => mode == "2",
-        };
-        Ok(policy)
+        Ok(modes.over(inherited))
     }
 
     /// Once versioning or approval is off for a draft, any save publishes all of that draft.

@@ -58,7 +58,12 @@ impl Reversal<'_> {
             (Some(subject), _) => subject,
         };
         let plan = match ops.first() {
-            Some(op) if removes => self.remove(subject, op.makes_item()).await?,
+            Some(
+                op @ (Op::Create { .. }
+                | Op::CreateFile { .. }
+                | Op::Copy { .. }
+                | Op::Restore { .. }),
+            ) => self.remove(subject, op.makes_item()).await?,
             Some(Op::Trash { .. }) => self.already_back(subject, true, "was restored")?,
             Some(Op::Move(way)) if subject.item.path == way.to => {
                 let target = view.details(&way.from.folder().into()).await?;
@@ -78,14 +83,14 @@ impl Reversal<'_> {
             Some(Op::Destroy { .. } | Op::ChangeState { .. } | Op::SetPassword { .. }) => {
                 return Err(Problem::conflict("That cannot be taken back."));
             }
-            Some(op) if op.saves() => {
+            Some(op @ (Op::Update { .. } | Op::ReplaceFile(_) | Op::RestoreVersion { .. })) => {
                 // If the entry itself made the draft, publishing it again loses nothing.
                 let (was, is) = (&self.entry.summary, &subject.item);
                 let is_own_draft = was.was_published && is.version == was.item.version;
                 let plan = self.values(subject, op).await?;
                 if is_own_draft { plan } else { view.mind_publishing(plan).await? }
             }
-            _ => Plan::nothing(subject),
+            Some(Op::Seal { .. } | Op::RevokeKeys) | None => Plan::nothing(subject),
         };
         Ok(Some(plan))
     }

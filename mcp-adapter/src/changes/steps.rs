@@ -1,8 +1,8 @@
 //! The plans that both tools and undo make, each with its checks.
 
 use cms_client::{
-    Blob, Details, FieldKind, Fields, Item, Link, Permissions, Policy, RepoPath, Rights, Select,
-    Trashed, Value,
+    Blob, Details, FieldKind, Fields, Item, Link, Modes, Permissions, Policy, Rights, Select,
+    Trashed, Value, check_name_for,
 };
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     op::{Relocation, Replacement},
     overlay::FIRST_PLANNED_ID,
 };
-use crate::{Problem, Result, shapes::patch};
+use crate::{Problem, Result, problem::Found, shapes::patch};
 
 /// Files up to this size get a patch in their diff.
 const PATCHED_FILE_BYTES: u64 = 4 << 20;
@@ -24,9 +24,10 @@ impl View {
         type_name: &str,
         fields: Fields,
     ) -> Result<Details> {
+        check_name_for(self.schema().await?.get_or_base(type_name), name)?;
         // Only a preview shows the version and the state, so only a preview pays for them.
         let policy = match self.is_preview {
-            true => self.child_policy(&parent.item).await?,
+            true => Modes::of(&fields, Modes::OWN).over(self.child_policy(&parent.item).await?),
             false => Policy::default(),
         };
         let display_name =
@@ -75,6 +76,7 @@ impl View {
         if let Some(Relocation { to, .. }) =
             rename.as_ref().filter(|rename| rename.from != rename.to)
         {
+            check_name_for(self.schema().await?.get_or_base(&item.type_name), to.name())?;
             self.scope().admit(to)?;
             self.check_free(to).await?;
         }
@@ -89,7 +91,7 @@ impl View {
         let content_type = schema.get_or_base(&item.type_name);
         for name in fields {
             let kind = content_type.field(name).map(|field| field.kind);
-            if kind == Some(FieldKind::Reference) && self.hides_targets(item, name).await? {
+            if kind == Some(FieldKind::Reference) && self.hides_targets(item, name, None).await? {
                 return Err(Problem::conflict(format!(
                     "{name} also points to something that your CMS user cannot see, and writing \
                      the field would drop that. Ask someone who can see all its targets."
@@ -111,18 +113,26 @@ impl View {
         self.check_can_remove(&subject)?;
         self.check_can_add(target, &subject.item.type_name).await?;
         self.check_free(&to).await?;
-        let can_return = target.rights.delete_children && self.may_add_beside(&from).await?;
-        let plan = Plan::new(subject, [Op::Move(Relocation { from, to })]);
-        Ok(plan.lossy_if(!can_return, "your CMS user could not move the item back"))
+        self.check_contents_fit(&subject.item, &target.item).await?;
+        let obstacle = self.way_home(&subject.item, target.rights.delete_children).await?;
+        Ok(Plan::new(subject, [Op::Move(Relocation { from, to })]).lossy_by(obstacle))
     }
 
-    async fn may_add_beside(&self, path: &RepoPath) -> Result<bool> {
-        let Some(parent) = path.parent() else { return Ok(false) };
-        match self.details(&parent.into()).await {
-            Ok(parent) => Ok(parent.rights.add),
-            Err(problem) if problem.status < 500 => Ok(false),
-            Err(problem) => Err(problem),
-        }
+    async fn check_contents_fit(&self, item: &Item, target: &Item) -> Result<()> {
+        let obstacle = self.move_obstacle(item, target).await?;
+        obstacle.map_or(Ok(()), |why| Err(Problem::invalid_arguments(why)))
+    }
+
+    /// Why `item` could not be put back where it is now, as a clause.
+    async fn way_home(&self, item: &Item, may_take_it: bool) -> Result<Option<String>> {
+        let home = self.details(&item.path.folder().into()).await.in_reach()?;
+        let Some(home) = home.filter(|home| may_take_it && home.rights.add) else {
+            return Ok(Some("your CMS user could not bring the item back".to_owned()));
+        };
+        let obstacle = self.move_obstacle(item, &home.item).await?;
+        Ok(obstacle.map(|why| {
+            format!("the item could not be brought back: {}", why.trim_end_matches('.'))
+        }))
     }
 
     pub async fn trash(&self, subject: Details) -> Result<Plan> {
@@ -132,13 +142,12 @@ impl View {
             return Err(Problem::conflict(format!(
                 "{from} was not deleted, since it would not be kept in the trash: {obstacle}. An \
                  admin can destroy it with permanent and expectedRevision."
-            )));
+            ))
+            .needing("permanent"));
         }
         let has_known_type = self.schema().await?.get(&subject.item.type_name).is_some();
-        let can_return =
-            has_known_type && subject.rights.save && self.may_add_beside(&from).await?;
-        let plan = Plan::new(subject, [Op::Trash { from }]);
-        Ok(plan.lossy_if(!can_return, "your CMS user could not restore the item"))
+        let obstacle = self.way_home(&subject.item, has_known_type && subject.rights.save).await?;
+        Ok(Plan::new(subject, [Op::Trash { from }]).lossy_by(obstacle))
     }
 
     /// The caller has checked that the item may be removed.
@@ -160,13 +169,22 @@ impl View {
             _ => problem,
         })?;
         let subject = self.trashed_details(&trashed.item).await?;
+        if let Some(holder) = subject.checked_out_to.as_ref().filter(|it| !it.is_current_user) {
+            return Err(Problem::conflict(format!(
+                "{} was deleted while {} had it checked out, so only they can restore it.",
+                trashed.original_path, holder.name
+            )));
+        }
+        self.check_contents_fit(&subject.item, &target.item).await?;
         let may_restore = subject.rights.save && subject.rights.delete;
         self.check_right(
             may_restore,
             "restore",
             &Item { path: to.clone(), ..subject.item.clone() },
         )?;
-        let plan = Plan::new(subject, [Op::Restore { to }]);
+        let has_no_trash = *target.item.field("TrashDisabled") == Value::Boolean(true);
+        let plan = Plan::new(subject, [Op::Restore { to }])
+            .lossy_if(has_no_trash, "the target has TrashDisabled set");
         Ok(plan.lossy_if(
             !target.rights.delete_children,
             "your CMS user could not delete the item again",

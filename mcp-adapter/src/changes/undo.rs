@@ -1,6 +1,9 @@
 //! An undo is a batch whose steps reverse another change's entries, last first.
 
+use std::{collections::HashMap, sync::Arc};
+
 use async_trait::async_trait;
+use cms_client::{Id, Version};
 
 use super::{
     Batch, Op, Plan, Planner, Step, View, Want,
@@ -24,11 +27,19 @@ pub async fn undo_batch(caller: Caller, change_id: String) -> Result<Batch> {
     if let Some(why) = obstacle(record.change.status, &record.entries) {
         return Err(Problem::conflict(format!("The change cannot be undone: {why}.")));
     }
+    let left =
+        record.entries.iter().map(|entry| (entry.summary.item.id, entry.summary.item.version));
+    let own_versions = Arc::new(left.collect::<HashMap<_, _>>());
     let mut steps = Vec::new();
     for entry in record.entries.iter().rev().filter(|entry| entry.stands()) {
         // An undo does the work of the tool that it undoes, so it takes the same role.
         caller.tool(&entry.summary.tool).map_err(|problem| Problem::forbidden(problem.detail))?;
-        let planner = Box::new(Undo { change_id: change_id.clone(), entry: entry.clone() });
+        let planner = Box::new(Undo {
+            change_id: change_id.clone(),
+            entry: entry.clone(),
+            own_versions: Arc::clone(&own_versions),
+            is_first: steps.is_empty(),
+        });
         steps.push(Step { tool: entry.summary.tool.clone(), planner: Ok(planner) });
     }
     Ok(Batch { undoes: Some((change_id, record.into_lock())), ..Batch::atomic(steps) })
@@ -54,6 +65,9 @@ pub fn obstacle(status: Status, entries: &[Entry]) -> Option<&str> {
 struct Undo {
     change_id: String,
     entry: Entry,
+    /// The version that the change left each of its items in.
+    own_versions: Arc<HashMap<Id, Version>>,
+    is_first: bool,
 }
 
 #[async_trait]
@@ -68,7 +82,17 @@ impl Planner for Undo {
     }
 
     async fn plan(&self, view: &View) -> Result<Plan> {
-        let Self { change_id, entry } = self;
-        Reversal { change_id, entry, purpose: Purpose::Undo, view }.plan().await?.ok_or_else(fault)
+        let Self { change_id, entry, own_versions, is_first } = self;
+        let reversal = Reversal { change_id, entry, purpose: Purpose::Undo, view };
+        let plan = reversal.plan().await?.ok_or_else(fault)?;
+        // The undo's own steps add versions too, so this is judged before any of them is sent.
+        if let (Some(Op::Destroy { .. }), Some(footprint)) =
+            (plan.ops.first(), &entry.work.footprint)
+            && !plan.is_identity
+            && (*is_first || view.has_planned_steps())
+        {
+            footprint.check_history(&plan.subject.item, own_versions, view).await?;
+        }
+        Ok(plan)
     }
 }

@@ -1,11 +1,11 @@
-//! The CMS as a planner sees it: within the caller's roots, never from a cache, and with the
-//! effects of the batch's earlier steps.
+//! The CMS as a planner sees it: within the caller's roots, with no item from a cache, and with
+//! the effects of the batch's earlier steps.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cms_client::{
-    Blob, Cms, Details, Digest, Error, ErrorKind, Id, Item, Locator, Permissions, Policy, RepoPath,
-    Schema, Select, State, Trashed, Version,
+    Blob, Cms, Details, Digest, Error, ErrorKind, Id, Item, Locator, Modes, Permissions, Policy,
+    RepoPath, Schema, Select, State, Trashed, Version,
 };
 
 use super::{Plan, overlay::Overlay};
@@ -119,17 +119,14 @@ impl View {
         self.overlay().get(item.id).map_or_else(|| Some(item.clone()), |known| known.stored.clone())
     }
 
-    /// `item` and its parents, up to the first that has a stored counterpart, and then that one.
-    async fn planned_ancestry(&self, item: &Item) -> Result<(Vec<Item>, Item)> {
-        let (mut planned, mut item) = (Vec::new(), item.clone());
-        loop {
-            if let Some(stored) = self.counterpart(&item) {
-                return Ok((planned, stored));
-            }
-            let parent = item.path.folder().into();
-            planned.push(item);
-            item = self.foresee(&parent).await?.ok_or_else(|| Error::no_item(parent))?.item;
-        }
+    /// The same, if what it inherits will be what it inherits now.
+    fn settled(&self, item: &Item) -> Option<Item> {
+        self.counterpart(item).filter(|_| self.overlay().is_settled(&item.path))
+    }
+
+    async fn parent_of(&self, item: &Item) -> Result<Item> {
+        let parent = item.path.folder().into();
+        Ok(self.foresee(&parent).await?.ok_or_else(|| Error::no_item(parent))?.item)
     }
 
     /// Other fields of `item`, or another version, as stored.
@@ -144,36 +141,73 @@ impl View {
     }
 
     pub async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
-        let (planned, stored) = self.planned_ancestry(parent).await?;
-        for container in planned {
-            if let Some(types) = self.cms().default_child_types(&container.type_name).await? {
-                return Ok(types);
+        let mut container = parent.clone();
+        loop {
+            if let Some(stored) = self.settled(&container) {
+                return self.scope.child_types(&stored).await;
+            }
+            let by_type = self.cms().default_child_types(&container.type_name).await?;
+            match (by_type, self.counterpart(&container)) {
+                (Some(_), Some(stored)) => return self.scope.child_types(&stored).await,
+                (Some(types), None) => return Ok(types),
+                (None, _) => container = self.parent_of(&container).await?,
             }
         }
-        self.scope.child_types(&stored).await
     }
 
     pub async fn policy(&self, item: &Item) -> Result<Policy> {
-        match self.counterpart(item) {
+        match self.settled(item) {
             Some(stored) => self.scope.policy(&stored).await,
-            None => self.child_policy(item).await,
+            None => {
+                Ok(Modes::of(&item.fields, Modes::OWN).over(self.inherited_policy(item).await?))
+            }
         }
     }
 
-    pub async fn child_policy(&self, parent: &Item) -> Result<Policy> {
-        Ok(self.cms().child_policy(&self.planned_ancestry(parent).await?.1).await?)
+    pub(super) async fn inherited_policy(&self, item: &Item) -> Result<Policy> {
+        self.child_policy(&self.parent_of(item).await?).await
     }
 
+    pub async fn child_policy(&self, parent: &Item) -> Result<Policy> {
+        let (mut modes, mut container) = (Modes::default(), parent.clone());
+        loop {
+            if let Some(stored) = self.settled(&container) {
+                return Ok(modes.over(self.cms().child_policy(&stored).await?));
+            }
+            modes = modes.or(Modes::of(&container.fields, Modes::PASSED_DOWN));
+            if modes.is_complete() || container.path.parent().is_none() {
+                return Ok(modes.over(Policy::default()));
+            }
+            container = self.parent_of(&container).await?;
+        }
+    }
+
+    /// What cannot be told yet is found when the step is planned again, just before it is sent.
     pub async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>> {
-        match self.counterpart(item) {
+        match self.counterpart(item).filter(|stored| !is_in_trash(stored) || is_in_trash(item)) {
             Some(stored) => Ok(self.cms().trash_obstacle(&stored).await?),
             None => Ok(None),
         }
     }
 
-    pub(super) async fn hides_targets(&self, item: &Item, field: &str) -> Result<bool> {
-        match self.counterpart(item) {
-            Some(stored) => Ok(self.cms().hides_targets(&stored, field).await?),
+    /// Likewise.
+    pub(super) async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
+        let stored = self.counterpart(item).filter(|_| !self.overlay().changes_inside(&item.path));
+        match stored.zip(self.settled(target)) {
+            Some((stored, target)) => Ok(self.cms().move_obstacle(&stored, &target).await?),
+            None => Ok(None),
+        }
+    }
+
+    /// `item` was read at `version`, if one is named.
+    pub async fn hides_targets(
+        &self,
+        item: &Item,
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<bool> {
+        match version.map_or_else(|| self.counterpart(item), |_| Some(item.clone())) {
+            Some(stored) => Ok(self.cms().hides_targets(&stored, field, version).await?),
             None => Ok(false),
         }
     }
@@ -227,9 +261,7 @@ impl View {
         let known = self.overlay().get(id).cloned();
         match known.map(|known| (known.details.item, known.deleted_from)) {
             Some((item, Some(original_path))) => Ok(Trashed { item, original_path }),
-            Some((item, None)) if !item.path.is_within(&RepoPath::trash()) => {
-                Err(Error::not_found(format!("Item {id} is not in the trash.")).into())
-            }
+            Some((item, None)) if !is_in_trash(&item) => Err(Error::not_in_trash(id).into()),
             _ => self.scope.trashed(id).await,
         }
     }
@@ -278,4 +310,8 @@ impl View {
             _ => Ok(is_known),
         }
     }
+}
+
+fn is_in_trash(item: &Item) -> bool {
+    item.path.is_within(&RepoPath::trash())
 }

@@ -77,7 +77,8 @@ impl View {
         let mut reached = vec![member.clone()];
         let mut next = 0;
         while let Some(inner) = reached.get(next).cloned() {
-            let mut groups = match inner.id < FIRST_PLANNED_ID {
+            // An organizational unit can be among the groups, but cannot be asked for its own.
+            let mut groups = match inner.is_identity && inner.id < FIRST_PLANNED_ID {
                 true => self.scope().groups_of(&inner).await?,
                 false => Vec::new(),
             };

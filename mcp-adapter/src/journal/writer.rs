@@ -42,7 +42,7 @@ impl From<u32> for Parameter {
     }
 }
 
-/// SQL that both databases take. Values go in as parameters, and never into the text.
+/// SQL that both databases take. Every value but a number goes in as a parameter.
 #[derive(Clone)]
 pub struct Statement {
     pub text: Cow<'static, str>,

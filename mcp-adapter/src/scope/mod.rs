@@ -1,4 +1,4 @@
-//! The CMS within one caller's roots: the only way that a tool reads it.
+//! The CMS within one caller's roots: the only handle on it that a tool is given.
 //!
 //! A path outside the roots is forbidden, since the caller typed it. An id outside them is not
 //! found, so that ids cannot be probed. The trash is outside all roots but for its own two calls.
@@ -233,9 +233,7 @@ impl Scope {
             Err(error) if !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Forbidden) => {
                 Err(error.into())
             }
-            _ => Err(Problem::not_found(format!(
-                "Item {id} is not in the trash. list_trash shows what can be restored."
-            ))),
+            _ => Err(Error::not_in_trash(id).into()),
         }
     }
 
@@ -252,7 +250,11 @@ impl Scope {
                 item.path, item.type_name
             )));
         }
-        Ok(self.cms.download(item.id, field, version).await?)
+        // A CMS may know few types, and keep the old one after a rename.
+        let is_file = field.as_deref().is_none_or(|field| field == crate::changes::BYTES_FIELD);
+        let by_name = mime_guess::from_path(item.name()).first_raw().filter(|_| is_file);
+        let download = self.cms.download(item.id, field, version).await?;
+        Ok(Download { mime_type: by_name.map_or(download.mime_type, String::from), ..download })
     }
 
     pub async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {

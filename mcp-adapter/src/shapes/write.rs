@@ -17,6 +17,8 @@ pub struct Write {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change_id: Option<String>,
     pub undoable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why_not_undoable: Option<String>,
     pub dry_run: bool,
     /// False when the change is in a draft, a check-out, or a pending or rejected version.
     pub visible_to_readers: bool,

@@ -106,11 +106,7 @@ impl Call {
         let select = Select::Named(names);
         let mut roots = Vec::new();
         for root in self.scope().roots() {
-            match self.scope().get(&root.into(), &select, None).await {
-                Ok(item) => roots.push(item),
-                Err(problem) if problem.status < 500 => {}
-                Err(problem) => return Err(problem),
-            }
+            roots.extend(self.scope().get(&root.into(), &select, None).await.in_reach()?);
         }
         roots.sort_by_key(|root| root.id);
         roots.dedup_by_key(|root| root.id);

@@ -1,7 +1,7 @@
 //! Copying an item. A CMS copies under a name of its own choosing and lets the copy inherit, so
 //! the plan goes on to seal, rename and move it.
 
-use cms_client::{Details, Fields, RepoPath, Select, check_name, copy_name};
+use cms_client::{Details, Fields, Listing, Query, RepoPath, Select, State, check_name, copy_name};
 
 use super::{Target, prelude::*};
 use crate::{
@@ -55,8 +55,9 @@ impl Planner for CopyContent {
         view.check_can_add(&target, &source.type_name).await?;
         view.check_free(&path).await?;
 
-        let count =
-            view.tree(&source, Select::Nothing, MOST_ITEMS_REMOVED).await?.map(|tree| tree.len());
+        let tree = view.tree(&source, Select::Nothing, MOST_ITEMS_REMOVED).await?;
+        check_contents(view, &source, tree.as_deref()).await?;
+        let count = tree.map(|tree| tree.len());
         let way = way_to(view, &source, &target, &path).await?;
         let mut ops = vec![Op::Copy {
             source: source.id,
@@ -76,10 +77,55 @@ impl Planner for CopyContent {
         }));
         let mut subject =
             view.planned_item(&target, path.name(), &source.type_name, source.fields).await?;
-        subject.item.size = source.size;
+        (subject.item.size, subject.item.version) = (source.size, source.version);
+        // A copy keeps its original's state, unless a rename saves it.
+        if !ops.iter().any(Op::saves) {
+            subject.item.state = source.state;
+        }
         let too_many = format!("it makes more than {MOST_ITEMS_REMOVED} items");
         Ok(view.making(subject, ops).lossy_if(count.is_none(), &too_many))
     }
+}
+
+/// Refuses what must not be copied along. `tree` is `None` where it was too large to read.
+async fn check_contents(
+    view: &View,
+    source: &cms_client::Item,
+    tree: Option<&[cms_client::Item]>,
+) -> Result<()> {
+    let mut suspects = tree.unwrap_or_default().to_vec();
+    if tree.is_none() {
+        let below = Query { within: vec![source.path.clone()], ..Query::default() };
+        let of_type = |name: &str| Query { type_name: Some(name.to_owned()), ..below.clone() };
+        for query in [
+            of_type("User"),
+            of_type("Group"),
+            Query { state: Some(State::Locked), ..below.clone() },
+        ] {
+            suspects.extend(
+                view.scope().search(&query, &Listing::first(1, Select::Nothing)).await?.items,
+            );
+        }
+    }
+    let schema = view.schema().await?;
+    for item in suspects.iter().chain([source]) {
+        // sensenet gives such a copy out as published, past any approval.
+        if item.state == State::Locked {
+            return Err(Problem::conflict(format!(
+                "{} is checked out, and a copy could publish that unfinished work. It must be \
+                 checked in first.",
+                item.path
+            )));
+        }
+        let is_named_so = matches!(item.type_name.as_str(), "User" | "Group");
+        if is_named_so || schema.get_or_base(&item.type_name).is_identity() {
+            return Err(Problem::forbidden(format!(
+                "{} is a user or a group, which content tools never make. Copy the parts around it.",
+                item.path
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// The paths that the copy has, from where the CMS puts it up to `path`.

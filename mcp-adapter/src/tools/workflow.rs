@@ -1,6 +1,6 @@
 //! Check-out, publishing, approval, and going back to an earlier version.
 
-use cms_client::{Action, Details, Fields, Paging, Select, State, Version};
+use cms_client::{Action, Details, FieldKind, Fields, Paging, Select, State, Version};
 
 use super::{Target, prelude::*};
 use crate::{Role, catalog::needs_role, changes::Kept, values::has_value};
@@ -55,7 +55,8 @@ impl Planner for RestoreVersion {
         let version: Version = self.version.parse()?;
         let subject = self.target.content(view).await?;
         let item = &subject.item;
-        let (before, after) = way_back(view, item, version).await?;
+        let old = view.stored(item, &Select::Content, Some(version)).await?;
+        let (before, after) = way_back(view, item, &old).await?;
         view.check_can_save(&subject)?;
         if item.state == State::Locked {
             return Err(Problem::conflict(format!(
@@ -69,8 +70,16 @@ impl Planner for RestoreVersion {
         let schema = view.schema().await?;
         let fields =
             schema.get_or_base(&item.type_name).fields.iter().filter(|field| !field.read_only);
-        view.check_keeps_targets(item, &fields.map(|field| &field.name).collect::<Vec<_>>())
-            .await?;
+        let references = fields.filter(|field| field.kind == FieldKind::Reference);
+        for name in references.map(|field| &field.name) {
+            view.check_keeps_targets(item, &[name]).await?;
+            if view.hides_targets(&old, name, Some(version)).await? {
+                return Err(Problem::conflict(format!(
+                    "In version {version}, {name} also points to something that your CMS user \
+                     cannot see, and that would come back unseen. Ask someone who can see it."
+                )));
+            }
+        }
         let bytes = match item.size {
             Some(_) => view.replacement(item, view.bytes(item, Some(version)).await?).await?,
             None => None,
@@ -90,13 +99,12 @@ impl Planner for RestoreVersion {
     }
 }
 
-/// The values that differ between `item` and its `version`: the present ones, and that version's.
+/// The values that differ between `item` and an `old` version: the present ones, and that version's.
 async fn way_back(
     view: &View,
     item: &cms_client::Item,
-    version: Version,
+    old: &cms_client::Item,
 ) -> Result<(Fields, Fields)> {
-    let old = view.stored(item, &Select::Content, Some(version)).await?;
     let schema = view.schema().await?;
     let fields = &schema.get_or_base(&item.type_name).fields;
     let names = fields.iter().filter(|field| !field.read_only).map(|field| &field.name);
@@ -168,12 +176,11 @@ async fn before_checkout(
     view: &View,
     item: &cms_client::Item,
 ) -> Result<Option<(State, (Fields, Fields))>> {
-    let versions = match view.scope().versions(item, Paging::first(2)).await {
-        Err(problem) if problem.status < 500 => return Ok(None),
-        versions => versions?.items,
-    };
+    let versions = view.scope().versions(item, Paging::first(2)).await.in_reach()?;
+    let versions = versions.map(|page| page.items).unwrap_or_default();
     let Some(earlier) = versions.iter().find(|version| version.state != State::Locked) else {
         return Ok(None);
     };
-    Ok(Some((earlier.state, way_back(view, item, earlier.version).await?)))
+    let old = view.stored(item, &Select::Content, Some(earlier.version)).await?;
+    Ok(Some((earlier.state, way_back(view, item, &old).await?)))
 }

@@ -96,7 +96,8 @@ impl WriteFile {
     }
 
     async fn create(&self, view: &View, path: RepoPath, bytes: Blob) -> Result<Plan> {
-        check_name(path.name())?;
+        // As typed, since parsing drops a final slash or space.
+        check_name(self.path.rsplit('/').next().unwrap_or_default())?;
         view.check_no_revision(&path, self.expected_revision.as_deref())?;
         let parent = view.container(path.folder().as_str()).await?;
         // The folder's own spelling, which may differ in letter case.
@@ -132,9 +133,7 @@ impl WriteFile {
                     return Ok(Plan::nothing(file));
                 }
                 return Err(Problem::conflict(format!(
-                    "{} exists already, with other content. Set overwrite to replace it, or use edits.",
-                    item.path
-                )));
+                    "{} exists already, with other content. Set overwrite to replace it, or use edits.", item.path )).needing("overwrite"));
             }
             Some(bytes) => bytes,
             None => self.edited(view, item).await?,
@@ -144,13 +143,17 @@ impl WriteFile {
             return Ok(Plan::nothing(file));
         };
         view.check_can_save(&file)?;
+        // To the CMS, any upload adds to the folder.
+        if !file.rights.add
+            && let Some(folder) = view.details(&item.path.folder().into()).await.in_reach()?
+        {
+            view.check_right(folder.rights.add, "upload to", &folder.item)?;
+        }
         let destroys = replacement.kept == Kept::Nowhere;
         if destroys && !self.permanent {
             return Err(Problem::conflict(format!(
                 "{} is larger than limits.undo_file_bytes and keeps no versions, so its bytes would \
-                 be lost for good. An admin can replace it with permanent and expectedRevision.",
-                item.path
-            )));
+                 be lost for good. An admin can replace it with permanent and expectedRevision.", item.path )).needing("permanent"));
         }
         if destroys {
             view.check_may_destroy(self.expected_revision.as_deref())?;

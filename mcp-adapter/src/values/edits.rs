@@ -1,5 +1,7 @@
 //! Changes to part of a text.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -35,7 +37,7 @@ impl TextEdit {
 pub fn edit_text(text: &str, edit: &TextEdit) -> Result<String> {
     let (find, replace) = match (&edit.find, &edit.replace, &edit.append) {
         (None, None, Some(end)) => return Ok(format!("{text}{end}")),
-        (Some(find), Some(replace), None) => (find.clone(), replace.clone()),
+        (Some(find), Some(replace), None) => (find.as_str(), replace.as_str()),
         _ => {
             return Err(Problem::invalid_arguments(
                 "An edit of a text has find and replace (which may be empty), or append alone.",
@@ -43,13 +45,13 @@ pub fn edit_text(text: &str, edit: &TextEdit) -> Result<String> {
         }
     };
     // People and models type line ends as LF, also for a text that was saved with CRLF.
-    let with_crlf = |typed: &str| typed.replace("\r\n", "\n").replace('\n', "\r\n");
-    let (find, replace) = match text.contains(&find) {
-        true => (find, replace),
-        false => (with_crlf(&find), with_crlf(&replace)),
+    let crlfs: Vec<usize> = match find.contains('\r') {
+        true => Vec::new(),
+        false => text.match_indices("\r\n").zip(0..).map(|((at, _), before)| at - before).collect(),
     };
-    let count = text.matches(&find).count();
-    let is_alone = count == 1 && text.find(&find) == text.rfind(&find);
+    let plain = if crlfs.is_empty() { Cow::from(text) } else { text.replace("\r\n", "\n").into() };
+    let count = plain.matches(find).count();
+    let is_alone = count == 1 && plain.find(find) == plain.rfind(find);
     if count == 0 {
         return Err(Problem::invalid_arguments(format!(
             "{:.80} is not in the text. It must match exactly, letter case and markup included.",
@@ -67,7 +69,18 @@ pub fn edit_text(text: &str, edit: &TextEdit) -> Result<String> {
     if count.saturating_mul(replace.len()) > MOST_RESULT_BYTES {
         return Err(Problem::too_large(format!("An edit adds {MOST_RESULT_BYTES} bytes at most.")));
     }
-    Ok(text.replace(&find, &replace))
+    let in_text = |at: usize| at + crlfs.partition_point(|crlf| *crlf < at);
+    let with_crlf = replace.replace("\r\n", "\n").replace('\n', "\r\n");
+    let (mut edited, mut done) = (String::with_capacity(text.len()), 0);
+    for (at, _) in plain.match_indices(find) {
+        let (start, end) = (in_text(at), in_text(at + find.len()));
+        edited.extend([
+            &text[done..start],
+            if end - start == find.len() { replace } else { &with_crlf },
+        ]);
+        done = end;
+    }
+    Ok(edited + &text[done..])
 }
 
 #[cfg(test)]
@@ -109,5 +122,18 @@ mod tests {
     fn a_text_with_crlf_is_matched_by_lf_and_keeps_its_line_ends() {
         let edit = json!({"find": "a\nb", "replace": "x\ny"});
         assert_eq!(edited("\u{feff}a\r\nb\r\n", edit).unwrap(), "\u{feff}x\r\ny\r\n");
+    }
+
+    #[test]
+    fn mixed_line_ends_all_match_and_each_stays() {
+        let text = "a\r\nb\r\na\nb\n";
+        let all = json!({"find": "a\nb", "replace": "x\ny", "all": true});
+        assert_eq!(edited(text, all).unwrap(), "x\r\ny\r\nx\ny\n");
+        assert!(
+            edited(text, json!({"find": "a\nb", "replace": ""})).unwrap_err().contains("2 times")
+        );
+        let to_lf = json!({"find": "\r\n", "replace": "\n", "all": true});
+        assert_eq!(edited(text, to_lf).unwrap(), "a\nb\na\nb\n");
+        assert_eq!(edited("a\r\nb\r\n", json!({"find": "\nb", "replace": ""})).unwrap(), "a\r\n");
     }
 }

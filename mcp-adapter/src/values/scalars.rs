@@ -1,6 +1,6 @@
 //! Values that can be checked by their field's definition alone.
 
-use cms_client::{FieldDef, FieldKind, Locator, Value, find_ignoring_case};
+use cms_client::{FieldDef, FieldKind, Locator, Value, find_ignoring_case, matches_whole};
 use serde_json::Value as Json;
 
 use super::dates;
@@ -144,9 +144,9 @@ pub fn check_rules(value: &Value, field: &FieldDef) -> Result<()> {
 fn check_pattern(value: &Value, field: &FieldDef) -> Result<()> {
     // A pattern in a dialect that this library lacks is left to the CMS.
     match field.pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok()) {
-        Some(pattern) if !pattern.is_match(value.as_text()) => Err(Problem::invalid_arguments(
-            format!("{} must match the pattern {pattern}.", field.name),
-        )),
+        Some(pattern) if !matches_whole(&pattern, value.as_text()) => Err(
+            Problem::invalid_arguments(format!("{} must match the pattern {pattern}.", field.name)),
+        ),
         _ => Ok(()),
     }
 }

@@ -6,6 +6,7 @@ use super::{ADMIN, start, with};
 use crate::support::{Backend, column, text};
 
 on_both_backends!(
+    a_preview_refuses_the_names_and_values_that_a_type_rules_out,
     a_task_is_found_edited_moved_trashed_and_restored,
     writing_back_what_was_read_changes_nothing,
     null_clears_and_other_fields_stay,
@@ -213,4 +214,29 @@ async fn every_save_has_a_revision_of_its_own(backend: Backend) {
         let write = bridge.set(&task["id"], json!({"TaskCompletion": done})).await;
         assert!(revisions.insert(text(&write["item"]["revision"]).to_owned()));
     }
+}
+
+async fn a_preview_refuses_the_names_and_values_that_a_type_rules_out(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let file = format!("{}/a.txt", workspace.documents);
+    bridge.write_text(&file, "a").await;
+    let task = bridge.create(&workspace.tasks, "Task", "t1", json!({})).await;
+    let user = json!({"loginName": "never", "email": "n@example.com", "fullName": "a < b"});
+    for (tool, arguments, why) in [
+        ("create_group", json!({"name": "Marketing-Editors-Europe"}), "20 characters at most"),
+        ("create_user", user, "FullName must match"),
+        ("write_file", json!({"path": format!("{file}.ASPX"), "text": "a"}), ".aspx"),
+        ("write_file", json!({"path": format!("{file}2 "), "text": "a"}), "a space"),
+        ("update_content", json!({"contentId": file, "name": "a.cshtml"}), ".cshtml"),
+        (
+            "update_content",
+            json!({"contentId": task["id"], "fields": {"TaskCompletion": -1}}),
+            "0 at least",
+        ),
+    ] {
+        let preview = super::with(arguments, json!({"dryRun": true}));
+        let detail = bridge.refused("invalid_arguments", tool, preview).await;
+        assert!(detail.contains(why), "{detail}");
+    }
+    bridge.create(&workspace.documents, "Folder", "f.aspx", json!({})).await;
 }

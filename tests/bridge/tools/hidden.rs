@@ -7,6 +7,7 @@ use super::start;
 use crate::support::{Backend, Sensenet};
 
 on_both_backends!(
+    replacing_a_file_takes_the_right_to_add,
     a_hidden_sibling_keeps_its_name,
     a_hidden_reference_target_is_never_dropped;
     live only: a_content_link_shows_nothing_of_its_target
@@ -73,6 +74,12 @@ async fn a_hidden_reference_target_is_never_dropped(backend: Backend) {
         .await;
     editor.set(&memo["id"], json!({"Description": "three"})).await;
     assert_eq!(bridge.item(&memo["id"]).await["fields"]["SeeAlso"][0]["id"], hidden["id"]);
+
+    // Nor does it come back unseen with an earlier version.
+    bridge.set(&memo["id"], json!({"SeeAlso": null})).await;
+    let restore = |version| json!({"contentId": memo["id"], "version": version});
+    assert!(editor.refused("conflict", "restore_version", restore("2.0")).await.contains("unseen"));
+    editor.ok("restore_version", restore("1.0")).await;
 }
 
 async fn a_content_link_shows_nothing_of_its_target(backend: Backend) {
@@ -96,4 +103,18 @@ async fn a_content_link_shows_nothing_of_its_target(backend: Backend) {
     let found =
         narrow.ok("find_text", json!({"find": "Outside", "under": workspace.documents})).await;
     assert_eq!(found["matches"], json!([]));
+}
+
+async fn replacing_a_file_takes_the_right_to_add(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let (setup, user) =
+        bridge.setup.clone().with_own_user(&bridge, "editor", &workspace.path).await;
+    let path = format!("{}/a.txt", workspace.documents);
+    bridge.write_text(&path, "a").await;
+    let deny =
+        json!({"contentId": workspace.documents, "identity": user["id"], "deny": ["AddNew"]});
+    bridge.ok("set_permissions", deny).await;
+    let other = setup.start().await;
+    let write = json!({"path": path, "text": "b", "overwrite": true, "dryRun": true});
+    other.as_caller("editor").refused("forbidden", "write_file", write).await;
 }

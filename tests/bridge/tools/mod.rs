@@ -1,5 +1,6 @@
 //! What each tool does. The same tests, with the same expected answers, run on both backends.
 
+mod copying;
 mod editing;
 mod hidden;
 mod reading;

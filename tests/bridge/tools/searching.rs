@@ -103,3 +103,15 @@ async fn a_raw_query_runs_on_sensenet_alone(backend: Backend) {
         Backend::Embedded => drop(bridge.refused("unsupported", "search_content", search).await),
     }
 }
+
+#[tokio::test]
+async fn words_between_angle_brackets_and_in_utf16_files_are_found() {
+    let (bridge, workspace) = start(Backend::Embedded).await;
+    let code = json!({"Description": "if a<b zebrafish and c>d, use Vec<Quokka>"});
+    bridge.create(&workspace.tasks, "Task", "t1", code).await;
+    let utf16: Vec<u8> = "\u{feff}a wombat".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    bridge.put(&format!("/files{}/a.txt", workspace.documents), utf16).await;
+    for (word, name) in [("zebrafish", "t1"), ("quokka", "t1"), ("wombat", "a.txt")] {
+        assert_eq!(bridge.names("search_content", json!({"text": word})).await, [name]);
+    }
+}

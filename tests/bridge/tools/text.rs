@@ -7,6 +7,7 @@ use super::{start, start_with, with};
 use crate::support::{Api, Backend, Setup, text};
 
 on_both_backends!(
+    the_mime_type_follows_the_name,
     a_product_is_renamed_across_tasks_and_files,
     bytes_come_back_exactly_in_windows_of_any_length,
     long_text_is_never_cut_where_it_could_be_written_back,
@@ -197,4 +198,14 @@ async fn on_mcp_an_image_is_known_by_its_bytes(backend: Backend) {
         .ok("read_file", json!({"contentId": format!("{}/a.png", workspace.documents)}))
         .await;
     assert_eq!(over_rest["base64"], png);
+}
+
+async fn the_mime_type_follows_the_name(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let file =
+        bridge.write_text(&format!("{}/a.md", workspace.documents), "a").await["item"].take();
+    let read = json!({"contentId": file["id"]});
+    assert_eq!(bridge.ok("read_file", read.clone()).await["mimeType"], "text/markdown");
+    bridge.ok("update_content", json!({"contentId": file["id"], "name": "a.html"})).await;
+    assert_eq!(bridge.ok("read_file", read).await["mimeType"], "text/html");
 }

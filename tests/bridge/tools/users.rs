@@ -6,6 +6,7 @@ use super::{ADMIN, start, start_with, with};
 use crate::support::{Backend, Sensenet, Setup, column, text, unique};
 
 on_both_backends!(
+    a_name_that_a_user_and_a_group_share_is_never_guessed,
     a_user_is_onboarded_and_offboarded,
     a_password_is_in_no_result_log_or_journal,
     groups_hold_each_member_once_and_never_themselves,
@@ -234,4 +235,19 @@ async fn a_dry_run_knows_the_rights_of_the_cms_user(backend: Backend) {
         .undo(&editor.ok("delete_content", json!({"contentId": spare["item"]["id"]})).await)
         .await;
     editor.undo(&editor.set(&task["item"]["id"], json!({"Status": "waiting"})).await).await;
+}
+
+async fn a_name_that_a_user_and_a_group_share_is_never_guessed(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let name = crate::support::unique("hr");
+    let user = json!({"loginName": name, "email": "hr@example.com", "fullName": "H"});
+    let user = bridge.ok("create_user", user).await["item"].take();
+    bridge.ok("create_group", json!({"name": name, "parent": "/Root/IMS/BuiltIn/Portal"})).await;
+    let grant = json!({"contentId": workspace.path, "identity": name, "allow": ["Open"]});
+    assert!(
+        bridge.refused("invalid_arguments", "set_permissions", grant).await.contains("could be")
+    );
+    bridge.ok("update_group", json!({"group": name, "add": [user["id"]]})).await;
+    let renamed = bridge.ok("update_user", json!({"user": name, "fullName": "R"})).await;
+    assert_eq!(renamed["item"]["id"], user["id"]);
 }

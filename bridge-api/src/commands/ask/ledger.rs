@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::models::Outcome;
+use crate::llm::Outcome;
 
 #[derive(Default)]
 pub struct Ledger(RefCell<Vec<Line>>);
@@ -21,6 +21,7 @@ enum Remedy {
     /// It is not known what the write did.
     Look,
     None,
+    Packs,
     /// The write went to another server.
     Elsewhere,
 }
@@ -35,7 +36,9 @@ impl Ledger {
         let mut lines = self.0.borrow_mut();
         lines.pop();
         // A repeated idempotency key gives the same change again.
-        let is_new = |new: &Line| lines.iter().all(|line| line.change_id != new.change_id);
+        let is_new = |new: &Line| {
+            new.change_id.is_none() || lines.iter().all(|line| line.change_id != new.change_id)
+        };
         let line = Line::of(tool, &outcome).filter(is_new);
         lines.extend(line);
         outcome
@@ -58,6 +61,7 @@ impl Ledger {
                 Remedy::None => {
                     format!("Cannot be undone. See: cms-bridge call list_changes '{id}'{flags}")
                 }
+                Remedy::Packs => format!("Check: cms-bridge call list_installed{flags}"),
                 Remedy::Elsewhere => {
                     "It may have written there, which only that server can undo.".into()
                 }
@@ -80,6 +84,16 @@ impl Line {
                 return Some(Self { what, change_id: Some(change_id), remedy: Remedy::Look });
             }
         };
+        // Installed packs lie on this machine, outside the journal.
+        if let (Some(true), Some(folder)) =
+            (result["changed"].as_bool(), result["installedPath"].as_str())
+        {
+            return Some(Self {
+                what: format!("{tool} {folder}"),
+                change_id: None,
+                remedy: Remedy::Packs,
+            });
+        }
         let change_id = Some(result["changeId"].as_str()?.to_owned());
         let writes =
             result["results"].as_array().map_or(std::slice::from_ref(&result), Vec::as_slice);

@@ -17,7 +17,7 @@ use url::Url;
 
 use super::{as_local_caller, complain, print};
 use crate::{
-    models::{self, Format, Outcome, ToolCall},
+    llm::{self, Format, Outcome, ToolCall},
     settings::{Flags, Settings, parse_address},
 };
 use ledger::Ledger;
@@ -89,7 +89,7 @@ impl Ask {
                 complain(printable(turn.text.trim()));
             }
             let run = async |call: &ToolCall| run_aloud(toolbox, ledger, call).await;
-            let outcomes = models::run_turn(&turn.calls, |name| toolbox.is_read(name), run).await;
+            let outcomes = llm::run_turn(&turn.calls, |name| toolbox.is_read(name), run).await;
             messages.push(turn.message);
             messages.extend(Format::Openai.results(&turn.calls, outcomes));
         }
@@ -140,6 +140,14 @@ fn without_passwords(arguments: &Value) -> Value {
             members.iter().map(member).collect()
         }
         Value::Array(entries) => entries.iter().map(without_passwords).collect(),
+        // The bridge also takes an object or a list that was sent as a string.
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+            match serde_json::from_str(text) {
+                Ok(inner) => without_passwords(&inner),
+                Err(_) if text.to_lowercase().contains("password") => "***".into(),
+                Err(_) => arguments.clone(),
+            }
+        }
         other => other.clone(),
     }
 }

@@ -8,7 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use crate::{
-    models::{Format, ToolCall},
+    llm::{Format, ToolCall},
     settings,
 };
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
-use crate::models::Outcome;
+use crate::llm::Outcome;
 
 const TO_CONNECT: Duration = Duration::from_secs(30);
 const TO_ANSWER: Duration = Duration::from_secs(300);

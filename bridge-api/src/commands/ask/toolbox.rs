@@ -6,7 +6,7 @@ use mcp_adapter::{Caller, Problem, all_tools};
 use rmcp::model::Tool;
 
 use super::{Ask, complain, ledger::Ledger, server::Server};
-use crate::models::{Outcome, ToolCall};
+use crate::llm::{Outcome, ToolCall};
 
 /// OpenAI's limit on a function's name.
 const MOST_NAME_CHARS: usize = 64;

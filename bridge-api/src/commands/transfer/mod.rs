@@ -22,7 +22,7 @@ struct Options {
     /// List what would be copied, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// With --overwrite and the admin role, also replace CMS files too large to be undone
+    /// Uploads only: with --overwrite and the admin role, also replace files too large for undo
     #[arg(long)]
     permanent: bool,
 }

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cms_client::{RepoPath, check_name, check_new_path};
 use futures::TryStreamExt;
-use mcp_adapter::{CallOptions, Caller, Code, shapes::Write};
+use mcp_adapter::{CallOptions, Caller, shapes::Write};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
@@ -62,7 +62,10 @@ impl Upload {
                 uploader.send_contents(&local, &path, folder).await?;
             } else {
                 let there = find(&uploader.caller, path.as_str()).await?;
-                let is_folder = there.map_or(typed.ends_with('/'), |item| !is_file(&item));
+                let is_folder = there.as_ref().map_or(typed.ends_with('/'), |item| !is_file(item));
+                if there.is_none() {
+                    check_name(path.name())?;
+                }
                 let path = if is_folder { child_path(&path, &local)? } else { path };
                 let parent = path.parent().context("/Root is not a file")?;
                 let folder = uploader.make_folders(&parent).await?;
@@ -130,6 +133,10 @@ impl Uploader {
 
     async fn make_folders(&self, path: &RepoPath) -> Result<Folder> {
         let is_missing = find(&self.caller, path.as_str()).await?.is_none();
+        // Before any folder above it is made.
+        if is_missing {
+            check_name(path.name())?;
+        }
         let parent = path.parent().filter(|parent| parent.is_within_any(self.caller.roots()));
         let parent = match parent {
             Some(parent) if is_missing => Box::pin(self.make_folders(&parent)).await?,
@@ -199,12 +206,10 @@ impl Uploader {
         let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
         let write: Write = match self.caller.call_with("write_file", arguments, options).await {
             Ok(reply) => serde_json::from_str(&reply.json)?,
-            Err(problem)
-                if problem.code == Code::Conflict && problem.detail.contains("overwrite") =>
-            {
+            Err(problem) if problem.needs.as_deref() == Some("overwrite") => {
                 bail!("{path} is there with other bytes. To replace it, add --overwrite.")
             }
-            Err(problem) if !permanent && problem.detail.contains("permanent") => {
+            Err(problem) if problem.needs.as_deref() == Some("permanent") => {
                 bail!("{problem} On the command line, that is --permanent --role admin.")
             }
             Err(problem) => return Err(problem.into()),

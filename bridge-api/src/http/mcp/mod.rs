@@ -28,7 +28,7 @@ use serde_json::Value;
 
 use super::{State, body, failure::Answer};
 use crate::{
-    client::{Client, Turn},
+    client::{Client, Permit},
     mcp::message::{self, Rejection},
 };
 use shortcut::PlainCall;
@@ -47,6 +47,11 @@ pub async fn post(
     payload: Payload,
 ) -> Answer {
     let sent = body::read(&state, &request, payload).await?;
+    // Clients add queries of their own, but passed over, this one would make a real write.
+    if request.query_string().to_lowercase().contains("dryrun") {
+        let advice = "Send dryRun among the call's arguments, not in the query.";
+        return Ok(rejected(Rejection::invalid(None, advice)));
+    }
     if let Some(call) = PlainCall::recognise(client.caller(), request.headers(), &sent) {
         return Ok(body::json(call.answer(&client, client.turn().await?).await));
     }
@@ -129,7 +134,7 @@ fn ask_for_no_progress(message: &mut Value) {
 
 async fn ask_rmcp(
     client: &Client,
-    turn: &Arc<Turn>,
+    turn: &Arc<Permit>,
     request: &HttpRequest,
     message: &Value,
 ) -> RmcpResponse {
@@ -174,7 +179,7 @@ async fn answer_in(response: RmcpResponse, message: &Value) -> Option<Bytes> {
     }
 }
 
-fn events(response: RmcpResponse, turn: Arc<Turn>) -> HttpResponse {
+fn events(response: RmcpResponse, turn: Arc<Permit>) -> HttpResponse {
     let events = response.into_body().into_data_stream().inspect(move |_| {
         let _until_the_stream_ends = &turn;
     });

@@ -4,14 +4,19 @@
 //! only to be written again. That costs more than the call. Whatever is the least bit unusual,
 //! or wrong, is left to rmcp, and a test holds both ways to the same answers.
 
+use std::{fmt, marker::PhantomData};
+
 use actix_web::http::header::HeaderMap;
 use mcp_adapter::{CallOptions, Caller, Reply, Tool};
 use rmcp::model::{ClientCapabilities, Implementation, JsonObject, RequestId};
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+};
 use serde_json::{Value, json};
 
 use super::VERSION;
-use crate::client::{Client, Turn};
+use crate::client::{Client, Permit};
 
 const NEWEST: &str = "2026-07-28";
 const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -27,7 +32,8 @@ struct Request<'a> {
     jsonrpc: &'a str,
     id: RequestId,
     method: &'a str,
-    params: Params<'a>,
+    #[serde(borrow)]
+    params: Object<Params<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -35,8 +41,8 @@ struct Request<'a> {
 struct Params<'a> {
     name: &'a str,
     arguments: Option<JsonObject>,
-    #[serde(rename = "_meta")]
-    meta: Option<Meta<'a>>,
+    #[serde(rename = "_meta", borrow)]
+    meta: Option<Object<Meta<'a>>>,
 }
 
 /// What each request of the newest revision carries. The last two are only checked.
@@ -51,28 +57,49 @@ struct Meta<'a> {
     _client: Option<Implementation>,
 }
 
+/// serde would also read a struct from an array.
+struct Object<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Members<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
+            type Value = T;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(members))
+            }
+        }
+        from.deserialize_map(Members(PhantomData)).map(Self)
+    }
+}
+
 impl<'a> PlainCall<'a> {
     pub fn recognise(caller: &Caller, headers: &HeaderMap, body: &'a [u8]) -> Option<Self> {
-        // serde would also read a struct from an array.
-        let call: Request = serde_json::from_slice(body).ok().filter(|_| body.starts_with(b"{"))?;
+        let Object::<Request>(call) = serde_json::from_slice(body).ok()?;
+        let Object(params) = &call.params;
         let has = |name: &str, value: &str| headers.get(name).is_some_and(|sent| sent == value);
         let count = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-")).count();
-        let headers_fit = match &call.params.meta {
+        let headers_fit = match &params.meta {
             None => count == 0 || (count == 1 && EARLIER.iter().any(|name| has(VERSION, name))),
-            Some(meta) => {
+            Some(Object(meta)) => {
                 (meta.version, count) == (NEWEST, 3)
                     && has(VERSION, NEWEST)
                     && has("mcp-method", call.method)
-                    && has("mcp-name", call.params.name)
+                    && has("mcp-name", params.name)
             }
         };
         let is_call = (call.jsonrpc, call.method) == ("2.0", "tools/call");
-        let tool = (headers_fit && is_call).then(|| caller.tool(call.params.name).ok())??;
+        let tool = (headers_fit && is_call).then(|| caller.tool(params.name).ok())??;
         Some(Self { tool, request: call })
     }
 
-    pub async fn answer(self, client: &Client, turn: Turn) -> String {
-        let Request { id, params: Params { arguments, meta, .. }, .. } = self.request;
+    pub async fn answer(self, client: &Client, turn: Permit) -> String {
+        let Request { id, params: Object(Params { arguments, meta, .. }), .. } = self.request;
         let arguments = arguments.map_or(Value::Null, Value::Object);
         let options = CallOptions { takes_images: true, ..CallOptions::default() };
         let (text, image, is_error) = match client.call(turn, self.tool, arguments, options).await {

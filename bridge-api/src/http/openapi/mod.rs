@@ -15,8 +15,8 @@ use utoipa::{OpenApi, ToSchema};
 
 use super::{State, failure::Answer, files, model_apis, operations, tools};
 use crate::{
-    listing::{ToolFilter, TypedFilter},
     settings::Settings,
+    tool_filter::{ToolFilter, TypedFilter},
 };
 use components::Components;
 
@@ -36,7 +36,7 @@ use components::Components;
         operations::health,
         operations::ready,
     ),
-    components(schemas(crate::models::Format))
+    components(schemas(crate::llm::Format))
 )]
 struct Frame;
 

@@ -44,25 +44,36 @@ impl Call<'_> {
         Ok(target)
     }
 
-    /// The same for an existing `subtree`, top first. A folder takes what its new parent takes,
-    /// so what is in it must fit too.
+    /// The same for an existing `subtree`, top first.
     pub(super) fn destination_for(&self, path: &RepoPath, subtree: &[Node]) -> Result<Node> {
         let top = &subtree[0];
         let target = self.destination(path, &top.type_name)?;
         if target.path.is_within(&top.path) {
             return Err(Error::invalid(format!("{} cannot be put into itself.", top.path)));
         }
-        let taken = self.types_taken_by(&target)?;
+        self.refuse_misfit(&target, &self.types_taken_by(&target)?, subtree)?;
+        Ok(target)
+    }
+
+    pub fn move_obstacle(&self, item: Id, target: Id) -> Result<Option<String>> {
+        let (subtree, target) = (self.db.subtree(&self.visible(item)?)?, self.visible(target)?);
+        let verdict = self.refuse_misfit(&target, &self.types_taken_by(&target)?, &subtree);
+        Ok(verdict.err().map(|refusal| refusal.detail))
+    }
+
+    /// A folder takes what its new parent takes, so what is in it must fit too.
+    fn refuse_misfit(&self, target: &Node, taken: &[String], subtree: &[Node]) -> Result<()> {
+        let top = &subtree[0];
         let mut followers = std::collections::HashSet::new();
         for node in subtree {
             if node.id == top.id || node.parent.is_some_and(|parent| followers.contains(&parent)) {
-                refuse_foreign_type(&target, &taken, &node.type_name)?;
+                refuse_foreign_type(target, taken, &node.type_name)?;
                 if *self.types.children(&node.type_name) == Children::AsParent {
                     followers.insert(node.id);
                 }
             }
         }
-        Ok(target)
+        Ok(())
     }
 
     pub(super) fn require_free(&self, path: &RepoPath) -> Result<()> {

@@ -71,14 +71,15 @@ impl Call<'_> {
     }
 
     pub fn trashed(&self, item: Id) -> Result<Trashed> {
-        let original_path = self.db.original_path(item)?.ok_or_else(|| not_in_trash(item))?;
-        self.find_visible(&item.into())?.ok_or_else(|| not_in_trash(item))?;
+        let original_path =
+            self.db.original_path(item)?.ok_or_else(|| Error::not_in_trash(item))?;
+        self.find_visible(&item.into())?.ok_or_else(|| Error::not_in_trash(item))?;
         Ok(Trashed { item: self.item(&self.open(item)?, &Select::Nothing)?, original_path })
     }
 
     pub fn restore(&self, item: Id, target: &RepoPath) -> Result<()> {
-        let node = self.find_visible(&item.into())?.ok_or_else(|| not_in_trash(item))?;
-        let bag = self.bag_of(&node)?.ok_or_else(|| not_in_trash(item))?;
+        let node = self.find_visible(&item.into())?.ok_or_else(|| Error::not_in_trash(item))?;
+        let bag = self.bag_of(&node)?.ok_or_else(|| Error::not_in_trash(item))?;
         self.transfer(&node, target)?;
         self.db.unmark_deleted(item)?;
         self.db.delete_subtree(&bag)
@@ -88,8 +89,4 @@ impl Call<'_> {
     pub(super) fn bag_of(&self, node: &Node) -> Result<Option<Node>> {
         self.db.original_path(node.id)?.map_or(Ok(None), |_| self.db.parent(node))
     }
-}
-
-fn not_in_trash(item: Id) -> Error {
-    Error::not_found(format!("The trash has no item {item}. list_trash shows what it holds."))
 }

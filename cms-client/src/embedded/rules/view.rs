@@ -50,8 +50,8 @@ impl Call<'_> {
         })
     }
 
-    pub fn hides_targets(&self, item: Id, field: &str) -> Result<bool> {
-        for link in self.value(&self.open(item)?, field).as_links() {
+    pub fn hides_targets(&self, item: Id, field: &str, version: Option<Version>) -> Result<bool> {
+        for link in self.value(&self.open_version(item.into(), version)?, field).as_links() {
             if let Some(target) = self.db.find(&link.id.into())?
                 && !self.can_see(&target)?
             {

@@ -22,7 +22,11 @@ impl Db<'_> {
         let mut body = Vec::new();
         for (field, value) in &record.snapshot.fields {
             match value {
-                Value::Text(text) if field != "DisplayName" => body.push(without_markup(text)),
+                Value::Text(text) if field != "DisplayName" => {
+                    body.push(without_markup(text));
+                    // What looks like a tag may be plain text, as in Vec<Item>.
+                    body.extend(MARKUP.find_iter(text).map(|tag| tag.as_str().to_owned()));
+                }
                 _ => {}
             }
         }
@@ -43,20 +47,10 @@ impl Db<'_> {
     fn text_of(self, stored: StoredBytes) -> Result<Option<String>> {
         let mut bytes = Vec::new();
         while (bytes.len() as u64) < stored.size.min(INDEXED_BYTES) {
-            let chunk = self.chunk(stored.blob, bytes.len() as u64)?;
-            if chunk.contains(&0) {
-                return Ok(None);
-            }
-            bytes.extend(chunk);
+            bytes.extend(self.chunk(stored.blob, bytes.len() as u64)?);
         }
-        Ok(match String::from_utf8(bytes) {
-            Ok(text) => Some(text),
-            // Only the last character is broken, where the limit cut it.
-            Err(error) if error.utf8_error().error_len().is_none() => {
-                Some(String::from_utf8_lossy(error.as_bytes()).into_owned())
-            }
-            Err(_) => None,
-        })
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Ok((!text.contains('\0')).then(|| text.into_owned()))
     }
 }
 

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::literal;
-use crate::{ChoiceOption, FieldDef, FieldKind, Shown, Value};
+use crate::{ChoiceOption, FieldDef, FieldKind, Shown, Value, matches_whole};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -156,7 +156,7 @@ fn initial(
     if field.min.is_some_and(|min| size < min) || field.max.is_some_and(|max| size > max) {
         return Err("lies outside min and max.".into());
     }
-    if pattern.is_some_and(|pattern| !pattern.is_match(value.as_text())) {
+    if pattern.is_some_and(|pattern| !matches_whole(&pattern, value.as_text())) {
         return Err("does not match the pattern.".into());
     }
     Ok(Initial::Fixed(value))

@@ -58,7 +58,7 @@ const CAUSES: &[Cause] = &[
     },
     Cause {
         names: &["CheckedOutToSomeoneElse", "LockedNodeException"],
-        phrases: &["is locked by another user"],
+        phrases: &["is locked by another user", ": is locked."],
         kind: ErrorKind::Conflict,
         detail: "The item, or one below it, is checked out by someone else. Ask them to check it \
                  in.",

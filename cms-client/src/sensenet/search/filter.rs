@@ -65,6 +65,10 @@ impl Filter {
         self.clauses.insert(0, format!("+{clause}"));
     }
 
+    pub fn exclude(&mut self, clause: &str) {
+        self.clauses.push(format!("-{clause}"));
+    }
+
     pub fn and(&self, clause: &str) -> Self {
         let mut narrowed = self.clone();
         narrowed.require(clause);

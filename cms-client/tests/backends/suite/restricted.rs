@@ -189,13 +189,15 @@ async fn hidden_targets_are_left_out_and_told_of(site: &Site) {
     let secret = cms.add_blank(&memos, "Memo", "secret").await;
     let both = links(&[&open, &secret]);
     let memo = cms.add(&memos, "Memo", "memo", fields([("SeeAlso", both.clone())])).await;
-    assert!(!editor.hides_targets(&editor.read(&memo).await.unwrap(), "SeeAlso").await.unwrap());
+    assert!(
+        !editor.hides_targets(&editor.read(&memo).await.unwrap(), "SeeAlso", None).await.unwrap()
+    );
 
     cms.set_entries(secret.id, &[denying(&user, "See")]).await.unwrap();
 
     let seen = editor.read(&memo).await.unwrap();
     assert_eq!(seen.field("SeeAlso"), &links(&[&open]));
-    assert!(editor.hides_targets(&seen, "SeeAlso").await.unwrap());
+    assert!(editor.hides_targets(&seen, "SeeAlso", None).await.unwrap());
     editor.set(&seen, "Description", text("changed")).await;
     assert_eq!(cms.read(&memo).await.unwrap().field("SeeAlso"), &both);
 }

@@ -166,7 +166,7 @@ async fn a_hidden_target_is_noticed_and_a_destroyed_one_is_not() {
         let cms = &site.editor.cms;
         let hides = async || {
             let read = cms.get(&memo.id.into(), &Select::Content, None).await.unwrap();
-            cms.hides_targets(&read, "SeeAlso").await.unwrap()
+            cms.hides_targets(&read, "SeeAlso", None).await.unwrap()
         };
         assert!(!hides().await);
         site.deny(secret.id, site.editor.id, "See").await;

@@ -128,6 +128,12 @@ async fn a_password_is_not_shown() {
     let model = Script::of(&[calls(&[("create_user", user)]), says("No.")]);
     let output = model.setup().run(&["ask", "Add a user."]).await;
     assert!(output.stderr.contains(r#"{"loginName":"a","password":"***"}"#), "{output:?}");
+
+    let arguments = json!({"password": "open-sesame"}).to_string();
+    let batch = json!({"steps": [{"tool": "create_user", "arguments": arguments}]});
+    let model = Script::of(&[calls(&[("apply_changes", batch)]), says("No.")]);
+    let output = model.setup().run(&["ask", "Add a user."]).await;
+    assert!(output.stderr.contains("***") && !output.stderr.contains("sesame"), "{output:?}");
 }
 
 #[tokio::test]
@@ -209,4 +215,12 @@ async fn other_servers_add_their_tools_under_names_of_their_own() {
 
     let output = model.setup().run(&["ask", "Go.", "--server", &format!("{}/no", admin.url)]).await;
     assert!(output.failure().contains("Streamable HTTP"));
+}
+
+#[tokio::test]
+async fn an_installed_pack_counts_as_a_change() {
+    let install = ("install_pack", json!({"pack": "team/style-guide"}));
+    let model = Script::of(&[calls(&[install]), says("Done.")]);
+    let output = model.setup().run(&["ask", "Go.", "--write", "--toolsets", "packs"]).await;
+    assert!(output.success().contains("- install_pack "), "{output:?}");
 }

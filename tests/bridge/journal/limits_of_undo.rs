@@ -1,0 +1,124 @@
+//! Where the CMS would not let a write be taken back, the write says so beforehand.
+
+use serde_json::{Value, json};
+
+use crate::{
+    support::{Api, Backend, text},
+    tools::{start, with},
+};
+
+on_both_backends!(
+    a_full_list_is_undoable_only_if_it_can_come_back,
+    a_file_that_was_checked_out_is_undoable_only_if_it_can_come_back,
+    a_restore_into_a_folder_without_trash_is_not_undoable,
+    an_undo_destroys_no_version_that_came_later,
+    what_was_deleted_under_a_checkout_comes_back_by_its_holder,
+);
+
+/// Deletes `item`, and holds the preview and the result to what the undo then does.
+async fn is_deleted_undoably(api: &Api, item: &str) -> bool {
+    let delete = json!({"contentId": item});
+    let preview = api.ok("delete_content", with(delete.clone(), json!({"dryRun": true}))).await;
+    let deleted = api.ok("delete_content", delete).await;
+    assert_eq!(preview["undoable"], deleted["undoable"]);
+    assert_eq!(preview["whyNotUndoable"], deleted["whyNotUndoable"]);
+    assert_eq!(deleted["undoable"], deleted["whyNotUndoable"].is_null());
+    let undone = api.call("undo_change", json!({"changeId": deleted["changeId"]})).await;
+    assert_eq!(deleted["undoable"], undone.is_ok(), "{undone:?}");
+    undone.is_ok()
+}
+
+async fn a_full_list_is_undoable_only_if_it_can_come_back(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let is_embedded = backend == Backend::Embedded;
+    assert!(is_deleted_undoably(&bridge, &workspace.tasks).await);
+    let folder = bridge.create(&workspace.documents, "Folder", "f", json!({})).await;
+    assert!(is_deleted_undoably(&bridge, &workspace.documents).await);
+    bridge.write_text(&format!("{}/a.txt", text(&folder["path"])), "a").await;
+    bridge.create(&workspace.tasks, "Task", "t1", json!({})).await;
+    assert!(is_deleted_undoably(&bridge, text(&folder["path"])).await);
+    assert!(is_deleted_undoably(&bridge, &workspace.path).await);
+
+    let up = json!({"contentId": folder["id"], "target": workspace.path, "dryRun": true});
+    assert!(bridge.refused("invalid_arguments", "move_content", up).await.contains("File"));
+    // sensenet holds the contents of a list to the rules of the workspace.
+    assert_eq!(is_deleted_undoably(&bridge, &workspace.documents).await, is_embedded);
+    assert_eq!(is_deleted_undoably(&bridge, &workspace.tasks).await, is_embedded);
+    if !is_embedded {
+        let restore = json!({"contentId": workspace.tasks});
+        let detail = bridge.refused("invalid_arguments", "restore_content", restore.clone()).await;
+        assert!(detail.contains("only if a Task is allowed"), "{detail}");
+        let allow =
+            format!("content({})/AddAllowedChildTypes", bridge.item(&workspace.path).await["id"]);
+        let sensenet = crate::support::Sensenet::from_environment();
+        sensenet.odata(reqwest::Method::POST, &allow, json!({"contentTypes": ["Task"]})).await;
+        bridge.ok("restore_content", restore).await;
+        assert!(is_deleted_undoably(&bridge, &workspace.tasks).await);
+    }
+}
+
+async fn change_state(api: &Api, item: &Value, action: &str) {
+    api.ok("change_state", json!({"contentId": item, "action": action})).await;
+}
+
+async fn a_file_that_was_checked_out_is_undoable_only_if_it_can_come_back(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let (setup, _) = bridge.setup.clone().with_own_user(&bridge, "editor", &workspace.path).await;
+    let other = setup.start().await;
+    let (editor, path) = (other.as_caller("editor"), format!("{}/a.txt", workspace.documents));
+    let file = editor.write_text(&path, "a").await["item"]["id"].take();
+    assert!(is_deleted_undoably(&editor, &path).await);
+    change_state(&editor, &file, "checkout").await;
+    change_state(&editor, &file, "checkin").await;
+    assert!(is_deleted_undoably(&bridge, &path).await);
+    // sensenet has put a folder for previews into it, whose type the editor may not see.
+    assert_eq!(is_deleted_undoably(&editor, &path).await, backend == Backend::Embedded);
+    if backend == Backend::Sensenet {
+        let restore = json!({"contentId": file});
+        let detail = editor.refused("invalid_arguments", "restore_content", restore).await;
+        assert!(detail.contains("See on the content type SystemFolder"), "{detail}");
+    }
+}
+
+async fn a_restore_into_a_folder_without_trash_is_not_undoable(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let folder =
+        bridge.create(&workspace.documents, "Folder", "f", json!({"TrashDisabled": true})).await;
+    let file =
+        bridge.write_text(&format!("{}/a.txt", workspace.documents), "a").await["item"].take();
+    bridge.ok("delete_content", json!({"contentId": file["id"]})).await;
+    let restore = json!({"contentId": file["id"], "target": folder["id"]});
+    assert_eq!(bridge.ok("restore_content", restore).await["undoable"], false);
+}
+
+async fn an_undo_destroys_no_version_that_came_later(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let modes = json!({"InheritableVersioningMode": "2", "TrashDisabled": true});
+    bridge.set(&workspace.documents, modes).await;
+    let path = format!("{}/a.txt", workspace.documents);
+    let write = |text| json!({"tool": "write_file", "arguments": {"path": path, "text": text, "overwrite": true}});
+    bridge
+        .undo(&bridge.ok("apply_changes", json!({"steps": [write("one"), write("two")]})).await)
+        .await;
+
+    let made = bridge.write_text(&path, "one").await;
+    bridge.write_text(&path, "someone's work").await;
+    bridge.ok("restore_version", json!({"contentId": path, "version": "1.0"})).await;
+    let undo = json!({"changeId": made["changeId"]});
+    assert!(bridge.refused("conflict", "undo_change", undo).await.contains("new versions"));
+    assert_eq!(bridge.ok("list_versions", json!({"contentId": path})).await["total"], 3);
+}
+
+async fn what_was_deleted_under_a_checkout_comes_back_by_its_holder(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let (setup, _) = bridge.setup.clone().with_own_user(&bridge, "editor", &workspace.path).await;
+    let other = setup.start().await;
+    let editor = other.as_caller("editor");
+    let task = bridge.create(&workspace.tasks, "Task", "t1", json!({"VersioningMode": "2"})).await;
+    let item = json!({"contentId": task["id"]});
+    change_state(&editor, &task["id"], "checkout").await;
+    editor.ok("delete_content", item.clone()).await;
+    let detail = bridge.refused("conflict", "restore_content", item.clone()).await;
+    assert!(detail.contains("only they can restore it"), "{detail}");
+    assert_eq!(editor.ok("restore_content", item).await["item"]["state"], "locked");
+}
