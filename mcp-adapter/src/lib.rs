@@ -27,7 +27,7 @@ pub use call::{CallOptions, Hold, Image, Progress, Reply};
 pub use caller::{Caller, CallerSettings, Role};
 pub use catalog::{Tool, Toolset, all_tools};
 pub use options::{CallObserver, Limits, Options, PackOptions};
-pub use problem::{Code, Problem, Result, Standing};
+pub use problem::{Code, Consent, Problem, Result, Standing};
 pub use server::McpServer;
 
 /// For this crate's own types, whose keys are all strings.

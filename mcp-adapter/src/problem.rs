@@ -66,9 +66,9 @@ pub struct Problem {
     pub code: Code,
     /// What was wrong, and what to do.
     pub detail: String,
-    /// The argument without which the call is refused, such as overwrite.
+    /// The argument without which the call is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub needs: Option<String>,
+    pub needs: Option<Consent>,
     /// The step of a batch that failed, counted from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<u32>,
@@ -78,6 +78,14 @@ pub struct Problem {
     /// What could not be rolled back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub standing: Vec<Standing>,
+}
+
+/// An argument by which a caller agrees to lose something.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Consent {
+    Overwrite,
+    Permanent,
 }
 
 /// A step whose effect is still in the CMS.
@@ -108,8 +116,8 @@ impl Problem {
         self
     }
 
-    pub fn needing(self, argument: &str) -> Self {
-        Self { needs: Some(argument.to_owned()), ..self }
+    pub fn needing(self, argument: Consent) -> Self {
+        Self { needs: Some(argument), ..self }
     }
 
     pub fn to_json(&self) -> String {

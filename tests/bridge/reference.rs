@@ -59,7 +59,7 @@ fn section(tool: &Tool) -> String {
     );
     let arguments = members(&definition["inputSchema"]);
     if !arguments.is_empty() {
-        text += "\n| Argument | Takes | |\n|---|---|---|\n";
+        text += "\n| Argument | Takes | Meaning |\n|---|---|---|\n";
     }
     for (name, schema) in arguments {
         text += &format!(

@@ -65,6 +65,10 @@ impl RepoPath {
 
     /// Whether this is `ancestor` or lies below it.
     pub fn is_within(&self, ancestor: &Self) -> bool {
+        // Nearly always, both are spelled as the CMS has them.
+        if self.0.strip_prefix(&ancestor.0).is_some_and(|rest| rest.starts_with('/')) {
+            return true;
+        }
         let mut own = self.0.split('/');
         ancestor.0.split('/').all(|theirs| own.next().is_some_and(|ours| same_name(ours, theirs)))
     }

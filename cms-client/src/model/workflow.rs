@@ -115,7 +115,8 @@ impl Policy {
     /// The state that `action` leads to from `state`, or a conflict that says why it cannot be
     /// taken. Discarding a check-out gives `None`: it leads back to the version before.
     pub fn state_after(self, state: State, action: Action, is_file: bool) -> Result<Option<State>> {
-        use {Action::*, State::*};
+        use Action::*;
+        use State::*;
         let minor = self.versioning == Versioning::MajorAndMinor;
         let why = match (action, state) {
             (Checkout, Locked) => "It is checked out already",

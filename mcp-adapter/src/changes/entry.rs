@@ -5,7 +5,9 @@ use cms_client::{Fields, Item, RepoPath, Schema, State};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Op, Plan, diff, footprint::Footprint, overlay::FIRST_PLANNED_ID, publishing::is_visible,
+    Op, Plan, diff,
+    planning::{overlay::FIRST_PLANNED_ID, publishing::is_visible},
+    reversing::footprint::Footprint,
 };
 use crate::{
     Problem, Result,

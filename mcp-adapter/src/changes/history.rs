@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     Op,
     entry::{self, Entry, Fate, stored},
-    record::Header,
-    undo,
+    reversing::undo,
+    running::record::Header,
 };
 use crate::{
     Caller, Problem, Result, Role,

@@ -78,7 +78,9 @@ impl Item {
                     long_fields.insert(name, LongField { length: text.chars().count(), preview });
                 }
                 value => {
-                    let value = value_json(value, content_type.field(&name));
+                    let is_list = matches!(value, Value::Choices(_) | Value::Links(_));
+                    let value =
+                        value_json(value, is_list.then(|| content_type.field(&name)).flatten());
                     fields.insert(name, value);
                 }
             }

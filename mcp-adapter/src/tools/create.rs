@@ -103,6 +103,6 @@ impl CreateContent {
             return Ok(Plan::nothing(existing));
         }
         let fields = changed_fields(view, item, &self.fields, &[]).await?;
-        view.update(existing, fields, None).await
+        view.plan_update(existing, fields, None).await
     }
 }

@@ -92,7 +92,7 @@ impl Call {
         Ok(Json(DocHits { results: manual::search(&arguments.query) }))
     }
 
-    /// Read a page of the manual, or with no page its contents.
+    /// Read a page of the manual, or with no page its table of contents.
     #[tool(annotations(read_only_hint = true))]
     async fn get_doc(&self, Parameters(arguments): Parameters<GetDoc>) -> Result<Json<Doc>> {
         if let Some(typed) = arguments.page {

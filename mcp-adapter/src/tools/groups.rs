@@ -127,7 +127,7 @@ impl Planner for UpdateGroup {
         let members = group.item.field("Members").as_links();
         add.retain(|member| !members.contains(member));
         remove.retain(|member| members.contains(member));
-        view.change_members(group, add, remove).await
+        view.plan_members(group, add, remove).await
     }
 }
 

@@ -31,6 +31,6 @@ impl Planner for MoveContent {
 
     async fn plan(&self, view: &View) -> Result<Plan> {
         let subject = self.item.content(view).await?;
-        view.move_into(subject, &view.container(&self.target).await?).await
+        view.plan_move(subject, &view.container(&self.target).await?).await
     }
 }

@@ -68,12 +68,12 @@ impl Planner for DeleteContent {
 
     async fn plan(&self, view: &View) -> Result<Plan> {
         if !self.permanent {
-            return view.trash(self.target.content(view).await?).await;
+            return view.plan_trash(self.target.content(view).await?).await;
         }
         view.check_may_destroy(self.target.expected_revision.as_deref())?;
         let subject = self.target.content(view).await?;
         view.check_can_remove(&subject)?;
-        view.destroy(subject).await
+        view.plan_destroy(subject).await
     }
 }
 
@@ -99,7 +99,7 @@ impl Planner for RestoreContent {
                 ))
             })?,
         };
-        view.restore(&trashed, &target).await
+        view.plan_restore(&trashed, &target).await
     }
 }
 

@@ -51,6 +51,6 @@ impl Planner for UpdateContent {
         let name = self.name.as_deref().filter(|name| *name != subject.item.name());
         name.map_or(Ok(()), check_name)?;
         let fields = changed_fields(view, &subject.item, &self.fields, &self.edits).await?;
-        view.update(subject, fields, name).await
+        view.plan_update(subject, fields, name).await
     }
 }

@@ -188,7 +188,7 @@ impl Planner for UpdateUser {
         let user = view.identity_of_kind(&self.user, IdentityKind::USER).await?;
         view.check_revision(&user.item, self.expected_revision.as_deref())?;
         let fields = changed_fields(view, &user.item, &fields, &[]).await?;
-        let mut plan = view.update(user, fields, None).await?.on_identity();
+        let mut plan = view.plan_update(user, fields, None).await?.on_identity();
         // Also for a user who was disabled elsewhere, since that leaves the keys working.
         if self.enabled == Some(false) {
             plan = view.end_access(plan).await?;

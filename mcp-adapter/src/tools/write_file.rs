@@ -5,6 +5,7 @@ use cms_client::{Blob, Details, Fields, Locator, RepoPath, check_name, check_new
 
 use super::prelude::*;
 use crate::{
+    Consent,
     changes::{Kept, file_patch},
     values::{TextEdit, as_text, edit_text},
 };
@@ -133,7 +134,7 @@ impl WriteFile {
                     return Ok(Plan::nothing(file));
                 }
                 return Err(Problem::conflict(format!(
-                    "{} exists already, with other content. Set overwrite to replace it, or use edits.", item.path )).needing("overwrite"));
+                    "{} exists already, with other content. Set overwrite to replace it, or use edits.", item.path )).needing(Consent::Overwrite));
             }
             Some(bytes) => bytes,
             None => self.edited(view, item).await?,
@@ -153,7 +154,7 @@ impl WriteFile {
         if destroys && !self.permanent {
             return Err(Problem::conflict(format!(
                 "{} is larger than limits.undo_file_bytes and keeps no versions, so its bytes would \
-                 be lost for good. An admin can replace it with permanent and expectedRevision.", item.path )).needing("permanent"));
+                 be lost for good. An admin can replace it with permanent and expectedRevision.", item.path )).needing(Consent::Permanent));
         }
         if destroys {
             view.check_may_destroy(self.expected_revision.as_deref())?;

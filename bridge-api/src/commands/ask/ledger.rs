@@ -86,7 +86,7 @@ impl Line {
         };
         // Installed packs lie on this machine, outside the journal.
         if let (Some(true), Some(folder)) =
-            (result["changed"].as_bool(), result["installedPath"].as_str())
+            (result["changed"].as_bool(), result["installed_path"].as_str())
         {
             return Some(Self {
                 what: format!("{tool} {folder}"),

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cms_client::{RepoPath, check_name, check_new_path};
 use futures::TryStreamExt;
-use mcp_adapter::{CallOptions, Caller, shapes::Write};
+use mcp_adapter::{CallOptions, Caller, Consent, shapes::Write};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
@@ -206,10 +206,10 @@ impl Uploader {
         let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
         let write: Write = match self.caller.call_with("write_file", arguments, options).await {
             Ok(reply) => serde_json::from_str(&reply.json)?,
-            Err(problem) if problem.needs.as_deref() == Some("overwrite") => {
+            Err(problem) if problem.needs == Some(Consent::Overwrite) => {
                 bail!("{path} is there with other bytes. To replace it, add --overwrite.")
             }
-            Err(problem) if problem.needs.as_deref() == Some("permanent") => {
+            Err(problem) if problem.needs == Some(Consent::Permanent) => {
                 bail!("{problem} On the command line, that is --permanent --role admin.")
             }
             Err(problem) => return Err(problem.into()),

@@ -20,7 +20,8 @@ pub fn number(
     state: State,
     recent: &[Stamp],
 ) -> Result<Numbering> {
-    use {State::*, Versioning::*};
+    use State::*;
+    use Versioning::*;
     let newest = |states: &[State]| recent.iter().find(|each| states.contains(&each.state));
     let replace = |old: &Stamp| Numbering { version: old.version, replaces_from: Some(old.row) };
     let first = || Numbering { version: policy.first_version(), replaces_from: Some(0) };

@@ -46,14 +46,14 @@ pub fn item(
         Some(false) => None,
         None => file_size(row).ok().flatten(),
     };
-    let label: &str = row.require("Version")?;
+    let label = &*row.required_text("Version")?;
     let modified_at = date(row, "ModificationDate")?.unwrap_or_default();
     let (mut fields, mut deferred) =
         fields(row, known_type.unwrap_or(catalog.schema.base()), select, catalog)?;
     if let (None, Select::Named(names)) = (known_type, select) {
         add_undefined_text(row, names, &mut fields);
     }
-    let mut display_name = row.get::<String>("DisplayName")?.filter(|name| !name.is_empty());
+    let mut display_name = row.text("DisplayName")?.filter(|name| !name.is_empty());
     // A link answers with its target's values, and the target may lie anywhere.
     if known_type.map_or(type_name == LINK_TYPE, |known| known.is_a(LINK_TYPE)) {
         let is_own =
@@ -64,7 +64,7 @@ pub fn item(
     }
     let item = Item {
         id,
-        display_name: display_name.unwrap_or_else(|| path.name().to_owned()),
+        display_name: display_name.unwrap_or(path.name().into()).into_owned(),
         version: label.parse().map_err(|_| unreadable())?,
         state: state(label)?,
         modified_at,
@@ -174,7 +174,7 @@ pub fn value(row: &Row<'_>, name: &str, kind: FieldKind, catalog: &Catalog) -> R
             binary["__mediaresource"]["content_type"].as_str().map(Value::text)
         }
         FieldKind::ShortText | FieldKind::LongText | FieldKind::RichText => {
-            row.get::<String>(name)?.map(Value::text)
+            row.text(name)?.map(Value::text)
         }
         FieldKind::Integer => row.get(name)?.map(Value::Integer),
         FieldKind::Number => row.get(name)?.map(Value::Number),
@@ -189,8 +189,8 @@ pub fn value(row: &Row<'_>, name: &str, kind: FieldKind, catalog: &Catalog) -> R
 }
 
 fn date(row: &Row<'_>, name: &str) -> Result<Option<Timestamp>> {
-    let text = row.get::<&str>(name)?.filter(|text| !text.starts_with(NO_DATE));
-    text.map(parse_date).transpose()
+    let text = row.text(name)?.filter(|text| !text.starts_with(NO_DATE));
+    text.as_deref().map(parse_date).transpose()
 }
 
 /// A date without an offset is in UTC.

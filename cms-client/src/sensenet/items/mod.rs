@@ -120,8 +120,8 @@ impl Located {
     pub fn in_row(row: &Row<'_>) -> Result<Self> {
         Ok(Self {
             id: row.require("Id")?,
-            path: row.require("Path")?,
-            type_name: row.require("Type")?,
+            path: RepoPath::stored(row.required_text("Path")?),
+            type_name: row.required_text("Type")?.into_owned(),
         })
     }
 

@@ -13,7 +13,11 @@ use crate::{Result, sensenet::http::unreadable};
 const USUAL_FIELD_COUNT: usize = 80;
 
 /// The names in a JSON object, each with its value as it was written.
-pub struct Row<'a>(Vec<(Cow<'a, str>, &'a str)>);
+pub struct Row<'a> {
+    fields: Vec<(Cow<'a, str>, &'a str)>,
+    /// The [`tag`] of each name. One look at these spares comparing a name with all the others.
+    tags: Vec<u8>,
+}
 
 pub struct Rows<'a> {
     /// The number of all hits if `$inlinecount` asked for it, else of these.
@@ -29,11 +33,23 @@ impl<'a> Row<'a> {
 
     /// A field's JSON, unless it is missing or null.
     pub fn raw(&self, field: &str) -> Option<&'a str> {
-        // Many names are of one length. Their last byte spares most of them a full comparison.
-        let last = field.as_bytes().last();
-        let is_it = |name: &str| name.len() == field.len() && name.as_bytes().last() == last;
-        let (_, json) = self.0.iter().find(|(name, _)| is_it(name) && name == field)?;
+        let mut likely = memchr::memchr_iter(tag(field), &self.tags).map(|at| &self.fields[at]);
+        let (_, json) = likely.find(|(name, _)| name == field)?;
         Some(*json).filter(|json| *json != "null")
+    }
+
+    /// Like `get`, but a string without escapes needs no second reading.
+    pub fn text(&self, field: &str) -> Result<Option<Cow<'a, str>>> {
+        let Some(json) = self.raw(field) else { return Ok(None) };
+        let inside = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        match inside.filter(|inside| memchr::memchr(b'\\', inside.as_bytes()).is_none()) {
+            Some(plain) => Ok(Some(plain.into())),
+            None => self.get(field),
+        }
+    }
+
+    pub fn required_text(&self, field: &str) -> Result<Cow<'a, str>> {
+        self.text(field)?.ok_or_else(unreadable)
     }
 
     pub fn get<T: Deserialize<'a>>(&self, field: &str) -> Result<Option<T>> {
@@ -121,18 +137,24 @@ impl<'a> Reader<'a> {
     fn row(&mut self, expected_fields: usize) -> Read<Row<'a>> {
         let mut fields = Vec::with_capacity(expected_fields);
         self.members(|reader, name| reader.raw().map(|json| fields.push((name, json))))?;
-        Ok(Row(fields))
+        Ok(Row { tags: fields.iter().map(|(name, _)| tag(name)).collect(), fields })
     }
 
     fn rows(&mut self) -> Read<Vec<Row<'a>>> {
         let mut rows: Vec<Row> = Vec::new();
         let mut next = self.json.next_array()?;
         while next.is_some() {
-            rows.push(self.row(rows.last().map_or(0, |row| row.0.len()))?);
+            rows.push(self.row(rows.last().map_or(0, |row| row.fields.len()))?);
             next = self.json.array_step()?;
         }
         Ok(rows)
     }
+}
+
+fn tag(name: &str) -> u8 {
+    let [first, last] =
+        [name.bytes().next(), name.bytes().next_back()].map(Option::unwrap_or_default);
+    (name.len() as u8).wrapping_mul(29) ^ first.rotate_left(3) ^ last
 }
 
 /// jiter lends a name only until its next step, though one without escapes lies in `text` itself.
@@ -151,9 +173,19 @@ mod tests {
         let body = "{\"x\": [1], \"d\": {\r\n \"Ab\" : \"é\\\"\" , \"Bb\":-1.5e3,\"\\u00c9t\": {\"a\": [{}]},\n\"No\": null}} ";
         let row = Row::in_reply(body.as_bytes()).unwrap();
         assert_eq!(row.get::<String>("Ab").unwrap().as_deref(), Some("é\""));
+        assert_eq!(row.text("Ab").unwrap().as_deref(), Some("é\""));
+        assert!(row.text("Bb").is_err());
         assert_eq!(row.raw("Bb"), Some("-1.5e3"));
         assert_eq!(row.raw("Ét"), Some("{\"a\": [{}]}"));
         assert_eq!((row.raw("No"), row.raw("Cb")), (None, None));
+    }
+
+    #[test]
+    fn names_with_one_tag_are_told_apart() {
+        let row = Row::in_reply(br#"{"d": {"Size": "a", "Site": "b"}}"#).unwrap();
+        assert_eq!(tag("Size"), tag("Site"));
+        let texts = ["Site", "Size", "Side"].map(|name| row.text(name).unwrap());
+        assert_eq!(texts, [Some("b".into()), Some("a".into()), None]);
     }
 
     #[test]

@@ -10,7 +10,8 @@ on_every_backend![
 ];
 
 async fn the_stock_types_have_their_usual_fields(site: &Site) {
-    use {FieldKind::*, Shown::*};
+    use FieldKind::*;
+    use Shown::*;
     let schema = site.cms.schema().await.unwrap();
     let field = |type_name: &str, name: &str| schema.get(type_name).unwrap().field(name).unwrap();
     assert_eq!(schema.get("Task").unwrap().ancestors, ["ListItem", "GenericContent"]);

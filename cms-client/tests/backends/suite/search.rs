@@ -106,7 +106,8 @@ async fn a_search_keeps_to_its_places_types_and_state(site: &Site) {
 }
 
 async fn each_op_means_what_the_model_says(site: &Site) {
-    use {FieldKind::*, Op::*};
+    use FieldKind::*;
+    use Op::*;
     let (type_name, cms) = site.specimens().await;
     let (near, far) =
         (site.container("Folder", "near").await, site.container("Folder", "far").await);
@@ -184,7 +185,8 @@ async fn dates_compare_exactly(site: &Site) {
 }
 
 async fn conditions_reach_the_plumbing(site: &Site) {
-    use {FieldKind::*, Op::*};
+    use FieldKind::*;
+    use Op::*;
     let (cms, docs) = (&site.cms, site.container("DocumentLibrary", "Docs").await);
     let small = cms.add_file(&docs, "small.txt", "a").await;
     let large = cms.add_file(&docs, "large.txt", "abcdef").await;

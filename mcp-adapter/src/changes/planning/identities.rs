@@ -4,9 +4,9 @@ use cms_client::{
     Condition, Details, FieldKind, Id, Item, Link, Listing, Locator, Query, RepoPath, Select, Value,
 };
 
-use super::{FIRST_PLANNED_ID, View};
 use crate::{
     Result,
+    changes::{FIRST_PLANNED_ID, View},
     scope::{IdentityKind, Scope},
 };
 
@@ -27,7 +27,7 @@ impl View {
     }
 
     /// The types User and Group are hidden from ordinary users, so the CMS may have to be asked.
-    pub(super) async fn is_identity(&self, item: &Item) -> Result<bool> {
+    pub(in crate::changes) async fn is_identity(&self, item: &Item) -> Result<bool> {
         match (self.schema().await?.get(&item.type_name), self.counterpart(item)) {
             (Some(content_type), _) => Ok(content_type.is_identity()),
             (None, Some(stored)) => Ok(self.cms().locate(&stored.id.into()).await?.0.is_identity),
@@ -40,7 +40,11 @@ impl View {
         self.identity_among(typed, IdentityKind::ANY).await
     }
 
-    pub(super) async fn identity_among(&self, typed: &str, kinds: &[IdentityKind]) -> Result<Link> {
+    pub(in crate::changes) async fn identity_among(
+        &self,
+        typed: &str,
+        kinds: &[IdentityKind],
+    ) -> Result<Link> {
         let is_meant = |item: &&Item| {
             let names = [item.path.as_str(), item.name(), item.field("LoginName").as_text()];
             item.id >= FIRST_PLANNED_ID
@@ -64,7 +68,7 @@ impl View {
     }
 
     /// The stored groups that name `member` among their members.
-    pub(super) async fn direct_groups(&self, member: Id) -> Result<Vec<Item>> {
+    pub(in crate::changes) async fn direct_groups(&self, member: Id) -> Result<Vec<Item>> {
         let value = Value::Links(vec![Link { id: member, path: None, is_identity: true }]);
         let (field, kind) = ("Members".to_owned(), FieldKind::Reference);
         let conditions = vec![Condition { field, kind, op: cms_client::Op::Eq, value }];

@@ -4,14 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{
-    Op,
-    entry::{self, Entry, Fate},
-    record::Record,
-    reversal::Purpose,
-};
 use crate::{
     Bridge, Caller, Code, Problem, Result,
+    changes::{
+        Op,
+        entry::{self, Entry, Fate},
+        reversing::reversal::Purpose,
+        running::record::Record,
+    },
     journal::{ChangeRow, Claim, Lock, Orphan, Status, Transaction},
 };
 

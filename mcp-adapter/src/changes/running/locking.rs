@@ -2,9 +2,9 @@
 
 use futures::{StreamExt, stream};
 
-use super::{Batch, Plan, View, Want, recovery};
 use crate::{
     Caller, Problem, Result,
+    changes::{Batch, Plan, View, Want, reversing::recovery},
     journal::{Claim, Lock},
 };
 
@@ -19,7 +19,7 @@ pub struct Locked {
 }
 
 impl Caller {
-    pub(super) async fn lock(&self, claims: &[Claim]) -> Result<Lock> {
+    pub(in crate::changes) async fn lock(&self, claims: &[Claim]) -> Result<Lock> {
         let settle = |orphan| recovery::settle(&self.bridge, orphan);
         self.bridge.journal().await?.lock(&self.scope().repository(), claims, settle).await
     }
@@ -53,7 +53,7 @@ pub async fn lock_and_check(caller: &Caller, batch: &Batch) -> Result<Locked> {
                 only_plan = Some(plan);
             } else {
                 let state = match plan.ops.last() {
-                    Some(super::Op::ChangeState { to: Some(state), .. }) => *state,
+                    Some(crate::changes::Op::ChangeState { to: Some(state), .. }) => *state,
                     _ => plan.subject.item.state,
                 };
                 view.assume(&plan, state);

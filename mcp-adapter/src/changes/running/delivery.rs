@@ -2,8 +2,11 @@
 
 use cms_client::{Cms, Digest, Error, ErrorKind, Fields, Item, Locator, NewItem, RepoPath, Select};
 
-use super::{NewBytes, Op, OwnAccess, View};
-use crate::{Caller, Problem, Result, problem::Found};
+use crate::{
+    Caller, Problem, Result,
+    changes::{NewBytes, Op, OwnAccess, View},
+    problem::Found,
+};
 
 pub enum Delivery {
     /// With the item as the CMS now holds it; after a delete, as it was.

@@ -3,14 +3,14 @@
 use cms_client::{Blob, Digest, Select};
 use rmcp::model::JsonObject;
 
-use super::{
-    entry::{self, Entry, stored},
-    record::outcome_unknown,
-    recovery,
-};
 use crate::{
     Caller, Problem, Result,
     call::fault,
+    changes::{
+        entry::{self, Entry, stored},
+        reversing::recovery,
+        running::record::outcome_unknown,
+    },
     journal::{Claim, Lock, ReceiptRow, Status},
     shapes::{BatchResult, StepResult},
 };
@@ -122,7 +122,7 @@ async fn rebuild(
                     now.filter(|now| now.revision == then.revision).unwrap_or_else(|| then.clone());
                 Ok(entry.result(item, change_id, &schema, scope))
             }
-            Some(entry) if entry.has(super::entry::Fate::Lost) => Err(outcome_unknown()),
+            Some(entry) if entry.has(crate::changes::entry::Fate::Lost) => Err(outcome_unknown()),
             _ => {
                 Err(Problem::cms_error("This step was not applied. Send it again, with a new key."))
             }

@@ -5,12 +5,16 @@ use cms_client::{
     Trashed, Value, check_name_for,
 };
 
-use super::{
-    Kept, Op, OwnAccess, Plan, View,
-    op::{Relocation, Replacement},
-    overlay::FIRST_PLANNED_ID,
+use crate::{
+    Consent, Problem, Result,
+    changes::{
+        Kept, Op, OwnAccess, Plan, View,
+        op::{Relocation, Replacement},
+        planning::overlay::FIRST_PLANNED_ID,
+    },
+    problem::Found,
+    shapes::patch,
 };
-use crate::{Problem, Result, problem::Found, shapes::patch};
 
 /// Files up to this size get a patch in their diff.
 const PATCHED_FILE_BYTES: u64 = 4 << 20;
@@ -58,7 +62,7 @@ impl View {
     }
 
     /// `after` holds only values that differ.
-    pub async fn update(
+    pub async fn plan_update(
         &self,
         subject: Details,
         after: Fields,
@@ -101,7 +105,7 @@ impl View {
         Ok(())
     }
 
-    pub async fn move_into(&self, subject: Details, target: &Details) -> Result<Plan> {
+    pub async fn plan_move(&self, subject: Details, target: &Details) -> Result<Plan> {
         let from = subject.item.path.clone();
         let to = target.item.path.join(from.name());
         if to == from {
@@ -135,7 +139,7 @@ impl View {
         }))
     }
 
-    pub async fn trash(&self, subject: Details) -> Result<Plan> {
+    pub async fn plan_trash(&self, subject: Details) -> Result<Plan> {
         self.check_can_remove(&subject)?;
         let from = subject.item.path.clone();
         if let Some(obstacle) = self.trash_obstacle(&subject.item).await? {
@@ -143,7 +147,7 @@ impl View {
                 "{from} was not deleted, since it would not be kept in the trash: {obstacle}. An \
                  admin can destroy it with permanent and expectedRevision."
             ))
-            .needing("permanent"));
+            .needing(Consent::Permanent));
         }
         let has_known_type = self.schema().await?.get(&subject.item.type_name).is_some();
         let obstacle = self.way_home(&subject.item, has_known_type && subject.rights.save).await?;
@@ -151,7 +155,7 @@ impl View {
     }
 
     /// The caller has checked that the item may be removed.
-    pub async fn destroy(&self, subject: Details) -> Result<Plan> {
+    pub async fn plan_destroy(&self, subject: Details) -> Result<Plan> {
         let tree = self.tree(&subject.item, Select::Nothing, usize::MAX).await?.unwrap_or_default();
         let mut tree: Vec<_> = tree.iter().map(|item| item.id).chain([subject.item.id]).collect();
         tree.retain(|id| *id < FIRST_PLANNED_ID);
@@ -159,7 +163,7 @@ impl View {
         Ok(Plan::new(subject, [Op::Destroy { from, tree }]).lossy_if(true, "it destroys the item"))
     }
 
-    pub async fn restore(&self, trashed: &Trashed, target: &Details) -> Result<Plan> {
+    pub async fn plan_restore(&self, trashed: &Trashed, target: &Details) -> Result<Plan> {
         let to = target.item.path.join(trashed.item.name());
         self.check_can_add(target, &trashed.item.type_name).await?;
         self.check_free(&to).await.map_err(|problem| match problem.code {
@@ -225,7 +229,7 @@ impl View {
     }
 
     /// `add` holds no member, and `remove` only members.
-    pub async fn change_members(
+    pub async fn plan_members(
         &self,
         group: Details,
         add: Vec<Link>,

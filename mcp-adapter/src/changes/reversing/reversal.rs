@@ -2,14 +2,14 @@
 
 use cms_client::{Action, Blob, Details, Fields, Link, RepoPath, State, Value};
 
-use super::{
-    Kept, Op, OwnAccess, Plan, View, diff,
-    entry::{Entry, Fate, stored},
-    op::Replacement,
-    record::Header,
-};
 use crate::{
     Code, Problem, Result,
+    changes::{
+        Kept, Op, OwnAccess, Plan, View, diff,
+        entry::{Entry, Fate, stored},
+        op::Replacement,
+        running::record::Header,
+    },
     journal::{Filter, Status},
     problem::Found,
     values::has_value,
@@ -67,7 +67,7 @@ impl Reversal<'_> {
             Some(Op::Trash { .. }) => self.already_back(subject, true, "was restored")?,
             Some(Op::Move(way)) if subject.item.path == way.to => {
                 let target = view.details(&way.from.folder().into()).await?;
-                view.move_into(subject, &target).await?
+                view.plan_move(subject, &target).await?
             }
             Some(Op::Move(way)) => {
                 let is_back = subject.item.path == way.from;
@@ -124,7 +124,7 @@ impl Reversal<'_> {
                 "The folder of {from} is gone. Use restore_content with a target."
             ))
         })?;
-        self.view.restore(&trashed, &home).await
+        self.view.plan_restore(&trashed, &home).await
     }
 
     /// Whether the item came to the trash from `place` because its restore there was taken back.
@@ -159,11 +159,11 @@ impl Reversal<'_> {
                 || summary.is_identity
                 || view.trash_obstacle(&subject.item).await?.is_some());
         if !destroys {
-            return view.trash(subject).await;
+            return view.plan_trash(subject).await;
         }
         view.check_not_held(&subject)?;
         view.check_right(subject.rights.delete, "delete", &subject.item)?;
-        view.destroy(subject).await
+        view.plan_destroy(subject).await
     }
 
     async fn values(&self, subject: Details, op: &Op) -> Result<Plan> {
@@ -189,7 +189,7 @@ impl Reversal<'_> {
             name = Some(way.from.name());
         }
         let disables = fields.get("Enabled") == Some(&Value::Boolean(false));
-        let mut plan = self.view.update(subject, fields, name).await?;
+        let mut plan = self.view.plan_update(subject, fields, name).await?;
         if disables && self.entry.summary.is_identity {
             plan = self.view.end_access(plan).await?;
         }
@@ -266,7 +266,7 @@ impl Reversal<'_> {
                 }
             }
         }
-        self.view.change_members(subject, add, remove).await
+        self.view.plan_members(subject, add, remove).await
     }
 
     async fn access(&self, subject: Details, ops: &[&Op]) -> Result<Plan> {

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use cms_client::{Id, Item};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Op, Plan, View,
-    delivery::{Delivery, deliver},
-    entry::{self, Entry, Fate, SentOp, stored},
-    footprint::Footprint,
-};
 use crate::{
     Caller, Problem, Result,
+    changes::{
+        Op, Plan, View,
+        entry::{self, Entry, Fate, SentOp, stored},
+        reversing::footprint::Footprint,
+        running::delivery::{Delivery, deliver},
+    },
     journal::{ChangeRow, Journal, Lock, ReceiptRow, Status, Transaction},
     problem::Found,
 };

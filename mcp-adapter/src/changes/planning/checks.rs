@@ -4,10 +4,10 @@ use cms_client::{
     ContentType, Details, Error, Fields, Item, RepoPath, Schema, check_new_path, suggestion,
 };
 
-use super::View;
 use crate::{
     Problem, Result, Role,
     catalog::needs_role,
+    changes::View,
     scope::{IdentityKind, Scope},
 };
 

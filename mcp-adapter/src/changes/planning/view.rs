@@ -8,14 +8,18 @@ use cms_client::{
     RepoPath, Schema, Select, State, Trashed, Version,
 };
 
-use super::{Plan, overlay::Overlay};
-use crate::{Caller, Limits, Result, problem::Found, scope::Scope};
+use crate::{
+    Caller, Limits, Result,
+    changes::{Plan, planning::overlay::Overlay},
+    problem::Found,
+    scope::Scope,
+};
 
 pub struct View {
     caller: Caller,
     scope: Scope,
     overlay: Mutex<Overlay>,
-    pub(super) is_preview: bool,
+    pub(in crate::changes) is_preview: bool,
 }
 
 impl View {
@@ -28,12 +32,12 @@ impl View {
         }
     }
 
-    pub(super) fn for_preview(caller: &Caller) -> Self {
+    pub(in crate::changes) fn for_preview(caller: &Caller) -> Self {
         Self { is_preview: true, ..Self::new(caller) }
     }
 
     /// For taking back what was begun, which must work even if the roots have changed since.
-    pub(super) fn without_roots(caller: &Caller) -> Self {
+    pub(in crate::changes) fn without_roots(caller: &Caller) -> Self {
         let scope = Scope::new(Arc::clone(&caller.profile.cms), vec![RepoPath::root()]);
         Self { scope, ..Self::new(caller) }
     }
@@ -51,24 +55,24 @@ impl View {
         &self.scope
     }
 
-    pub(super) fn cms(&self) -> &dyn Cms {
+    pub(in crate::changes) fn cms(&self) -> &dyn Cms {
         &*self.caller.profile.cms
     }
 
-    pub(super) fn overlay(&self) -> MutexGuard<'_, Overlay> {
+    pub(in crate::changes) fn overlay(&self) -> MutexGuard<'_, Overlay> {
         self.overlay.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// From now on the view shows `plan` as done, with its item in `state`.
-    pub(super) fn assume(&self, plan: &Plan, state: State) {
+    pub(in crate::changes) fn assume(&self, plan: &Plan, state: State) {
         self.overlay().add(plan, state);
     }
 
-    pub(super) fn has_planned_steps(&self) -> bool {
+    pub(in crate::changes) fn has_planned_steps(&self) -> bool {
         !self.overlay().is_empty()
     }
 
-    pub(super) fn new_id(&self) -> Id {
+    pub(in crate::changes) fn new_id(&self) -> Id {
         self.overlay().new_id()
     }
 
@@ -88,7 +92,7 @@ impl View {
         Ok(foreseen.ok_or_else(|| Error::no_item(item))?)
     }
 
-    pub(super) async fn foresee(&self, item: &Locator) -> Result<Option<Details>> {
+    pub(in crate::changes) async fn foresee(&self, item: &Locator) -> Result<Option<Details>> {
         let is_meant = |known: &&Details| match item {
             Locator::Id(id) => known.item.id == *id,
             Locator::Path(path) => known.item.path == *path,
@@ -115,7 +119,7 @@ impl View {
     }
 
     /// The stored item that the CMS can be asked about in place of `item`, if there is one.
-    pub(super) fn counterpart(&self, item: &Item) -> Option<Item> {
+    pub(in crate::changes) fn counterpart(&self, item: &Item) -> Option<Item> {
         self.overlay().get(item.id).map_or_else(|| Some(item.clone()), |known| known.stored.clone())
     }
 
@@ -164,7 +168,7 @@ impl View {
         }
     }
 
-    pub(super) async fn inherited_policy(&self, item: &Item) -> Result<Policy> {
+    pub(in crate::changes) async fn inherited_policy(&self, item: &Item) -> Result<Policy> {
         self.child_policy(&self.parent_of(item).await?).await
     }
 
@@ -191,7 +195,11 @@ impl View {
     }
 
     /// Likewise.
-    pub(super) async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
+    pub(in crate::changes) async fn move_obstacle(
+        &self,
+        item: &Item,
+        target: &Item,
+    ) -> Result<Option<String>> {
         let stored = self.counterpart(item).filter(|_| !self.overlay().changes_inside(&item.path));
         match stored.zip(self.settled(target)) {
             Some((stored, target)) => Ok(self.cms().move_obstacle(&stored, &target).await?),
@@ -276,7 +284,7 @@ impl View {
     }
 
     /// An item that [`Self::trashed`] gave.
-    pub(super) async fn trashed_details(&self, item: &Item) -> Result<Details> {
+    pub(in crate::changes) async fn trashed_details(&self, item: &Item) -> Result<Details> {
         Ok(self.foresee(&item.id.into()).await?.ok_or_else(|| Error::no_item(item.id))?)
     }
 
@@ -300,7 +308,7 @@ impl View {
     }
 
     /// Whether something is at `path`, wherever that is.
-    pub(super) async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
+    pub(in crate::changes) async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
         let is_known = self.overlay().items().any(|known| known.item.path == *path);
         let source = self.overlay().source_of(path);
         match source {

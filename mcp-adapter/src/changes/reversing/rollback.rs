@@ -2,14 +2,19 @@
 
 use std::ops::Range;
 
-use super::{
-    Op, View,
-    delivery::{Delivery, Trace, deliver, trace},
-    entry::Fate,
-    record::Record,
-    reversal::{Purpose, Reversal},
+use crate::{
+    Code, Problem, Result, Standing,
+    changes::{
+        Op, View,
+        entry::Fate,
+        reversing::reversal::{Purpose, Reversal},
+        running::{
+            delivery::{Delivery, Trace, deliver, trace},
+            record::Record,
+        },
+    },
+    journal::Status,
 };
-use crate::{Code, Problem, Result, Standing, journal::Status};
 
 impl Record {
     /// Takes back these entries, newest first. One that cannot be taken back stays,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use cms_client::{Details, Id, Item, Modes, Permissions, RepoPath, State, Value};
 
-use super::{NewBytes, Op, Plan};
+use crate::changes::{NewBytes, Op, Plan};
 
 /// Items that do not exist yet get ids from here on, beyond what any CMS or caller can name.
 pub const FIRST_PLANNED_ID: Id = 1 << 31;

@@ -4,17 +4,19 @@ use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
-    Plan, Planner, View,
-    entry::preview,
-    idempotency::{self, Attempt},
-    locking::{Locked, lock_and_check, within},
-    record::{Header, Record, outcome_unknown},
-    reversal::Purpose,
-};
 use crate::{
     Problem, Result,
     call::{Call, fault},
+    changes::{
+        Plan, Planner, View,
+        entry::preview,
+        reversing::reversal::Purpose,
+        running::{
+            idempotency::{self, Attempt},
+            locking::{Locked, lock_and_check, within},
+            record::{Header, Record, outcome_unknown},
+        },
+    },
     journal::{Lock, ReceiptRow},
     shapes::{BatchResult, StepResult, Write},
 };
@@ -52,7 +54,7 @@ impl Batch {
         Self { steps, atomic: true, is_listed: false, undoes: None }
     }
 
-    pub(super) async fn plan(&self, position: usize, view: &View) -> Result<Plan> {
+    pub(in crate::changes) async fn plan(&self, position: usize, view: &View) -> Result<Plan> {
         let planning = async {
             let plan =
                 self.steps[position].planner.as_ref().map_err(Clone::clone)?.plan(view).await?;

@@ -6,8 +6,10 @@ use cms_client::{Digest, Grant, Id, Item, Link, RepoPath, Schema, Select, State,
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{MOST_ITEMS_REMOVED, Op, View};
-use crate::{Problem, Result};
+use crate::{
+    Problem, Result,
+    changes::{MOST_ITEMS_REMOVED, Op, View},
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]

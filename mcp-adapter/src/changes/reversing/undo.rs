@@ -5,13 +5,20 @@ use std::{collections::HashMap, sync::Arc};
 use async_trait::async_trait;
 use cms_client::{Id, Version};
 
-use super::{
-    Batch, Op, Plan, Planner, Step, View, Want,
-    entry::{Entry, Fate},
-    history, recovery,
-    reversal::{Purpose, Reversal},
+use crate::{
+    Caller, Problem, Result,
+    call::fault,
+    changes::{
+        Batch, Op, Plan, Planner, Step, View, Want,
+        entry::{Entry, Fate},
+        history,
+        reversing::{
+            recovery,
+            reversal::{Purpose, Reversal},
+        },
+    },
+    journal::Status,
 };
-use crate::{Caller, Problem, Result, call::fault, journal::Status};
 
 pub async fn undo_batch(caller: Caller, change_id: String) -> Result<Batch> {
     let change_id = history::find_change(&caller, &change_id).await?.id;

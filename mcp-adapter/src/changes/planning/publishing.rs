@@ -2,12 +2,14 @@
 
 use cms_client::{ContentType, Fields, Item, Modes, Policy, State, Versioning};
 
-use super::{Op, Plan, View};
-use crate::{Problem, Result};
+use crate::{
+    Problem, Result,
+    changes::{Op, Plan, View},
+};
 
 impl View {
     /// The state that `plan` leaves its item in.
-    pub(super) async fn state_after(&self, plan: &Plan) -> Result<State> {
+    pub(in crate::changes) async fn state_after(&self, plan: &Plan) -> Result<State> {
         let item = &plan.subject.item;
         Ok(match plan.ops.last() {
             Some(Op::ChangeState { to, .. }) => to.unwrap_or(State::Draft),
@@ -40,7 +42,7 @@ impl View {
     }
 
     /// Once versioning or approval is off for a draft, any save publishes all of that draft.
-    pub(super) async fn mind_publishing(&self, plan: Plan) -> Result<Plan> {
+    pub(in crate::changes) async fn mind_publishing(&self, plan: Plan) -> Result<Plan> {
         let item = &plan.subject.item;
         if !is_save(&plan) || item.state == State::Published {
             return Ok(plan);
