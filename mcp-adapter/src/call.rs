@@ -103,7 +103,7 @@ pub(crate) async fn run(
     arguments: Value,
     options: CallOptions,
 ) -> Result<Reply> {
-    if tool.is_read_only() {
+    if tool.is_read_only() || arguments["dryRun"] == true {
         return run_and_log(caller, tool, arguments, options).await;
     }
     // As a task of its own, a write runs to its end and is logged even if the client goes away.

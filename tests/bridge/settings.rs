@@ -191,4 +191,7 @@ async fn a_yaml_section_may_be_empty_but_a_setting_may_not() {
     let output = setup.run(&["call", "server_info", "--config", file.to_str().unwrap()]).await;
     assert_eq!(output.json()["role"], "reader");
     assert!(complaint("a.yaml", "read_only:\n").await.contains("read_only"));
+    assert!(complaint("a.yaml", "sensnet:\n").await.contains("Did you mean sensenet?"));
+    let file = setup.write("a.json", r#"{"server": {"workers": null}}"#);
+    setup.run(&["tools", "--config", file.to_str().unwrap()]).await.success();
 }

@@ -32,9 +32,6 @@ const ASP_NET_SECTIONS: [&str; 14] = [
     "Urls",
 ];
 
-/// The settings that lie in no section.
-const PLAIN_SETTINGS: [&str; 3] = ["data_dir", "toolsets", "read_only"];
-
 const LOCAL_PATHS: [&[&str]; 4] =
     [&["data_dir"], &["embedded", "types_file"], &["sensenet", "ca_file"], &["packs", "dir"]];
 
@@ -130,9 +127,9 @@ fn parse_yaml(text: &str) -> Result<Table, Box<dyn std::error::Error + Send + Sy
         [document] => {
             let mut table = from_yaml(document).into_table().map_err(|_| "not a table")?;
             // Such as a section whose keys are all commented out.
-            table.retain(|key, _| {
-                !document[key.as_str()].is_null() || PLAIN_SETTINGS.contains(&key.as_str())
-            });
+            for (_, value) in table.iter_mut().filter(|(key, _)| document[key.as_str()].is_null()) {
+                *value = Table::new().into();
+            }
             Ok(table)
         }
         _ => Err("several documents".into()),

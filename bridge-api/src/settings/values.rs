@@ -52,7 +52,7 @@ pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<
 pub fn some_whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(
     from: D,
 ) -> Result<Option<T>, D::Error> {
-    whole(from).map(Some)
+    Option::<Value>::deserialize(from)?.map(whole).transpose().map_err(Error::custom)
 }
 
 pub fn roots<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<RepoPath>, D::Error> {

@@ -144,9 +144,12 @@ pub fn check_rules(value: &Value, field: &FieldDef) -> Result<()> {
 fn check_pattern(value: &Value, field: &FieldDef) -> Result<()> {
     // A pattern in a dialect that this library lacks is left to the CMS.
     match field.pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok()) {
-        Some(pattern) if !matches_whole(&pattern, value.as_text()) => Err(
-            Problem::invalid_arguments(format!("{} must match the pattern {pattern}.", field.name)),
-        ),
+        Some(pattern) if !matches_whole(&pattern, value.as_text()) => {
+            Err(Problem::invalid_arguments(format!(
+                "{} must match the pattern {pattern}, as a whole.",
+                field.name
+            )))
+        }
         _ => Ok(()),
     }
 }

@@ -9,6 +9,8 @@ use crate::{
 };
 
 on_both_backends!(
+    longer_batches_with_renames_are_undone,
+    a_batch_needs_no_right_above_the_root_whose_modes_it_sets,
     any_two_writes_are_previewed_undone_and_redone,
     a_preview_follows_the_modes_that_earlier_steps_set,
     a_renamed_copy_of_large_files_is_undone_unless_they_changed,
@@ -103,4 +105,51 @@ async fn a_renamed_copy_of_large_files_is_undone_unless_they_changed(backend: Ba
     let copied = bridge.ok("copy_content", copy).await;
     bridge.write_text(&format!("{top}/copy/f.txt"), "same size").await;
     bridge.refused("conflict", "undo_change", json!({"changeId": copied["changeId"]})).await;
+}
+
+async fn longer_batches_with_renames_are_undone(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let (top, library) = (&workspace.path, &workspace.documents);
+    bridge.create(top, "Folder", "a", json!({})).await;
+    let update = |path: String, name: &str, value: Value| {
+        step("update_content", json!({"contentId": path, name: value}))
+    };
+    let titled =
+        json!({"parent": top, "type": "Folder", "name": "tmp", "fields": {"DisplayName": "b"}});
+    let before = picture(&bridge, top).await;
+    for steps in [
+        vec![
+            step("move_content", json!({"contentId": format!("{top}/a"), "target": library})),
+            update(format!("{library}/a"), "name", json!("b")),
+            step("write_file", json!({"path": format!("{library}/b/f.txt"), "text": "f"})),
+        ],
+        vec![
+            update(format!("{top}/a"), "fields", json!({"DisplayName": "b"})),
+            update(format!("{top}/a"), "name", json!("b")),
+        ],
+        vec![step("create_content", titled), update(format!("{top}/tmp"), "name", json!("b"))],
+    ] {
+        bridge.undo(&bridge.ok("apply_changes", json!({"steps": steps})).await).await;
+        assert_eq!(picture(&bridge, top).await, before, "{steps:?}");
+    }
+}
+
+async fn a_batch_needs_no_right_above_the_root_whose_modes_it_sets(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    bridge.create(&workspace.documents, "Folder", "own", json!({})).await;
+    let root = format!("{}/own", workspace.documents);
+    let (setup, _) = bridge.setup.clone().with_own_user(&bridge, "editor", &root).await;
+    let other = setup.start().await;
+    let steps = [
+        step(
+            "update_content",
+            json!({"contentId": root, "fields": {"InheritableVersioningMode": "3"}}),
+        ),
+        step("write_file", json!({"path": format!("{root}/a.txt"), "text": "a"})),
+    ];
+    for dry_run in [true, false] {
+        let batch = json!({"steps": steps, "dryRun": dry_run});
+        let done = other.as_caller("editor").ok("apply_changes", batch).await;
+        assert_eq!(done["results"][1]["item"]["state"], "draft");
+    }
 }

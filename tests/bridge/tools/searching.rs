@@ -109,6 +109,9 @@ async fn words_between_angle_brackets_and_in_utf16_files_are_found() {
     let (bridge, workspace) = start(Backend::Embedded).await;
     let code = json!({"Description": "if a<b zebrafish and c>d, use Vec<Quokka>"});
     bridge.create(&workspace.tasks, "Task", "t1", code).await;
+    bridge
+        .create(&workspace.tasks, "Task", "t2", json!({"Description": "<quokka>a</quokka>"}))
+        .await;
     let utf16: Vec<u8> = "\u{feff}a wombat".encode_utf16().flat_map(u16::to_le_bytes).collect();
     bridge.put(&format!("/files{}/a.txt", workspace.documents), utf16).await;
     for (word, name) in [("zebrafish", "t1"), ("quokka", "t1"), ("wombat", "a.txt")] {

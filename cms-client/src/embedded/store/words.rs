@@ -23,9 +23,12 @@ impl Db<'_> {
         for (field, value) in &record.snapshot.fields {
             match value {
                 Value::Text(text) if field != "DisplayName" => {
-                    body.push(without_markup(text));
-                    // What looks like a tag may be plain text, as in Vec<Item>.
-                    body.extend(MARKUP.find_iter(text).map(|tag| tag.as_str().to_owned()));
+                    // With no closing tag, what looks like a tag is plain text, as in Vec<Item>.
+                    body.push(if text.contains("</") {
+                        without_markup(text)
+                    } else {
+                        text.clone()
+                    });
                 }
                 _ => {}
             }

@@ -18,22 +18,20 @@ pub struct Foreseen {
     pub bytes: Option<NewBytes>,
     pub permissions: Option<Permissions>,
     pub deleted_from: Option<RepoPath>,
+    /// Whether it will have another parent than the stored item has.
+    has_moved: bool,
 }
 
 impl Foreseen {
     fn new(details: Details, stored: Option<Item>) -> Self {
-        Self { details, stored, bytes: None, permissions: None, deleted_from: None }
-    }
-
-    /// Whether it lies in the same folder, with the same modes, as the stored item.
-    fn is_settled(&self) -> bool {
-        let item = &self.details.item;
-        let modes = |item: &Item| {
-            [Modes::OWN, Modes::PASSED_DOWN].map(|names| Modes::of(&item.fields, names))
-        };
-        self.stored.as_ref().is_some_and(|stored| {
-            stored.path.folder() == item.path.folder() && modes(stored) == modes(item)
-        })
+        Self {
+            details,
+            stored,
+            bytes: None,
+            permissions: None,
+            deleted_from: None,
+            has_moved: false,
+        }
     }
 }
 
@@ -81,19 +79,37 @@ impl Overlay {
         self.items.values().map(|foreseen| &foreseen.details)
     }
 
-    /// Whether the CMS knows already what an item at `path` inherits: child types and modes.
-    pub fn is_settled(&self, path: &RepoPath) -> bool {
-        let mut above =
-            self.items.values().filter(|known| path.is_within(&known.details.item.path));
-        above.all(Foreseen::is_settled)
+    fn at_and_above(&self, path: &RepoPath) -> impl Iterator<Item = &Foreseen> {
+        self.items.values().filter(|known| path.is_within(&known.details.item.path))
+    }
+
+    /// Whether the item at `path` will have the ancestors that it has in the CMS now.
+    pub fn is_in_place(&self, path: &RepoPath) -> bool {
+        self.at_and_above(path).all(|known| known.stored.is_some() && !known.has_moved)
+    }
+
+    /// Whether the ancestors of `path` will pass down the modes that they do now.
+    pub fn keeps_modes_above(&self, path: &RepoPath) -> bool {
+        let modes = |item: &Item| Modes::of(&item.fields, Modes::PASSED_DOWN);
+        let is_kept =
+            |known: &Foreseen| known.stored.as_ref().map(modes) == Some(modes(&known.details.item));
+        self.at_and_above(&path.folder()).all(is_kept)
     }
 
     /// Whether something was put into, or taken out of, what will be at `path`.
     pub fn changes_inside(&self, path: &RepoPath) -> bool {
-        let is_inside = |place: &RepoPath| place.folder().is_within(path);
-        self.effects.iter().any(|effect| match effect {
-            Effect::Made(to) | Effect::Copied { to, .. } => is_inside(to),
-            Effect::Moved { from, to } => is_inside(from) || is_inside(to),
+        let mut then = path.clone();
+        self.effects.iter().rev().any(|effect| match effect {
+            Effect::Made(made) => made.folder().is_within(&then),
+            Effect::Copied { from, to } | Effect::Moved { from, to } => {
+                if let Some(earlier) = then.rebased(to, from) {
+                    then = earlier;
+                    return false;
+                }
+                let has_left =
+                    matches!(effect, Effect::Moved { .. }) && from.folder().is_within(&then);
+                has_left || to.folder().is_within(&then)
+            }
         })
     }
 
@@ -173,14 +189,8 @@ impl Overlay {
             item.fields.extend(after.clone());
             item.fields.retain(|_, value| *value != Value::Unset);
         }
-        // With no display name of its own, an item shows its name.
-        let shown = item.field("DisplayName").as_text();
-        if let Op::Update { after, rename, .. } = op
-            && (shown.is_empty() || (shown == item.name() && !after.contains_key("DisplayName")))
-        {
-            let name = rename.as_ref().map_or(item.name(), |way| way.to.name());
-            item.fields.insert("DisplayName".to_owned(), Value::text(name));
-        }
+        foreseen.has_moved |=
+            matches!(op, Op::Copy { .. } | Op::Move(_) | Op::Trash { .. } | Op::Restore { .. });
         match op {
             Op::Create { path, .. } | Op::CreateFile { path, .. } => {
                 self.effects.push(Effect::Made(path.clone()));

@@ -1,6 +1,6 @@
 //! What a write means for readers, who get only an item's published version.
 
-use cms_client::{ContentType, Fields, Item, Modes, Policy, State, Versioning};
+use cms_client::{ContentType, Item, Modes, Policy, State, Versioning};
 
 use crate::{
     Problem, Result,
@@ -21,24 +21,11 @@ impl View {
     /// The modes that the save runs under, which it may itself set.
     async fn policy_after(&self, plan: &Plan) -> Result<Policy> {
         let item = &plan.subject.item;
-        let changes = plan.ops.iter().filter_map(Op::field_changes).flat_map(|(_, after)| after);
-        let mut set: Fields = changes
-            .filter(|(name, _)| Modes::OWN.contains(&name.as_str()))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
-        if set.is_empty() {
-            return self.policy(item).await;
-        }
-        for name in Modes::OWN {
-            set.entry(name.to_owned()).or_insert_with(|| item.field(name).clone());
-        }
-        let modes = Modes::of(&set, Modes::OWN);
-        // The parent is opened only if it must be, since the user may lack the right to.
-        let inherited = match modes.leaves_open(Modes::of(&item.fields, Modes::OWN)) {
-            true => self.inherited_policy(item).await?,
-            false => self.policy(item).await?,
-        };
-        Ok(modes.over(inherited))
+        let mut fields = item.fields.clone();
+        fields.extend(
+            plan.ops.iter().filter_map(Op::field_changes).flat_map(|(_, after)| after.clone()),
+        );
+        self.policy_with(item, Modes::of(&fields, Modes::OWN)).await
     }
 
     /// Once versioning or approval is off for a draft, any save publishes all of that draft.

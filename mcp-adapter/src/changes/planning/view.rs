@@ -123,9 +123,18 @@ impl View {
         self.overlay().get(item.id).map_or_else(|| Some(item.clone()), |known| known.stored.clone())
     }
 
-    /// The same, if what it inherits will be what it inherits now.
-    fn settled(&self, item: &Item) -> Option<Item> {
-        self.counterpart(item).filter(|_| self.overlay().is_settled(&item.path))
+    /// The same, if it will have the ancestors that it has now.
+    fn in_place(&self, item: &Item) -> Option<Item> {
+        self.counterpart(item).filter(|_| self.overlay().is_in_place(&item.path))
+    }
+
+    /// The same, if the CMS's word on it can fill in what `modes`, from these fields, leave open.
+    /// That spares opening its parent, which the user may not be allowed to.
+    fn inheriting_alike(&self, item: &Item, modes: Modes, names: [&str; 2]) -> Option<Item> {
+        self.in_place(item).filter(|stored| {
+            !modes.leaves_open(Modes::of(&stored.fields, names))
+                && self.overlay().keeps_modes_above(&item.path)
+        })
     }
 
     async fn parent_of(&self, item: &Item) -> Result<Item> {
@@ -147,7 +156,7 @@ impl View {
     pub async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
         let mut container = parent.clone();
         loop {
-            if let Some(stored) = self.settled(&container) {
+            if let Some(stored) = self.in_place(&container) {
                 return self.scope.child_types(&stored).await;
             }
             let by_type = self.cms().default_child_types(&container.type_name).await?;
@@ -160,27 +169,28 @@ impl View {
     }
 
     pub async fn policy(&self, item: &Item) -> Result<Policy> {
-        match self.settled(item) {
-            Some(stored) => self.scope.policy(&stored).await,
-            None => {
-                Ok(Modes::of(&item.fields, Modes::OWN).over(self.inherited_policy(item).await?))
-            }
-        }
+        self.policy_with(item, Modes::of(&item.fields, Modes::OWN)).await
     }
 
-    pub(in crate::changes) async fn inherited_policy(&self, item: &Item) -> Result<Policy> {
-        self.child_policy(&self.parent_of(item).await?).await
+    /// The modes in force for `item` once it has these of its own.
+    pub(in crate::changes) async fn policy_with(&self, item: &Item, own: Modes) -> Result<Policy> {
+        Ok(own.over(match self.inheriting_alike(item, own, Modes::OWN) {
+            Some(stored) => self.scope.policy(&stored).await?,
+            None => self.child_policy(&self.parent_of(item).await?).await?,
+        }))
     }
 
     pub async fn child_policy(&self, parent: &Item) -> Result<Policy> {
         let (mut modes, mut container) = (Modes::default(), parent.clone());
         loop {
-            if let Some(stored) = self.settled(&container) {
-                return Ok(modes.over(self.cms().child_policy(&stored).await?));
-            }
-            modes = modes.or(Modes::of(&container.fields, Modes::PASSED_DOWN));
+            let passed_down = Modes::of(&container.fields, Modes::PASSED_DOWN);
+            modes = modes.or(passed_down);
             if modes.is_complete() || container.path.parent().is_none() {
                 return Ok(modes.over(Policy::default()));
+            }
+            if let Some(stored) = self.inheriting_alike(&container, passed_down, Modes::PASSED_DOWN)
+            {
+                return Ok(modes.over(self.cms().child_policy(&stored).await?));
             }
             container = self.parent_of(&container).await?;
         }
@@ -201,7 +211,7 @@ impl View {
         target: &Item,
     ) -> Result<Option<String>> {
         let stored = self.counterpart(item).filter(|_| !self.overlay().changes_inside(&item.path));
-        match stored.zip(self.settled(target)) {
+        match stored.zip(self.in_place(target)) {
             Some((stored, target)) => Ok(self.cms().move_obstacle(&stored, &target).await?),
             None => Ok(None),
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cms_client::{Digest, Grant, Id, Item, Link, RepoPath, Schema, Select, State, Version};
+use cms_client::{Digest, Grant, Id, Item, Link, RepoPath, Schema, Select, State, Value, Version};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -144,7 +144,14 @@ impl Footprint {
         if then.revision == item.revision && !item.revision.is_empty() {
             return Ok(());
         }
-        let now = content(item, None, &*view.schema().await?);
+        let schema = view.schema().await?;
+        let mut now = content(item, None, &schema);
+        // A display name follows a rename unless it was set, which only the CMS knows.
+        if now.fields != then.fields && item.revision.is_empty() {
+            let mut named = item.clone();
+            named.fields.insert("DisplayName".to_owned(), Value::text(item.name()));
+            now = content(&named, None, &schema);
+        }
         let has_same_bytes = match (&then.bytes, item.size) {
             (Some(bytes), _) => view.digest(item).await? == *bytes,
             (None, size) => size.is_none() || then.saved_at == Some(item.modified_at),
@@ -175,7 +182,7 @@ fn content(item: &Item, bytes: Option<Digest>, schema: &Schema) -> Content {
     });
     // A reference is the same when its target has moved.
     for value in fields.values_mut() {
-        if let cms_client::Value::Links(links) = value {
+        if let Value::Links(links) = value {
             links.iter_mut().for_each(|link| link.path = None);
         }
     }

@@ -36,7 +36,7 @@ impl Reversal<'_> {
         let plan = self.plan_by_first_op().await.map_err(|problem| match problem.code {
             // The way back needs something that is no longer there, or no longer fits.
             Code::NotFound | Code::InvalidArguments => Problem::conflict(problem.detail),
-            _ => problem,
+            _ => Problem { needs: None, ..problem },
         })?;
         Ok(plan.map(|plan| Plan { is_identity: self.entry.summary.is_identity, ..plan }))
     }
@@ -171,7 +171,9 @@ impl Reversal<'_> {
         let mut fields = Fields::new();
         if let Some((before, after)) = op.field_changes() {
             for (name, old) in before.iter().filter(|(name, old)| after.get(*name) != Some(old)) {
-                if after.get(name).is_some_and(|new| has_value(&item, name, new)) {
+                // After a planned rename, it is known only once the step is planned again.
+                let is_unknown = name == "DisplayName" && item.revision.is_empty();
+                if is_unknown || after.get(name).is_some_and(|new| has_value(&item, name, new)) {
                     fields.insert(name.clone(), old.clone());
                 } else {
                     self.accept_if_back(
