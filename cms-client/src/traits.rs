@@ -62,7 +62,7 @@ pub trait Content: Send + Sync {
     /// it follows its own parent, as a folder does.
     async fn default_child_types(&self, type_name: &str) -> Result<Option<Vec<String>>>;
 
-    /// Why what lies inside `item` keeps it from being moved or restored into `target`, as a
+    /// Why `item` cannot be moved or restored into `target` with all that it holds, as a
     /// sentence for users. `item` may lie in the trash, and its own type fits there.
     async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>>;
 

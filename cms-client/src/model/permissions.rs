@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Link;
+use super::{Id, Link};
+
+/// The group that every user is in, without being listed.
+pub const EVERYONE: Id = 8;
 
 pub const PERMISSION_NAMES: [&str; 19] = [
     "See",

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Value;
 use crate::{Error, Result, find_ignoring_case, suggestion};
 
+/// A type of sensenet's that fits anywhere and holds anything. A stock user may not see the type.
+pub const SYSTEM_FOLDER: &str = "SystemFolder";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FieldKind {

@@ -86,7 +86,11 @@ impl Content for Sensenet {
     }
 
     async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
-        self.misfit_inside(item, target).await
+        let (misfit, erased) = futures::try_join!(
+            self.misfit_inside(item, target),
+            self.list_field_at_stake(item, target)
+        )?;
+        Ok(misfit.or(erased))
     }
 
     async fn hides_targets(

@@ -7,12 +7,9 @@ use super::{
     search::{Filter, Window, cql},
     types::Catalog,
 };
-use crate::{Content, Id, Item, Result};
+use crate::{Content, Id, Item, Result, SYSTEM_FOLDER};
 
 const PARENTS_AT_ONCE: usize = 200;
-
-/// Any user may be shown it, but a stock one may not see its type.
-const SYSTEM_FOLDER: &str = "SystemFolder";
 
 impl Sensenet {
     pub(super) async fn misfit_inside(&self, item: &Item, target: &Item) -> Result<Option<String>> {

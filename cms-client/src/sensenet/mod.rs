@@ -14,6 +14,7 @@ mod http;
 mod identities;
 mod inheritance;
 mod items;
+mod list_fields;
 mod misfits;
 mod search;
 mod tick;

@@ -1,7 +1,12 @@
 //! Copying an item. A CMS copies under a name of its own choosing and lets the copy inherit, so
 //! the plan goes on to seal, rename and move it.
 
-use cms_client::{Details, Fields, Listing, Query, RepoPath, Select, State, check_name, copy_name};
+use std::collections::HashSet;
+
+use cms_client::{
+    Details, Fields, Item, Listing, Query, RepoPath, SYSTEM_FOLDER, Select, State, check_name,
+    copy_name,
+};
 
 use super::{Target, prelude::*};
 use crate::{
@@ -57,6 +62,7 @@ impl Planner for CopyContent {
 
         let tree = view.tree(&source, Select::Nothing, MOST_ITEMS_REMOVED).await?;
         check_contents(view, &source, tree.as_deref()).await?;
+        check_fit(view, &source, tree.as_deref().unwrap_or_default(), &target).await?;
         let count = tree.map(|tree| tree.len());
         let way = way_to(view, &source, &target, &path).await?;
         let mut ops = vec![Op::Copy {
@@ -88,11 +94,7 @@ impl Planner for CopyContent {
 }
 
 /// Refuses what must not be copied along. `tree` is `None` where it was too large to read.
-async fn check_contents(
-    view: &View,
-    source: &cms_client::Item,
-    tree: Option<&[cms_client::Item]>,
-) -> Result<()> {
+async fn check_contents(view: &View, source: &Item, tree: Option<&[Item]>) -> Result<()> {
     let mut suspects = tree.unwrap_or_default().to_vec();
     if tree.is_none() {
         let below = Query { within: vec![source.path.clone()], ..Query::default() };
@@ -128,10 +130,36 @@ async fn check_contents(
     Ok(())
 }
 
+/// A folder takes what its new parent takes, so what is in it must fit there too.
+async fn check_fit(view: &View, source: &Item, tree: &[Item], target: &Details) -> Result<()> {
+    let mut below: Vec<_> = tree.iter().filter(|item| item.path != source.path).collect();
+    if below.is_empty() || !view.takes_as_its_parent(&source.type_name).await? {
+        return Ok(());
+    }
+    below.sort_by_key(|item| item.path.as_str().len());
+    let taken = view.child_types(&target.item).await?;
+    let mut folders = HashSet::from([&source.path]);
+    for item in below {
+        if item.type_name == SYSTEM_FOLDER || !folders.contains(&item.path.folder()) {
+            continue;
+        }
+        if !taken.contains(&item.type_name) {
+            return Err(Problem::invalid_arguments(format!(
+                "{} is a {}, which {} cannot hold, even in a folder. Choose another target.",
+                item.path, item.type_name, target.item.path
+            )));
+        }
+        if view.takes_as_its_parent(&item.type_name).await? {
+            folders.insert(&item.path);
+        }
+    }
+    Ok(())
+}
+
 /// The paths that the copy has, from where the CMS puts it up to `path`.
 async fn way_to(
     view: &View,
-    source: &cms_client::Item,
+    source: &Item,
     target: &Details,
     path: &RepoPath,
 ) -> Result<Vec<RepoPath>> {
@@ -150,6 +178,7 @@ async fn way_to(
             let folder = view.container(beside.folder().as_str()).await.ok();
             if !folder.is_some_and(|folder| folder.rights.add && folder.rights.delete_children)
                 || !is_free(view, &landing).await?
+                || view.move_obstacle(source, &target.item).await?.is_some()
             {
                 return Err(Problem::conflict(format!(
                     "The CMS cannot copy into a folder that has a {} already, and the copy cannot \
@@ -173,23 +202,20 @@ async fn is_free(view: &View, path: &RepoPath) -> Result<bool> {
 }
 
 /// One for each item of `source` that does not inherit, outermost first.
-async fn seals(
-    view: &View,
-    source: &cms_client::Item,
-    target: &Details,
-    copy: &RepoPath,
-) -> Result<Vec<Op>> {
+async fn seals(view: &View, source: &Item, target: &Details, copy: &RepoPath) -> Result<Vec<Op>> {
     let refusal = || {
         Problem::forbidden(format!(
             "{} has, or may have, permissions of its own in place of inherited ones. Your CMS user \
-             cannot give the copy the same, so it could be open to more people. Ask an admin.",
+             needs SetPermissions and Delete on the target to give the copy the same, or it could \
+             be open to more people. Ask an admin.",
             source.path
         ))
     };
     let breaks = view.inheritance_breaks(source).await;
     let breaks = breaks
         .map_err(|problem| if problem.code == Code::Forbidden { refusal() } else { problem })?;
-    if !breaks.is_empty() && !target.rights.set_permissions {
+    // A copy that fails before it is sealed must be removed.
+    if !breaks.is_empty() && !(target.rights.set_permissions && target.rights.delete_children) {
         return Err(refusal());
     }
     let seal = |(path, permissions): (RepoPath, cms_client::Permissions)| {

@@ -128,7 +128,7 @@ impl Planner for SetPermissions {
             }
             wanted.set(entry);
         }
-        Ok(Plan::new(subject, view.access_ops(&current, &wanted)))
+        view.plan_access(subject, &current, &wanted).await
     }
 }
 

@@ -1,10 +1,11 @@
 //! Where the CMS would not let a write be taken back, the write says so beforehand.
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    support::{Api, Backend, text},
-    tools::{start, with},
+    support::{Api, Backend, Sensenet, text, unique},
+    tools::{ADMIN, start, with},
 };
 
 on_both_backends!(
@@ -13,6 +14,10 @@ on_both_backends!(
     a_restore_into_a_folder_without_trash_is_not_undoable,
     an_undo_destroys_no_version_that_came_later,
     what_was_deleted_under_a_checkout_comes_back_by_its_holder,
+    shutting_oneself_out_is_not_undoable,
+    nobody_may_shut_everyone_out,
+    an_undo_destroys_no_user_that_an_item_refers_to;
+    live only: an_item_does_not_leave_the_list_whose_fields_it_has
 );
 
 /// Deletes `item`, and holds the preview and the result to what the undo then does.
@@ -50,8 +55,8 @@ async fn a_full_list_is_undoable_only_if_it_can_come_back(backend: Backend) {
         assert!(detail.contains("only if a Task is allowed"), "{detail}");
         let allow =
             format!("content({})/AddAllowedChildTypes", bridge.item(&workspace.path).await["id"]);
-        let sensenet = crate::support::Sensenet::from_environment();
-        sensenet.odata(reqwest::Method::POST, &allow, json!({"contentTypes": ["Task"]})).await;
+        let sensenet = Sensenet::from_environment();
+        sensenet.odata(Method::POST, &allow, json!({"contentTypes": ["Task"]})).await;
         bridge.ok("restore_content", restore).await;
         assert!(is_deleted_undoably(&bridge, &workspace.tasks).await);
     }
@@ -121,4 +126,78 @@ async fn what_was_deleted_under_a_checkout_comes_back_by_its_holder(backend: Bac
     let detail = bridge.refused("conflict", "restore_content", item.clone()).await;
     assert!(detail.contains("only they can restore it"), "{detail}");
     assert_eq!(editor.ok("restore_content", item).await["item"]["state"], "locked");
+}
+
+async fn shutting_oneself_out_is_not_undoable(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let set = |change| with(json!({"contentId": workspace.tasks}), change);
+    let is_undoable = async |change| {
+        let preview = with(set(change), json!({"dryRun": true}));
+        bridge.ok("set_permissions", preview).await["undoable"] == true
+    };
+    let admins = "/Root/IMS/BuiltIn/Portal/Administrators";
+    assert!(!is_undoable(json!({"identity": ADMIN, "deny": ["See"]})).await);
+    assert!(!is_undoable(json!({"identity": admins, "deny": ["SeePermissions"]})).await);
+    assert!(!is_undoable(json!({"identity": admins, "clear": ["all"], "inherit": false})).await);
+    assert!(is_undoable(json!({"identity": admins, "deny": ["Delete"]})).await);
+
+    bridge.ok("set_permissions", set(json!({"inherit": false}))).await;
+    assert!(is_undoable(json!({"identity": admins, "clear": ["all"], "inherit": true})).await);
+    let own = json!({"identity": ADMIN, "allow": ["Open", "SetPermissions"]});
+    bridge.ok("set_permissions", set(own)).await;
+    let cleared = set(json!({"identity": admins, "clear": ["all"]}));
+    let cleared = bridge.ok("set_permissions", cleared).await;
+    assert_eq!(cleared["undoable"], true);
+    bridge.undo(&cleared).await;
+}
+
+async fn nobody_may_shut_everyone_out(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let deny = |name| json!({"contentId": workspace.tasks, "identity": "Everyone", "deny": [name]});
+    for name in ["See", "Open", "SetPermissions"] {
+        let detail = bridge.refused("conflict", "set_permissions", deny(name)).await;
+        assert!(detail.contains("nobody could change it back"), "{detail}");
+    }
+    bridge.undo(&bridge.ok("set_permissions", deny("Save")).await).await;
+}
+
+async fn an_undo_destroys_no_user_that_an_item_refers_to(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let user = json!({"loginName": unique("u"), "email": "u@example.com", "fullName": "U"});
+    let made = bridge.ok("create_user", user).await;
+    let task = bridge.create(&workspace.tasks, "Task", "t1", json!({})).await;
+    let assigned = bridge.set(&task["id"], json!({"AssignedTo": [made["item"]["id"]]})).await;
+    let undo = json!({"changeId": made["changeId"]});
+    let detail = bridge.refused("conflict", "undo_change", undo).await;
+    assert!(detail.contains(&format!("AssignedTo of {}", text(&task["path"]))), "{detail}");
+    bridge.undo(&assigned).await;
+    bridge.undo(&made).await;
+}
+
+async fn an_item_does_not_leave_the_list_whose_fields_it_has(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let sensenet = Sensenet::from_environment();
+    let send = async |method, item: &Value, body| {
+        sensenet.odata(method, &format!("content({})", item["id"]), body).await
+    };
+    let definition = "<ContentListDefinition \
+        xmlns='http://schemas.sensenet.com/SenseNet/ContentRepository/ContentListDefinition'>\
+        <Fields><ContentListField name='#Cost' type='ShortText'/></Fields></ContentListDefinition>";
+    let list = bridge.item(&workspace.documents).await;
+    send(Method::PATCH, &list, json!({"ContentListDefinition": definition})).await;
+    let folder = bridge.create(&workspace.documents, "Folder", "f", json!({})).await;
+    let file =
+        bridge.write_text(&format!("{}/a.txt", workspace.documents), "a").await["item"].take();
+    send(Method::PATCH, &file, json!({"#Cost": "5"})).await;
+    let elsewhere = bridge.create(&workspace.path, "DocumentLibrary", "Other", json!({})).await;
+    let to = |target: &Value| json!({"contentId": file["id"], "target": target["id"]});
+
+    let detail = bridge.refused("invalid_arguments", "move_content", to(&elsewhere)).await;
+    assert!(detail.contains("#Cost"), "{detail}");
+    bridge.undo(&bridge.ok("move_content", to(&folder)).await).await;
+    assert!(is_deleted_undoably(&bridge, text(&file["path"])).await);
+    bridge.ok("delete_content", json!({"contentId": file["id"]})).await;
+    bridge.refused("invalid_arguments", "restore_content", to(&elsewhere)).await;
+    bridge.ok("restore_content", to(&folder)).await;
+    assert_eq!(send(Method::GET, &file, Value::Null).await["d"]["#Cost"], "5");
 }

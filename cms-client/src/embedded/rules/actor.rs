@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Error, Id, Locator, Result, Value,
+    EVERYONE, Error, Id, Locator, Result, Value,
     embedded::{
         store::{Db, Node, bare_link},
         types::Types,
@@ -12,8 +12,6 @@ use crate::{
 
 pub const ADMINISTRATOR: Id = 1;
 pub const ADMINISTRATORS: Id = 7;
-/// Every user is in it, without being listed.
-pub const EVERYONE: Id = 8;
 
 pub struct Actor {
     pub user: Id,

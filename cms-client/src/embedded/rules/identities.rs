@@ -2,11 +2,11 @@
 
 use super::{
     Call,
-    actor::{ADMINISTRATOR, ADMINISTRATORS, EVERYONE, groups_above, user_with_login},
+    actor::{ADMINISTRATOR, ADMINISTRATORS, groups_above, user_with_login},
     search::Filter,
 };
 use crate::{
-    Error, Fields, Id, Item, Link, Listing, Page, Result, Value,
+    EVERYONE, Error, Fields, Id, Item, Link, Listing, Page, Result, Value,
     embedded::store::{Node, Record, Source, bare_link},
 };
 

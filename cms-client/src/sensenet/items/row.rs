@@ -31,6 +31,10 @@ impl<'a> Row<'a> {
         Reader::inside_reply(body, |reader| reader.row(USUAL_FIELD_COUNT))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|(name, _)| &**name)
+    }
+
     /// A field's JSON, unless it is missing or null.
     pub fn raw(&self, field: &str) -> Option<&'a str> {
         let mut likely = memchr::memchr_iter(tag(field), &self.tags).map(|at| &self.fields[at]);

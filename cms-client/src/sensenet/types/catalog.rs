@@ -14,7 +14,7 @@ use super::{
     stock,
 };
 use crate::{
-    ContentType, FieldDef, FieldKind, Link, RepoPath, Schema, Select, Shown,
+    ContentType, FieldDef, FieldKind, Link, RepoPath, SYSTEM_FOLDER, Schema, Select, Shown,
     sensenet::items::projection,
 };
 
@@ -127,10 +127,12 @@ fn child_types(
 ) -> HashMap<String, Vec<String>> {
     let deciding = definitions.iter().filter(|each| !each.is_transitive_for_allowed_types);
     let allowed = |container: &TypeDefinition| {
-        // A system folder lists no types and takes all.
-        let takes_all = container.content_type_name == "SystemFolder";
-        let names = types.iter().map(|each| each.name.clone());
-        names.filter(|name| takes_all || container.allowed_child_types.contains(name)).collect()
+        // Without being listed, a system folder takes all types, and all types take it.
+        let takes = |name: &String| {
+            [&container.content_type_name, name].iter().any(|it| *it == SYSTEM_FOLDER)
+                || container.allowed_child_types.contains(name)
+        };
+        types.iter().map(|each| each.name.clone()).filter(takes).collect()
     };
     deciding.map(|each| (each.content_type_name.clone(), allowed(each))).collect()
 }

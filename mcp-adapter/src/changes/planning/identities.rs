@@ -1,5 +1,7 @@
 //! Users, groups and reference targets as a planner sees them.
 
+use std::collections::BTreeSet;
+
 use cms_client::{
     Condition, Details, FieldKind, Id, Item, Link, Listing, Locator, Query, RepoPath, Select, Value,
 };
@@ -9,6 +11,8 @@ use crate::{
     changes::{FIRST_PLANNED_ID, View},
     scope::{IdentityKind, Scope},
 };
+
+const MEMBERS: &str = "Members";
 
 impl View {
     pub async fn reference_target(&self, target: &Locator) -> Result<Option<(Link, String)>> {
@@ -69,15 +73,37 @@ impl View {
 
     /// The stored groups that name `member` among their members.
     pub(in crate::changes) async fn direct_groups(&self, member: Id) -> Result<Vec<Item>> {
-        let value = Value::Links(vec![Link { id: member, path: None, is_identity: true }]);
-        let (field, kind) = ("Members".to_owned(), FieldKind::Reference);
+        self.referrers(MEMBERS, member).await
+    }
+
+    /// A stored item that refers to `identity` other than as a member, and the field that does.
+    pub(in crate::changes) async fn mention_of(
+        &self,
+        identity: Id,
+    ) -> Result<Option<(Item, String)>> {
+        let schema = self.schema().await?;
+        let fields = schema.types().flat_map(|each| &each.fields);
+        let references = fields.filter(|it| it.kind == FieldKind::Reference && !it.read_only);
+        let names: BTreeSet<_> = references.map(|field| field.name.as_str()).collect();
+        for name in names.into_iter().filter(|name| *name != MEMBERS) {
+            let mut referrers = self.referrers(name, identity).await?.into_iter();
+            if let Some(item) = referrers.find(|item| item.id != identity) {
+                return Ok(Some((item, name.to_owned())));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn referrers(&self, field: &str, identity: Id) -> Result<Vec<Item>> {
+        let value = Value::Links(vec![Link { id: identity, path: None, is_identity: true }]);
+        let (field, kind) = (field.to_owned(), FieldKind::Reference);
         let conditions = vec![Condition { field, kind, op: cms_client::Op::Eq, value }];
         let query = Query { within: vec![RepoPath::root()], conditions, ..Query::default() };
         Ok(self.cms().search(&query, &Listing::first(200, Select::Nothing)).await?.items)
     }
 
-    /// Whether `member` is in `group`, directly or through other groups.
-    pub async fn is_in_group(&self, member: &Link, group: &Link) -> Result<bool> {
+    /// The groups that `member` is in, directly or through other groups.
+    pub(super) async fn groups_above(&self, member: &Link) -> Result<Vec<Link>> {
         let mut reached = vec![member.clone()];
         let mut next = 0;
         while let Some(inner) = reached.get(next).cloned() {
@@ -89,7 +115,7 @@ impl View {
             let overlay = self.overlay();
             let planned = overlay
                 .items()
-                .filter(|known| known.item.field("Members").as_links().contains(&inner));
+                .filter(|known| known.item.field(MEMBERS).as_links().contains(&inner));
             groups.extend(planned.map(|known| Link {
                 id: known.item.id,
                 path: None,
@@ -99,6 +125,6 @@ impl View {
             reached.extend(groups);
             next += 1;
         }
-        Ok(reached[1..].contains(group))
+        Ok(reached.split_off(1))
     }
 }

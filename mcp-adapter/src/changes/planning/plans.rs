@@ -1,14 +1,14 @@
 //! The plans that both tools and undo make, each with its checks.
 
 use cms_client::{
-    Blob, Details, FieldKind, Fields, Item, Link, Modes, Permissions, Policy, Rights, Select,
-    Trashed, Value, check_name_for,
+    Blob, Details, FieldKind, Fields, Item, Link, Modes, Policy, Rights, Select, Trashed, Value,
+    check_name_for,
 };
 
 use crate::{
     Consent, Problem, Result,
     changes::{
-        Kept, Op, OwnAccess, Plan, View,
+        Kept, Op, Plan, View,
         op::{Relocation, Replacement},
         planning::overlay::FIRST_PLANNED_ID,
     },
@@ -236,13 +236,12 @@ impl View {
         remove: Vec<Link>,
     ) -> Result<Plan> {
         let itself = Link { id: group.item.id, path: None, is_identity: true };
-        for member in &add {
-            if *member == itself || self.is_in_group(&itself, member).await? {
-                return Err(Problem::conflict(format!(
-                    "That would make a cycle: {} would be a member of itself.",
-                    group.item.path
-                )));
-            }
+        let above = if add.is_empty() { Vec::new() } else { self.groups_above(&itself).await? };
+        if add.iter().any(|member| *member == itself || above.contains(member)) {
+            return Err(Problem::conflict(format!(
+                "That would make a cycle: {} would be a member of itself.",
+                group.item.path
+            )));
         }
         let remove = Some(remove).filter(|members| !members.is_empty());
         let add = Some(add).filter(|members| !members.is_empty());
@@ -257,24 +256,6 @@ impl View {
             &plan.subject.item,
         )?;
         Ok(plan)
-    }
-
-    /// The ops that lead from `current` to `wanted`.
-    pub fn access_ops(&self, current: &Permissions, wanted: &OwnAccess) -> Vec<Op> {
-        let mut ops = Vec::new();
-        let mut reached = OwnAccess::from(current);
-        if wanted.inherits != current.inherits {
-            let after = match wanted.inherits {
-                true => OwnAccess { inherits: true, ..reached.clone() },
-                false => OwnAccess::from(&current.broken()),
-            };
-            ops.push(Op::Access { before: reached, after: after.clone() });
-            reached = after;
-        }
-        if !reached.entries_to_reach(wanted).is_empty() {
-            ops.push(Op::Access { before: reached, after: wanted.clone() });
-        }
-        ops
     }
 }
 

@@ -55,7 +55,7 @@ fn is_save(plan: &Plan) -> bool {
 }
 
 /// For an item whose newest version is not published.
-fn was_published(item: &Item) -> bool {
+pub(super) fn was_published(item: &Item) -> bool {
     item.version.major > u16::from(item.version.minor == 0)
 }
 

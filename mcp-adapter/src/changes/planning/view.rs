@@ -168,6 +168,12 @@ impl View {
         }
     }
 
+    /// Whether an item of this type holds what its parent holds, as a folder does.
+    pub async fn takes_as_its_parent(&self, type_name: &str) -> Result<bool> {
+        let is_known = self.schema().await?.get(type_name).is_some();
+        Ok(is_known && self.cms().default_child_types(type_name).await?.is_none())
+    }
+
     pub async fn policy(&self, item: &Item) -> Result<Policy> {
         self.policy_with(item, Modes::of(&item.fields, Modes::OWN)).await
     }
@@ -205,11 +211,7 @@ impl View {
     }
 
     /// Likewise.
-    pub(in crate::changes) async fn move_obstacle(
-        &self,
-        item: &Item,
-        target: &Item,
-    ) -> Result<Option<String>> {
+    pub async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
         let stored = self.counterpart(item).filter(|_| !self.overlay().changes_inside(&item.path));
         match stored.zip(self.in_place(target)) {
             Some((stored, target)) => Ok(self.cms().move_obstacle(&stored, &target).await?),

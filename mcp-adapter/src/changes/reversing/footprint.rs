@@ -109,7 +109,7 @@ impl Footprint {
         Ok(())
     }
 
-    /// Refuses if a user or a group was changed, or was given groups or permissions.
+    /// Refuses if a user or a group was changed, was given groups or permissions, or is referred to.
     pub async fn check_identity(&self, identity: &Item, view: &View) -> Result<()> {
         self.check_item(identity, view).await?;
         // Earlier steps may take those away. Each step is checked again once they have run.
@@ -123,12 +123,18 @@ impl Footprint {
         let own = [identity.path.clone(), RepoPath::stored("/Root/Profiles")];
         let is_given =
             |grant: &Grant| !grant.item.path.as_ref().is_some_and(|path| path.is_within_any(&own));
-        if groups.is_empty() && !grants.iter().any(is_given) {
-            return Ok(());
+        if !groups.is_empty() || grants.iter().any(is_given) {
+            return Err(Problem::conflict(format!(
+                "{} was given groups or permissions since, which would be lost. Undo that first; \
+                 get_user shows them.",
+                identity.path
+            )));
         }
+        let Some((item, field)) = view.mention_of(identity.id).await? else { return Ok(()) };
+        let is_in_reach = view.caller().scope().contains(&item.path);
+        let holder = if is_in_reach { item.path.as_str() } else { "an item outside your roots" };
         Err(Problem::conflict(format!(
-            "{} was given groups or permissions since, which would be lost. Undo that first; \
-             get_user shows them.",
+            "{} was put in {field} of {holder} since, which would be lost. Undo that first.",
             identity.path
         )))
     }

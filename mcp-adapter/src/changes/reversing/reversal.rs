@@ -300,6 +300,6 @@ impl Reversal<'_> {
             "set permissions on",
             &subject.item,
         )?;
-        Ok(Plan::new(subject, self.view.access_ops(&permissions, &wanted)))
+        self.view.plan_access(subject, &permissions, &wanted).await
     }
 }

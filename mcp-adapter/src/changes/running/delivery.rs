@@ -34,15 +34,41 @@ pub async fn deliver(caller: &Caller, op: &Op, item: &Item) -> Delivery {
     let error = match sent {
         Ok(item) => return Delivery::Applied(Box::new(item)),
         Err(error) if matches!(error.kind, ErrorKind::Failed | ErrorKind::OutcomeUnknown) => error,
-        Err(error) => return Delivery::Refused(error.into()),
+        // A conflict may mean that what is at the copy's place is someone else's.
+        Err(error) if matches!(error.kind, ErrorKind::Conflict | ErrorKind::Unavailable) => {
+            return Delivery::Refused(error.into());
+        }
+        Err(error) => return refuse(caller, op, error).await,
     };
     let is_over = error.kind == ErrorKind::Failed;
     match trace(caller, op, item, is_over).await {
         Ok(Trace::Applied(item)) => Delivery::Applied(item),
         Ok(Trace::Absent) if is_over => Delivery::Refused(error.into()),
+        Ok(_) if is_over && matches!(op, Op::Copy { count: None, .. }) => {
+            refuse(caller, op, error).await
+        }
         Ok(_) => Delivery::Lost,
         Err(_) => Delivery::Unreachable,
     }
+}
+
+/// sensenet copies item by item, and keeps what it has made when it refuses one. That part is not
+/// sealed, so it could be open to more people than its original.
+async fn refuse(caller: &Caller, op: &Op, error: Error) -> Delivery {
+    let Op::Copy { to, .. } = op else { return Delivery::Refused(error.into()) };
+    let cms = &*caller.profile.cms;
+    let cleared = match cms.locate(&to.into()).await {
+        Ok((part, _)) => cms.destroy(part.id).await,
+        Err(error) => Err(error),
+    };
+    caller.bridge.write_count.add_one();
+    Delivery::Refused(match cleared.found() {
+        Ok(_) => error.into(),
+        Err(_) => Problem::partially_applied(format!(
+            "{} Part of the copy may remain at {to}. Have it deleted.",
+            error.detail
+        )),
+    })
 }
 
 async fn send(cms: &dyn Cms, op: &Op, item: &Item) -> Result<Item, Error> {
