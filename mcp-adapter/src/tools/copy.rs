@@ -215,7 +215,8 @@ async fn seals(view: &View, source: &Item, target: &Details, copy: &RepoPath) ->
     let breaks = breaks
         .map_err(|problem| if problem.code == Code::Forbidden { refusal() } else { problem })?;
     // A copy that fails before it is sealed must be removed.
-    if !breaks.is_empty() && !(target.rights.set_permissions && target.rights.delete_children) {
+    let may_seal = target.rights.set_permissions && target.rights.delete_children;
+    if !breaks.is_empty() && !may_seal {
         return Err(refusal());
     }
     let seal = |(path, permissions): (RepoPath, cms_client::Permissions)| {
