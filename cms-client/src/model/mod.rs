@@ -16,7 +16,7 @@ pub use item::{About, Details, Holder, Id, Item, Link, NewItem, Rights, Select, 
 pub use modes::Modes;
 pub use name::{check_name, check_name_for, check_new_path, clean_name, copy_name};
 pub use path::{Locator, RepoPath};
-pub use permissions::{EVERYONE, Entry, Grant, PERMISSION_NAMES, Permissions};
+pub use permissions::{EVERYONE, Entry, Grant, OWNERS, PERMISSION_NAMES, Permissions};
 pub use query::{Condition, Listing, Op, Page, Paging, Position, Query, Sort, search_words};
 pub use schema::{
     ChoiceOption, ContentType, FieldDef, FieldKind, SYSTEM_FOLDER, Schema, Shown, matches_whole,

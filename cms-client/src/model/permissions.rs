@@ -8,6 +8,8 @@ use super::{Id, Link};
 
 /// The group that every user is in, without being listed.
 pub const EVERYONE: Id = 8;
+/// On sensenet, the group that an item's owner is in, as far as that item goes.
+pub const OWNERS: Id = 9;
 
 pub const PERMISSION_NAMES: [&str; 19] = [
     "See",

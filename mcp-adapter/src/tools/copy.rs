@@ -182,7 +182,8 @@ async fn way_to(
             {
                 return Err(Problem::conflict(format!(
                     "The CMS cannot copy into a folder that has a {} already, and the copy cannot \
-                     be made beside the original either. Copy it elsewhere first, then move it.",
+                     be made beside the original and moved there either. Copy it elsewhere under \
+                     the new name, and copy that.",
                     source.name()
                 )));
             }
@@ -206,7 +207,7 @@ async fn seals(view: &View, source: &Item, target: &Details, copy: &RepoPath) ->
     let refusal = || {
         Problem::forbidden(format!(
             "{} has, or may have, permissions of its own in place of inherited ones. Your CMS user \
-             needs SetPermissions and Delete on the target to give the copy the same, or it could \
+             cannot read them, or lacks SetPermissions or Delete on the target, so the copy could \
              be open to more people. Ask an admin.",
             source.path
         ))

@@ -16,6 +16,7 @@ on_both_backends!(
     what_was_deleted_under_a_checkout_comes_back_by_its_holder,
     shutting_oneself_out_is_not_undoable,
     nobody_may_shut_everyone_out,
+    the_preview_of_an_undo_sees_a_later_display_name,
     an_undo_destroys_no_user_that_an_item_refers_to;
     live only: an_item_does_not_leave_the_list_whose_fields_it_has
 );
@@ -140,6 +141,9 @@ async fn shutting_oneself_out_is_not_undoable(backend: Backend) {
     assert!(!is_undoable(json!({"identity": admins, "deny": ["SeePermissions"]})).await);
     assert!(!is_undoable(json!({"identity": admins, "clear": ["all"], "inherit": false})).await);
     assert!(is_undoable(json!({"identity": admins, "deny": ["Delete"]})).await);
+    if backend == Backend::Sensenet {
+        assert!(!is_undoable(json!({"identity": "Owners", "deny": ["Open"]})).await);
+    }
 
     bridge.ok("set_permissions", set(json!({"inherit": false}))).await;
     assert!(is_undoable(json!({"identity": admins, "clear": ["all"], "inherit": true})).await);
@@ -182,7 +186,12 @@ async fn an_item_does_not_leave_the_list_whose_fields_it_has(backend: Backend) {
     };
     let definition = "<ContentListDefinition \
         xmlns='http://schemas.sensenet.com/SenseNet/ContentRepository/ContentListDefinition'>\
-        <Fields><ContentListField name='#Cost' type='ShortText'/></Fields></ContentListDefinition>";
+        <Fields><ContentListField name='#Cost' type='ShortText'/>\
+        <ContentListField name='#Count' type='Integer'/>\
+        <ContentListField name='#Price' type='Number'/>\
+        <ContentListField name='#Paid' type='Boolean'/>\
+        <ContentListField name='#Due' type='DateTime'/>\
+        <ContentListField name='#Buyer' type='Reference'/></Fields></ContentListDefinition>";
     let list = bridge.item(&workspace.documents).await;
     send(Method::PATCH, &list, json!({"ContentListDefinition": definition})).await;
     let folder = bridge.create(&workspace.documents, "Folder", "f", json!({})).await;
@@ -194,10 +203,27 @@ async fn an_item_does_not_leave_the_list_whose_fields_it_has(backend: Backend) {
 
     let detail = bridge.refused("invalid_arguments", "move_content", to(&elsewhere)).await;
     assert!(detail.contains("#Cost"), "{detail}");
-    bridge.undo(&bridge.ok("move_content", to(&folder)).await).await;
+    let inwards = bridge.ok("move_content", to(&folder)).await;
+    let whole_folder = json!({"contentId": folder["id"], "target": elsewhere["id"]});
+    bridge.refused("invalid_arguments", "move_content", whole_folder).await;
+    bridge.undo(&inwards).await;
+    let guest = bridge.write_text(&format!("{}/b.txt", text(&elsewhere["path"])), "b").await;
+    let visit = json!({"contentId": guest["item"]["id"], "target": list["id"]});
+    bridge.undo(&bridge.ok("move_content", visit).await).await;
     assert!(is_deleted_undoably(&bridge, text(&file["path"])).await);
     bridge.ok("delete_content", json!({"contentId": file["id"]})).await;
     bridge.refused("invalid_arguments", "restore_content", to(&elsewhere)).await;
     bridge.ok("restore_content", to(&folder)).await;
     assert_eq!(send(Method::GET, &file, Value::Null).await["d"]["#Cost"], "5");
+}
+
+async fn the_preview_of_an_undo_sees_a_later_display_name(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    let task = bridge.create(&workspace.tasks, "Task", "t1", json!({})).await;
+    let set = |fields| json!({"tool": "update_content", "arguments": {"contentId": task["id"], "fields": fields}});
+    let steps = [set(json!({"DisplayName": "A"})), set(json!({"Description": "d"}))];
+    let batch = bridge.ok("apply_changes", json!({"steps": steps})).await;
+    bridge.set(&task["id"], json!({"DisplayName": "B"})).await;
+    let undo = json!({"changeId": batch["changeId"], "dryRun": true});
+    assert!(bridge.refused("conflict", "undo_change", undo).await.contains("DisplayName"));
 }

@@ -1,6 +1,6 @@
 //! Plans that change an item's permissions, and whether their caller could change them back.
 
-use cms_client::{Details, EVERYONE, Entry, Id, Item, Permissions, State};
+use cms_client::{Details, EVERYONE, Entry, Id, Item, OWNERS, Permissions, Select, State};
 
 use crate::{
     Problem, Result,
@@ -29,10 +29,10 @@ impl View {
             }
             let mut named = current.entries.iter().chain(&after);
             if !is_shut_out && named.any(|entry| takes_it_from(&[entry.identity.id])) {
-                is_shut_out = takes_it_from(&self.own_identities().await?);
+                is_shut_out = takes_it_from(&self.own_identities(&subject.item).await?);
             }
         }
-        let why = "your CMS user would lose its own access to the item's permissions";
+        let why = "it takes from its own author the access that an undo needs";
         Ok(Plan::new(subject, ops_between(current, wanted)).lossy_if(is_shut_out, why))
     }
 
@@ -57,11 +57,19 @@ impl View {
         Ok(entries)
     }
 
-    /// The caller's CMS user, and those of its groups that it can see.
-    async fn own_identities(&self) -> Result<Vec<Id>> {
+    /// The caller's CMS user, and those of its groups on `item` that it can see.
+    async fn own_identities(&self, item: &Item) -> Result<Vec<Id>> {
         let user = self.scope().about().await?.user;
-        let groups = self.groups_above(&user).await?;
-        Ok(groups.iter().map(|group| group.id).chain([user.id, EVERYONE]).collect())
+        let owns = match self.counterpart(item).filter(|stored| stored.id == item.id) {
+            Some(stored) => {
+                let select = Select::Named(vec!["Owner".to_owned()]);
+                let read = self.cms().get(&stored.id.into(), &select, None).await?;
+                read.field("Owner").as_links().contains(&user)
+            }
+            None => true,
+        };
+        let groups = self.groups_above(&user).await?.into_iter().map(|group| group.id);
+        Ok(groups.chain([user.id, EVERYONE]).chain(owns.then_some(OWNERS)).collect())
     }
 }
 

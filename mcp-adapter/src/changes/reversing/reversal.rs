@@ -168,11 +168,13 @@ impl Reversal<'_> {
 
     async fn values(&self, subject: Details, op: &Op) -> Result<Plan> {
         let item = subject.item.clone();
+        let stored = self.view.counterpart(&item);
+        let will_be_renamed = stored.is_some_and(|stored| stored.name() != item.name());
         let mut fields = Fields::new();
         if let Some((before, after)) = op.field_changes() {
             for (name, old) in before.iter().filter(|(name, old)| after.get(*name) != Some(old)) {
                 // After a planned rename, it is known only once the step is planned again.
-                let is_unknown = name == "DisplayName" && item.revision.is_empty();
+                let is_unknown = name == "DisplayName" && will_be_renamed;
                 if is_unknown || after.get(name).is_some_and(|new| has_value(&item, name, new)) {
                     fields.insert(name.clone(), old.clone());
                 } else {
