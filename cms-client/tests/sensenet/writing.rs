@@ -92,13 +92,17 @@ async fn a_create_names_its_type_and_reports_the_name_that_was_given() {
 
 #[tokio::test]
 async fn a_rename_onto_a_name_in_use_is_not_sent() {
-    let stand_in = StandIn::start().await;
-    let item = stand_in.item(task(9, json!({}))).await;
-    // A hidden item gives a bare 404, where a missing one gives sensenet's own error.
-    let probe = "POST /Root/Content('t8')/GetCurrentUser";
-    stand_in.on(probe, wiremock::ResponseTemplate::new(404)).await;
-    assert_eq!(kind(stand_in.cms.update(&item, &Fields::new(), Some("t8".into())).await), Conflict);
-    assert_eq!(stand_in.lines().await, [probe]);
+    let hidden = wiremock::ResponseTemplate::new(404);
+    let visible = refusal(500, "UnknownAction", "InvalidContentActionException", "");
+    for in_use in [hidden, visible] {
+        let stand_in = StandIn::start().await;
+        let item = stand_in.item(task(9, json!({}))).await;
+        let probe = "POST /Root/Content('t8')/GetCurrentUser";
+        stand_in.on(probe, in_use).await;
+        let renamed = stand_in.cms.update(&item, &Fields::new(), Some("t8".into())).await;
+        assert_eq!(kind(renamed), Conflict);
+        assert_eq!(stand_in.lines().await, [probe]);
+    }
 }
 
 #[tokio::test]

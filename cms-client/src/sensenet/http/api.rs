@@ -134,7 +134,7 @@ impl Api {
     }
 
     /// Whether an id belongs to an item, seen or not. An operation on a hidden item gets a bare
-    /// 404, and on a missing one a 404 with a reason.
+    /// 404, and on a missing one a 404 with a reason. A visible one may not have the operation.
     pub async fn exists(&self, item: &Locator) -> Result<bool> {
         let resource = Resource::item(item)?.member("GetCurrentUser").select("Id");
         let reply = self.exchange(&resource, Some(&json!({}))).await?;
@@ -142,7 +142,7 @@ impl Api {
             _ if reply.status.is_success() => Ok(true),
             Some(_) if reply.status == StatusCode::NOT_FOUND => Ok(false),
             None if reply.status == StatusCode::NOT_FOUND => Ok(true),
-            Some(Error { kind: ErrorKind::Forbidden, .. }) => Ok(true),
+            Some(Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => Ok(true),
             own => Err(own.unwrap_or_else(|| by_status(reply.status, item))),
         }
     }

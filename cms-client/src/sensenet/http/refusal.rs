@@ -76,6 +76,12 @@ const CAUSES: &[Cause] = &[
         detail: "The item's state does not allow that. Read it again to see its state.",
     },
     Cause {
+        names: &["UnknownAction"],
+        phrases: &[],
+        kind: ErrorKind::Unsupported,
+        detail: "sensenet has no such operation for that type of item.",
+    },
+    Cause {
         names: &["LockedTreeException"],
         phrases: &[],
         kind: ErrorKind::Busy,
