@@ -14,14 +14,18 @@ use mcp_adapter::{CallOptions, Caller, Problem, Reply, Tool};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::tool_filter::ToolFilter;
+
 /// More calls than this, all waiting for a turn, would only cost memory and time out.
 const MOST_WAITING: usize = 1024;
 
 #[derive(Clone)]
-pub struct Client(Arc<Limited>);
-
-struct Limited {
+pub struct Client {
     caller: Caller,
+    limits: Arc<Limits>,
+}
+
+struct Limits {
     rate: Option<(NonZeroU32, DefaultDirectRateLimiter)>,
     turns: Arc<Semaphore>,
     waiting: AtomicUsize,
@@ -46,28 +50,36 @@ impl Client {
     /// With no `calls_per_second`, any rate is allowed.
     pub fn new(caller: Caller, calls_per_second: Option<NonZeroU32>, at_once: usize) -> Self {
         let limiter = |rate| (rate, RateLimiter::direct(Quota::per_second(rate)));
-        Self(Arc::new(Limited {
-            caller,
+        let limits = Arc::new(Limits {
             rate: calls_per_second.map(limiter),
             turns: Arc::new(Semaphore::new(at_once)),
             waiting: AtomicUsize::new(0),
-        }))
+        });
+        Self { caller, limits }
     }
 
     pub fn caller(&self) -> &Caller {
-        &self.0.caller
+        &self.caller
+    }
+
+    /// The same caller under the same limits, with only the tools that `filter` keeps.
+    pub fn narrowed(self, filter: &ToolFilter) -> Self {
+        Self { caller: self.caller.narrowed(|tool| filter.keeps(tool)), ..self }
     }
 
     /// The same caller in the same queue, for calls that have been counted already.
     pub fn without_rate(&self) -> Self {
-        let (caller, turns) = (self.0.caller.clone(), Arc::clone(&self.0.turns));
-        Self(Arc::new(Limited { caller, rate: None, turns, waiting: AtomicUsize::new(0) }))
+        let turns = Arc::clone(&self.limits.turns);
+        let limits = Arc::new(Limits { rate: None, turns, waiting: AtomicUsize::new(0) });
+        Self { caller: self.caller.clone(), limits }
     }
 
     /// Counts `calls` against the caller's rate: all of them, or none.
     pub fn charge(&self, calls: usize) -> Result<(), OverLimit> {
         let calls = NonZeroU32::new(calls.try_into().unwrap_or(u32::MAX));
-        let (Some((rate, limiter)), Some(calls)) = (&self.0.rate, calls) else { return Ok(()) };
+        let (Some((rate, limiter)), Some(calls)) = (&self.limits.rate, calls) else {
+            return Ok(());
+        };
         let (retry_after, advice) = match limiter.check_n(calls) {
             Ok(Ok(())) => return Ok(()),
             Ok(Err(until)) => (until.wait_time_from(limiter.clock().now()), "Wait, and try again"),
@@ -82,8 +94,8 @@ impl Client {
 
     /// Waits behind this caller's own calls, so that they cannot take every connection to the CMS.
     pub async fn turn(&self) -> Result<Permit, OverLimit> {
-        let turns = Arc::clone(&self.0.turns);
-        let place = Place::take(&self.0.waiting).ok_or_else(|| OverLimit {
+        let turns = Arc::clone(&self.limits.turns);
+        let place = Place::take(&self.limits.waiting).ok_or_else(|| OverLimit {
             detail: format!(
                 "{MOST_WAITING} of your calls are waiting already. Nothing was run. Let them \
                  finish, and try again."

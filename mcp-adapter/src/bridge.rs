@@ -56,7 +56,7 @@ impl Bridge {
 
     pub fn caller(self: &Arc<Self>, name: &str) -> Option<Caller> {
         let profile = Arc::clone(self.profiles.get(name)?);
-        Some(Caller { bridge: Arc::clone(self), profile })
+        Some(Caller { bridge: Arc::clone(self), profile, only_tools: None })
     }
 
     pub fn callers(self: &Arc<Self>) -> impl Iterator<Item = Caller> {

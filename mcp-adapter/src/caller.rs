@@ -64,6 +64,8 @@ impl Profile {
 pub struct Caller {
     pub(crate) bridge: Arc<Bridge>,
     pub(crate) profile: Arc<Profile>,
+    /// Set by [`Self::narrowed`].
+    pub(crate) only_tools: Option<Arc<[&'static str]>>,
 }
 
 impl Caller {
@@ -87,14 +89,30 @@ impl Caller {
         &self.profile.scope
     }
 
+    /// The same caller with fewer tools. A batch's steps and an undo are held to them too.
+    pub fn narrowed(&self, keep: impl Fn(&Tool) -> bool) -> Self {
+        let names = self.tools().filter(|tool| keep(tool)).map(Tool::name).collect();
+        Self { only_tools: Some(names), ..self.clone() }
+    }
+
+    fn is_given(&self, tool: &Tool) -> bool {
+        self.only_tools.as_ref().is_none_or(|names| names.contains(&tool.name()))
+    }
+
     /// The tools offered to this caller, in a fixed order.
     pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
-        all_tools().iter().filter(|tool| tool.is_offered(self.role(), &self.bridge.options))
+        let is_offered = |tool: &&Tool| tool.is_offered(self.role(), &self.bridge.options);
+        all_tools().iter().filter(is_offered).filter(|tool| self.is_given(tool))
     }
 
     /// The tool of this name, or why this caller cannot have it.
     pub fn tool(&self, name: &str) -> Result<&'static Tool> {
-        catalog::offered(name, self.role(), &self.bridge.options)
+        let tool = catalog::offered(name, self.role(), &self.bridge.options)?;
+        if !self.is_given(tool) {
+            let detail = format!("{name} is not among the tools that you were given.");
+            return Err(Problem::forbidden(detail));
+        }
+        Ok(tool)
     }
 
     /// The same for a door that means to call it, so that a refusal is logged and counted.

@@ -49,11 +49,18 @@ pub struct Limits {
     /// The largest file whose bytes the journal keeps when they are replaced.
     pub undo_file_bytes: u64,
     pub batch_steps: usize,
+    /// How long a write that got no answer may still reach the CMS.
+    pub late_write: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { file_bytes: 2 << 30, undo_file_bytes: 64 << 20, batch_steps: 500 }
+        Self {
+            file_bytes: 2 << 30,
+            undo_file_bytes: 64 << 20,
+            batch_steps: 500,
+            late_write: Duration::from_secs(300),
+        }
     }
 }
 

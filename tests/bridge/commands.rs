@@ -60,6 +60,21 @@ async fn a_call_that_fails_prints_only_its_problem_on_standard_error() {
     }
 }
 
+#[tokio::test]
+async fn a_batch_with_failed_steps_prints_their_count_and_exits_with_1() {
+    let setup = Setup::new();
+    for (names, failed) in [(["A", "B"], 0), (["A", "C"], 1), (["B", "C"], 2)] {
+        let steps = names.map(|name| {
+            let arguments = json!({"parent": "/Root/Content", "type": "Folder", "name": name});
+            json!({"tool": "create_content", "arguments": arguments})
+        });
+        let batch = json!({"steps": steps, "atomic": false}).to_string();
+        let output = setup.run(&["call", "apply_changes", &batch]).await;
+        let result: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+        assert_eq!((&result["failed"], output.code), (&json!(failed), Some(failed.min(1))));
+    }
+}
+
 async fn doctor_checks_each_caller_and_each_root(backend: Backend) {
     let setup = Setup::on(backend).caller("site", "reader", &["/Root/Content"]);
     let well = setup.run(&["doctor", "--toolsets", "docs"]).await;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mcp_adapter::Problem;
+use mcp_adapter::{Problem, shapes::BatchResult};
 use serde_json::Value;
 
 use super::{as_local_caller, complain, print};
@@ -36,9 +36,11 @@ impl Call {
             if io::stdout().is_terminal() {
                 print(format_args!("{:#}", serde_json::from_str::<Value>(&json)?))?;
             } else {
-                print(json)?;
+                print(&json)?;
             }
-            Ok(ExitCode::SUCCESS)
+            let has_failed_steps =
+                serde_json::from_str(&json).is_ok_and(|batch: BatchResult| batch.failed > 0);
+            Ok(if has_failed_steps { ExitCode::FAILURE } else { ExitCode::SUCCESS })
         })
         .await
     }

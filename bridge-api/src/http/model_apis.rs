@@ -61,7 +61,8 @@ impl Choice {
 )]
 pub async fn definitions(client: Client, choice: Query<Choice>) -> Answer {
     let (format, is_strict, filter) = choice.into_inner().parse()?;
-    let tools = client.caller().tools().filter(|tool| filter.keeps(tool));
+    let client = client.narrowed(&filter);
+    let tools = client.caller().tools();
     Ok(HttpResponse::Ok().json(format.definitions(tools.map(|tool| &tool.definition), is_strict)))
 }
 
@@ -87,6 +88,7 @@ pub async fn calls(
 ) -> Answer {
     let sent = body::read(&state, &request, payload).await?;
     let (format, _, filter) = choice.into_inner().parse()?;
+    let client = client.narrowed(&filter);
     let turn = serde_json::from_slice(input::without_bom(&sent)).map_err(|error| {
         let fault = input::json_fault(&error);
         Problem::invalid_arguments(format!("{fault} Send the model's turn as its API returned it."))
@@ -102,17 +104,13 @@ pub async fn calls(
 
     let key = tools::idempotency_key(&request)?;
     let is_read = |name: &str| client.caller().tool(name).is_ok_and(Tool::is_read_only);
-    let run = async |call: &ToolCall| run(&client, &filter, key, call).await;
+    let run = async |call: &ToolCall| run(&client, key, call).await;
     let outcomes = llm::run_turn(&calls, is_read, run).await;
     Ok(HttpResponse::Ok().json(format.results(&calls, outcomes)))
 }
 
-async fn run(client: &Client, filter: &ToolFilter, key: Option<&str>, call: &ToolCall) -> Outcome {
+async fn run(client: &Client, key: Option<&str>, call: &ToolCall) -> Outcome {
     let tool = client.caller().tool_to_call(&call.name)?;
-    if !filter.keeps(tool) {
-        let detail = format!("{} is not among the tools that you were given.", call.name);
-        return Err(Problem::forbidden(detail));
-    }
     let mut arguments = call.arguments.clone()?;
     if let Some(key) = key.filter(|_| tool.takes("idempotencyKey")) {
         let mut read = tool.read_arguments(arguments)?;

@@ -41,9 +41,8 @@ pub struct TextBlock {
     responses((status = 200, description = "The tools.", body = Vec<super::openapi::ToolDefinition>)),
 )]
 pub async fn list(client: Client, filter: Query<TypedFilter>) -> Answer {
-    let filter = filter.parse()?;
-    let tools = client.caller().tools().filter(|tool| filter.keeps(tool));
-    Ok(HttpResponse::Ok().json(tool_filter::definitions(tools)))
+    let client = client.narrowed(&filter.parse()?);
+    Ok(HttpResponse::Ok().json(tool_filter::definitions(client.caller().tools())))
 }
 
 pub async fn call(

@@ -207,11 +207,14 @@ pub struct Limits {
     pub cms_connections: NonZeroU16,
     #[serde(deserialize_with = "values::whole")]
     pub client_timeout_seconds: NonZeroU32,
+    #[serde(deserialize_with = "values::whole")]
+    pub late_write_seconds: NonZeroU32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        let mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps } = Default::default();
+        let mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps, .. } =
+            Default::default();
         Self {
             body_bytes: 16 << 20,
             file_bytes,
@@ -221,6 +224,7 @@ impl Default for Limits {
             cms_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
             cms_connections: const { NonZeroU16::new(64).unwrap() },
             client_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
+            late_write_seconds: const { NonZeroU32::new(300).unwrap() },
         }
     }
 }
@@ -284,7 +288,9 @@ impl Settings {
         options.retention = seconds(24 * 3600) * self.journal.retention_days.into();
         options.content_cache = seconds(self.cache.content_seconds);
         let Limits { file_bytes, undo_file_bytes, batch_steps, .. } = self.limits;
-        options.limits = mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps };
+        let late_write = seconds(self.limits.late_write_seconds.get());
+        options.limits =
+            mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps, late_write };
         options.packs.catalog = self.packs.catalog.clone().unwrap_or(options.packs.catalog);
         options.packs.dir = self.packs.dir.clone().unwrap_or(options.packs.dir);
         options

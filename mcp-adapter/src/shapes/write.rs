@@ -32,6 +32,9 @@ pub struct BatchResult {
     pub change_id: Option<String>,
     /// One for each step, in order.
     pub results: Vec<StepResult>,
+    /// How many steps failed.
+    #[serde(default)]
+    pub failed: usize,
     pub undoable: bool,
     pub dry_run: bool,
 }
@@ -73,6 +76,7 @@ impl BatchResult {
             StepResult::Failed(failed) => failed.error.change_id.clone(),
         });
         let undoable = changing().next().is_some() && changing().all(|write| write.undoable);
-        Self { change_id, undoable, dry_run, results }
+        let failed = results.iter().filter(|it| matches!(it, StepResult::Failed(_))).count();
+        Self { change_id, undoable, dry_run, failed, results }
     }
 }

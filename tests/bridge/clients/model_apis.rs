@@ -61,6 +61,28 @@ async fn a_filter_narrows_what_is_offered_and_what_runs() {
 }
 
 #[tokio::test]
+async fn a_filter_holds_for_the_steps_of_a_batch_and_for_an_undo() {
+    let bridge = Setup::new().start().await;
+    let made = bridge.ok("create_content", folder("Old")).await;
+    let batch = |tool, arguments| json!({"steps": [{"tool": tool, "arguments": arguments}]});
+    let edit = json!({"contentId": "/Root/Content/Old", "fields": {"Description": "Edited"}});
+    let calls = [
+        ("apply_changes", batch("create_content", folder("New"))),
+        ("undo_change", json!({"changeId": made["changeId"]})),
+        ("apply_changes", batch("update_content", edit)),
+    ];
+    for (filter, last) in [
+        ("&toolsets=changes", "forbidden"),
+        ("&tools=apply_changes,undo_change,update_content", "ok"),
+    ] {
+        let results = results(&bridge, filter, &calls).await;
+        let codes: Vec<_> = results.iter().map(|it| it["code"].as_str().unwrap_or("ok")).collect();
+        assert_eq!(codes, ["forbidden", "forbidden", last], "{filter}");
+    }
+    assert_eq!(bridge.ok("list_changes", json!({})).await["total"], 2);
+}
+
+#[tokio::test]
 async fn a_turn_sent_again_with_its_key_writes_once() {
     let bridge = Setup::new().start().await;
     let turn = turn(&[("create_content", folder("A")), ("create_content", folder("B"))]);

@@ -49,6 +49,7 @@ impl Toolbox {
             toolbox.drop_writes();
         }
         ensure!(!toolbox.entries.is_empty(), "there is no tool to offer. Check toolsets");
+        toolbox.caller = caller.narrowed(|tool| toolbox.entry(tool.name()).is_some());
         Ok(toolbox)
     }
 
@@ -108,15 +109,8 @@ impl Toolbox {
 
     fn missing(&self, name: &str) -> Problem {
         match self.caller.tool(name) {
-            Ok(tool) if tool.is_read_only() => {
-                Problem::forbidden(format!("{name} is not offered."))
-            }
-            Ok(_) => Problem::forbidden(format!(
-                "{name} is not offered. It writes, which takes --write, and a place in --tools if \
-                 that is given."
-            )),
             Err(problem) if all_tools().iter().any(|tool| tool.name() == name) => problem,
-            Err(_) => {
+            _ => {
                 let hint = suggestion(name, self.definitions().map(|tool| &*tool.name));
                 Problem::unknown_tool(format!("There is no tool {name:.100}. {hint}"))
             }

@@ -87,7 +87,9 @@ pub async fn attempt(caller: &Caller, key: &str, fingerprint: Fingerprint) -> Re
         caller.scope().admit(entry.path())?;
     }
     if !receipt.result.is_empty() {
-        return stored(&receipt.result).map(Attempt::Repeat);
+        // Counted again, since older releases stored no count of failed steps.
+        let first: BatchResult = stored(&receipt.result)?;
+        return Ok(Attempt::Repeat(BatchResult::new(first.results, false)));
     }
     let steps = match &first {
         Some(record) if record.header.atomic && record.change.status == Status::Unknown => {

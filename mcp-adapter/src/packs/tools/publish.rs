@@ -192,7 +192,7 @@ fn step(planner: impl Planner + 'static) -> Step {
 
 impl Publication {
     /// From the writes alone, so that a retry gets the first answer whatever the folder holds now.
-    fn of(BatchResult { change_id, results, undoable, dry_run }: BatchResult) -> Option<Self> {
+    fn of(BatchResult { change_id, results, undoable, dry_run, .. }: BatchResult) -> Option<Self> {
         let writes = results.into_iter().map(|result| match result {
             StepResult::Write(write) => Some(write),
             StepResult::Failed(_) => None,

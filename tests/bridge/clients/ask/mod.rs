@@ -68,6 +68,20 @@ async fn only_the_named_tools_are_offered_or_run() {
 }
 
 #[tokio::test]
+async fn the_steps_of_a_batch_are_held_to_the_named_tools() {
+    let (tool, arguments) = create("New");
+    let batch = json!({"steps": [{"tool": tool, "arguments": arguments}]});
+    let model = Script::of(&[calls(&[("apply_changes", batch)]), says("No.")]);
+    let setup = model.setup();
+    setup
+        .run(&["ask", "Go.", "--write", "--tools", "apply_changes,update_content"])
+        .await
+        .success();
+    assert_eq!(model.results()[0]["code"], "forbidden");
+    assert!(!exists(&setup, "New").await);
+}
+
+#[tokio::test]
 async fn the_changes_are_listed_with_commands_that_undo_them_also_after_a_failure() {
     let mut preview = create("Preview");
     preview.1["dryRun"] = true.into();
