@@ -10,6 +10,7 @@ mod caller;
 mod catalog;
 mod changes;
 mod journal;
+pub mod litter;
 mod manual;
 mod options;
 mod packs;

@@ -205,3 +205,64 @@ async fn a_bad_name_in_the_target_is_found_before_any_folder_is_made() {
     }
     assert_eq!(bridge.ok("list_children", json!({"contentId": documents})).await["total"], 0);
 }
+
+#[tokio::test]
+async fn hidden_files_litter_and_the_bridges_own_files_stay_behind_and_are_counted() {
+    let setup = Setup::new();
+    let hidden = [".env", ".git/config", "sub/.npmrc"];
+    let litter = [
+        ".DS_Store",
+        "sub/THUMBS.DB",
+        "desktop.ini",
+        "~$report.docx",
+        "__MACOSX/._a.txt",
+        "._a.txt",
+        ".~lock.a.odt#",
+        "a.txt~",
+        "~WRL0001.tmp",
+    ];
+    for name in hidden.iter().chain(&litter).chain(&["a.txt", "sub/b.txt"]) {
+        setup.write(&format!("up/{name}"), name);
+    }
+    setup.write("up/bridge.toml", "data_dir = 'state'");
+    let run =
+        async |line: &[&str]| setup.run(&[line, &["--config", "up/bridge.toml"]].concat()).await;
+    let stored = async |folder: &str| {
+        run(&["download", &format!("/Root/Content/{folder}"), folder]).await.success();
+        tree(&setup.folder().join(folder)).into_keys().collect::<Vec<_>>()
+    };
+
+    let output = run(&["upload", "up", "/Root/Content/Plain"]).await;
+    assert_eq!(output.success(), "2 uploaded, 0 unchanged, 0 failed, 14 skipped\n");
+    assert!(output.stderr.contains("skipped: up/.env: hidden. To send it, add --hidden"));
+    assert_eq!(stored("Plain").await, ["a.txt", "sub", "sub/b.txt"]);
+
+    let output = run(&["upload", "up", "/Root/Content/All", "--hidden"]).await;
+    assert_eq!(output.success(), "5 uploaded, 0 unchanged, 0 failed, 11 skipped\n");
+    let all = [".env", ".git", ".git/config", "a.txt", "sub", "sub/.npmrc", "sub/b.txt"];
+    assert_eq!(stored("All").await, all);
+
+    run(&["upload", "up/.env", "/Root/Content/Named/"]).await.success();
+    assert_eq!(stored("Named").await, [".env"]);
+}
+
+#[tokio::test]
+async fn a_download_counts_what_is_no_file_and_makes_no_folder_for_it() {
+    let bridge = Setup::new().start().await;
+    let workspace = bridge.workspace().await;
+    for name in ["one", "two"] {
+        bridge.create(&workspace.tasks, "Task", name, json!({})).await;
+    }
+    bridge.write_text(&format!("{}/a.txt", workspace.documents), "a").await;
+    let (task, down) = (format!("{}/one", workspace.tasks), bridge.setup.folder().join("down"));
+
+    for (source, count) in [(&workspace.tasks, 2), (&task, 1)] {
+        let output = bridge.setup.run(&["download", source, "down"]).await;
+        let expected = format!("0 downloaded, 0 unchanged, 0 failed, {count} skipped\n");
+        assert_eq!(output.success(), expected);
+        assert!(output.stderr.contains(&format!("skipped: {task}")) && !down.exists());
+    }
+    let output = bridge.setup.run(&["download", &workspace.path, "down/"]).await;
+    assert_eq!(output.success(), "1 downloaded, 0 unchanged, 0 failed, 2 skipped\n");
+    assert_eq!(tree(&down).into_keys().collect::<Vec<_>>(), ["Documents", "Documents/a.txt"]);
+}

@@ -75,7 +75,7 @@ async fn dispatch(Cli { command, flags }: Cli) -> Result<ExitCode> {
         Command::Stdio => stdio::run(settings(LogLevel::Info)?).await,
         Command::Tools(tools) => tools.run(&settings(LogLevel::Warn)?),
         Command::Call(call) => call.run(settings(LogLevel::Error)?).await,
-        Command::Upload(upload) => upload.run(settings(LogLevel::Warn)?).await,
+        Command::Upload(upload) => upload.run(settings(LogLevel::Warn)?, &flags).await,
         Command::Download(download) => download.run(settings(LogLevel::Warn)?).await,
         Command::Openapi(openapi) => openapi.run(&settings(LogLevel::Warn)?),
         Command::Doctor => doctor::run(&flags).await,

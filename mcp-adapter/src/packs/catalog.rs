@@ -9,11 +9,11 @@ use semver::Version;
 use super::{
     Files, MOST_PACK_BYTES, MOST_PACK_FILES, MOST_TEXT_BYTES,
     manifest::Manifest,
-    path::{PackPath, is_hidden},
+    path::PackPath,
     reference::{PackId, Reference, Wanted, parse_version},
     text,
 };
-use crate::{Caller, Code, Problem, Result, problem::Found, scope::Scope};
+use crate::{Caller, Code, Problem, Result, litter::is_hidden, problem::Found, scope::Scope};
 
 pub const PARALLEL_READS: usize = 8;
 

@@ -7,14 +7,12 @@ use std::{
 
 use cms_client::check_name;
 
+use crate::litter::is_hidden;
+
 /// Names with `/` between them, each of which the CMS can store. It cannot lead out of the pack,
 /// and no part of it is hidden.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PackPath(String);
-
-pub fn is_hidden(name: &str) -> bool {
-    name.starts_with('.')
-}
 
 impl PackPath {
     pub fn manifest() -> Self {

@@ -13,10 +13,13 @@ use super::{
     Files, MOST_PACK_BYTES, MOST_PACK_FILES, MOST_TEXT_BYTES,
     disk::At,
     manifest::{Findings, Manifest, Place},
-    path::{PackPath, is_hidden},
+    path::PackPath,
     text,
 };
-use crate::{Problem, Result};
+use crate::{
+    Problem, Result,
+    litter::{is_hidden, is_litter},
+};
 
 /// Errors of its methods are sentences for a finding or a problem.
 pub struct PackFolder(PathBuf);
@@ -143,7 +146,7 @@ impl Source {
     fn add_folder(&mut self, own: &PackPath, place: &Place) {
         let is_shown = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            !is_hidden(&name) && name != "__pycache__"
+            !is_hidden(&name) && !is_litter(&name)
         };
         let walk = WalkDir::new(own.under(&self.folder.0)).follow_links(true).sort_by_file_name();
         let mut walk = walk.into_iter().filter_entry(is_shown);

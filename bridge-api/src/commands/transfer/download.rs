@@ -36,6 +36,8 @@ struct Downloader {
     caller: Caller,
     options: Options,
     tally: Tally,
+    /// The folder that was named. Unlike those below it, it may be reached through a link.
+    top: PathBuf,
 }
 
 impl Download {
@@ -45,21 +47,17 @@ impl Download {
             let item = find(&caller, &path).await?;
             let item = item.ok_or_else(|| cms_client::Error::no_item(&path))?;
             let tally = Tally::new("downloaded", options.dry_run, item.size.unwrap_or(0))?;
-            let mut downloader = Downloader { caller, options, tally };
-
             let names_folder =
                 local.is_dir() || local.to_string_lossy().ends_with(std::path::is_separator);
             let is_file_name = is_file(&item) && !names_folder;
-            let folder = if is_file_name { folder_of(&local) } else { &local };
-            if !options.dry_run {
-                fs::create_dir_all(folder)
-                    .with_context(|| format!("the folder {} cannot be made", folder.display()))?;
-            }
+            let top = if is_file_name { folder_of(&local) } else { &local };
+            let mut downloader = Downloader { caller, options, tally, top: top.to_owned() };
             if is_file(&item) {
+                downloader.make_folder(top)?;
                 let target = if is_file_name { local } else { inside(&local, &item.name)? };
                 downloader.fetch_and_count(&item, &target).await?;
             } else {
-                downloader.fetch_contents(&item, &local, true).await?;
+                downloader.fetch_contents(&item, &local).await?;
             }
             downloader.tally.finish()
         })
@@ -92,13 +90,9 @@ fn present(path: &Path) -> Result<Option<fs::Metadata>> {
 }
 
 impl Downloader {
-    /// `is_made` tells whether `local` has been made, or checked, already.
-    async fn fetch_contents(
-        &mut self,
-        folder: &Item,
-        local: &Path,
-        mut is_made: bool,
-    ) -> Result<()> {
+    /// Any item can have children. One that is no folder gets a local folder only for its files.
+    async fn fetch_contents(&mut self, folder: &Item, local: &Path) -> Result<()> {
+        let is_folder = ["Folder", "Library"].iter().any(|end| folder.type_name.ends_with(end));
         let mut cursor = None;
         loop {
             let arguments = json!({"contentId": folder.id, "limit": 200, "cursor": cursor});
@@ -106,19 +100,19 @@ impl Downloader {
                 Ok(page) => page,
                 Err(error) => return self.tally.fail(&folder.path, error),
             };
-            // A task or a memo is no folder, though it could have children.
-            let is_folder = ["Folder", "Library"].iter().any(|end| folder.type_name.ends_with(end));
-            if !is_made && (is_folder || !page.items.is_empty()) {
+            if is_folder || page.items.iter().any(is_file) {
                 if let Err(error) = self.make_folder(local) {
                     return self.tally.fail(&folder.path, error);
                 }
-                is_made = true;
+            } else if cursor.is_none() && page.items.is_empty() {
+                let reason = format_args!("no file, but of the type {}", folder.type_name);
+                self.tally.skip(&folder.path, reason);
             }
             self.tally.bar.inc_length(page.items.iter().filter_map(|item| item.size).sum());
             for item in &page.items {
                 match inside(local, &item.name) {
                     Ok(target) if is_file(item) => self.fetch_and_count(item, &target).await?,
-                    Ok(target) => Box::pin(self.fetch_contents(item, &target, false)).await?,
+                    Ok(target) => Box::pin(self.fetch_contents(item, &target)).await?,
                     Err(error) => self.tally.fail(&item.path, error)?,
                 }
             }
@@ -129,7 +123,13 @@ impl Downloader {
         }
     }
 
+    /// Makes the folders above it too.
     fn make_folder(&self, local: &Path) -> Result<()> {
+        let Some(parent) = local.parent().filter(|_| local != self.top) else {
+            let made = if self.options.dry_run { Ok(()) } else { fs::create_dir_all(local) };
+            return made.with_context(|| format!("the folder {} cannot be made", local.display()));
+        };
+        self.make_folder(parent)?;
         match present(local)? {
             Some(found) => ensure!(found.is_dir(), "{} is not a folder.", local.display()),
             None if self.options.dry_run => {}

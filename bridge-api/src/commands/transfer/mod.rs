@@ -1,6 +1,7 @@
 //! `upload` and `download`. A file that fails is reported, and the others still go.
 
 mod download;
+mod exclusions;
 mod tally;
 mod upload;
 

@@ -22,6 +22,7 @@ pub struct Tally {
     copied: u64,
     unchanged: u64,
     failed: u64,
+    skipped: u64,
 }
 
 impl Tally {
@@ -29,7 +30,16 @@ impl Tally {
     pub fn new(verb: &'static str, is_dry_run: bool, bytes: u64) -> Result<Self> {
         let style = "{bar:30} {bytes}/{total_bytes} {bytes_per_sec} {wide_msg}";
         let bar = ProgressBar::new(bytes).with_style(ProgressStyle::with_template(style)?);
-        Ok(Self { bar, verb, is_dry_run, bytes_done: 0, copied: 0, unchanged: 0, failed: 0 })
+        Ok(Self {
+            bar,
+            verb,
+            is_dry_run,
+            bytes_done: 0,
+            copied: 0,
+            unchanged: 0,
+            failed: 0,
+            skipped: 0,
+        })
     }
 
     /// An error means that it is no use to go on.
@@ -60,15 +70,23 @@ impl Tally {
         Ok(())
     }
 
-    pub fn note(&self, line: impl Display) {
+    pub fn skip(&mut self, what: impl Display, reason: impl Display) {
+        self.skipped += 1;
+        self.note(format_args!("skipped: {what}: {reason}"));
+    }
+
+    fn note(&self, line: impl Display) {
         self.bar.suspend(|| complain(line));
     }
 
     pub fn finish(&self) -> Result<ExitCode> {
         self.bar.finish_and_clear();
-        let Self { verb, copied, unchanged, failed, .. } = self;
+        let Self { verb, copied, unchanged, failed, skipped, .. } = self;
+        let skipped = if *skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
         let mood = if self.is_dry_run { "would be " } else { "" };
-        print(format_args!("{copied} {mood}{verb}, {unchanged} unchanged, {failed} failed"))?;
+        print(format_args!(
+            "{copied} {mood}{verb}, {unchanged} unchanged, {failed} failed{skipped}"
+        ))?;
         Ok(if *failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

@@ -15,10 +15,15 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::{
-    Options, call, chunks, find, is_file,
+    Options, call, chunks,
+    exclusions::Exclusions,
+    find, is_file,
     tally::{Outcome, Tally},
 };
-use crate::{commands::as_local_caller, settings::Settings};
+use crate::{
+    commands::as_local_caller,
+    settings::{Flags, Settings},
+};
 
 #[derive(clap::Args)]
 pub struct Upload {
@@ -26,6 +31,9 @@ pub struct Upload {
     local: PathBuf,
     /// Where it goes, such as /Root/Content/Team/Documents. Missing folders are made
     path: String,
+    /// Also send hidden files and folders, such as .env and .git
+    #[arg(long)]
+    hidden: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -34,6 +42,7 @@ struct Uploader {
     caller: Caller,
     options: Options,
     limits: mcp_adapter::Limits,
+    exclusions: Exclusions,
     tally: Tally,
 }
 
@@ -45,18 +54,20 @@ enum Folder {
 }
 
 impl Upload {
-    pub async fn run(self, settings: Settings) -> Result<ExitCode> {
-        let Self { local, path: typed, options } = self;
+    pub async fn run(self, settings: Settings, flags: &Flags) -> Result<ExitCode> {
+        let Self { local, path: typed, hidden, options } = self;
         let path: RepoPath = typed.parse()?;
         let source =
             fs::metadata(&local).with_context(|| format!("{} cannot be read", local.display()))?;
         ensure!(source.is_dir() || source.is_file(), "{} is no file or folder", local.display());
         let limits = settings.bridge_options().limits;
+        let own = [Some(settings.data_dir.clone()), flags.config.clone()];
 
         as_local_caller(settings, async |caller| {
             caller.tool("write_file")?;
-            let tally = Tally::new("uploaded", options.dry_run, bytes_in(&local))?;
-            let mut uploader = Uploader { caller, options, limits, tally };
+            let exclusions = Exclusions::new(hidden, own.iter().flatten().map(PathBuf::as_path));
+            let tally = Tally::new("uploaded", options.dry_run, bytes_in(&local, &exclusions))?;
+            let mut uploader = Uploader { caller, options, limits, exclusions, tally };
             if source.is_dir() {
                 let folder = uploader.make_folders(&path).await?;
                 uploader.send_contents(&local, &path, folder).await?;
@@ -77,8 +88,12 @@ impl Upload {
     }
 }
 
-fn bytes_in(local: &Path) -> u64 {
-    let entries = WalkDir::new(local).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+fn bytes_in(local: &Path, exclusions: &Exclusions) -> u64 {
+    let entries = WalkDir::new(local).into_iter().filter_entry(|entry| {
+        let is_sent = |found| exclusions.reason(entry.path(), &found).is_none();
+        entry.depth() == 0 || fs::symlink_metadata(entry.path()).is_ok_and(is_sent)
+    });
+    let entries = entries.filter_map(|entry| entry.ok()?.metadata().ok());
     entries.filter(|entry| entry.is_file()).map(|file| file.len()).sum()
 }
 
@@ -100,19 +115,19 @@ impl Uploader {
             Err(error) => return self.tally.fail(local.display(), error.into()),
         };
         entries.sort_by_key(fs::DirEntry::file_name);
+        entries.retain(|entry| {
+            let path = entry.path();
+            let reason = entry.metadata().ok().and_then(|it| self.exclusions.reason(&path, &it));
+            reason.map(|reason| self.tally.skip(path.display(), reason)).is_none()
+        });
         let key = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().to_lowercase();
         let mut uses = HashMap::<String, u32>::new();
         entries.iter().for_each(|entry| *uses.entry(key(entry)).or_default() += 1);
 
         for entry in entries {
             let (local, kind) = (entry.path(), entry.file_type()?);
-            // A link can lead to what was never meant to be published.
-            if !kind.is_dir() && !kind.is_file() {
-                self.tally
-                    .note(format_args!("skipped: {}: a link or special file", local.display()));
-                continue;
-            }
             let path = match uses[&key(&entry)] {
+                _ if !kind.is_dir() && !kind.is_file() => Err(anyhow!("It cannot be read.")),
                 1 => child_path(path, &local),
                 _ => Err(anyhow!(
                     "Another name here differs only in letter case, and the CMS would take both \
