@@ -4,13 +4,14 @@ use std::{fs, io, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use cms_client::{Cms, embedded, sensenet};
-use mcp_adapter::{Bridge, Caller, CallerSettings};
+use mcp_adapter::{Bridge, Caller, CallerSettings, Role};
 use secrecy::SecretString;
 
 use crate::{
     input,
     metrics::Metrics,
     settings::{LOCAL_CALLER, Settings, seconds},
+    shared_key::SharedKey,
 };
 
 /// Who is at the other end when the local caller calls.
@@ -25,6 +26,7 @@ pub struct App {
     pub settings: Settings,
     pub bridge: Arc<Bridge>,
     pub metrics: Arc<Metrics>,
+    shared_key: Option<SharedKey>,
 }
 
 impl App {
@@ -61,7 +63,15 @@ impl App {
         options.on_call = Some(Arc::new(move |tool, error, took| {
             observer.record_call(tool, error, took);
         }));
-        Ok(Self { bridge: Bridge::new(options, callers), settings, metrics })
+        let has_shared_key = matches!(backend, Backend::Sensenet { shared_key: Some(_), .. });
+        let shared_key = has_shared_key.then(|| SharedKey::new(backend.connect(None, None)));
+        Ok(Self { bridge: Bridge::new(options, callers), settings, metrics, shared_key })
+    }
+
+    /// The shared key, if this named caller falls back to it and is below `admin`.
+    pub fn shared_key_of(&self, caller: &str) -> Option<&SharedKey> {
+        let (key, caller) = (self.shared_key.as_ref()?, self.settings.callers.get(caller)?);
+        (caller.api_key.is_none() && caller.role < Role::Admin).then_some(key)
     }
 
     pub fn local_caller(&self) -> Caller {

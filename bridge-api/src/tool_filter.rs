@@ -23,6 +23,19 @@ pub struct TypedFilter {
 }
 
 impl TypedFilter {
+    /// For a filter that decides what may run. An empty part is mostly a variable that was never
+    /// set, and would let every tool through.
+    pub fn parse_as_guard(&self) -> Result<ToolFilter, Problem> {
+        let parts = [("tools", &self.tools), ("toolsets", &self.toolsets), ("role", &self.role)];
+        for (name, part) in parts {
+            if part.as_deref().is_some_and(|part| comma_separated(part).next().is_none()) {
+                let detail = format!("{name} is empty. Give it a value, or leave it out.");
+                return Err(Problem::invalid_arguments(detail));
+            }
+        }
+        self.parse()
+    }
+
     pub fn parse(&self) -> Result<ToolFilter, Problem> {
         let refuse = |name: &'static str| {
             move |reason: String| Problem::invalid_arguments(format!("{name}: {reason}."))

@@ -5,9 +5,12 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::support::{Backend, Setup, StandIn, column, send, token_of};
+use crate::support::{Backend, Sensenet, Setup, StandIn, column, send, token_of, unique};
 
-on_both_backends!(two_callers_learn_nothing_of_each_other_and_are_each_an_author);
+on_both_backends!(
+    two_callers_learn_nothing_of_each_other_and_are_each_an_author;
+    live only: a_shared_key_serves_a_reader_only_while_its_user_is_no_administrator,
+);
 
 #[tokio::test]
 async fn only_a_callers_own_token_in_the_header_gets_in() {
@@ -53,7 +56,8 @@ async fn the_cms_gets_the_callers_key_and_never_the_token() {
         async { HttpResponse::NotFound().finish() }
     });
     let setup = Setup::new().set("sensenet.url", &cms.url).set("sensenet.api_key", "shared-key");
-    let setup = setup.caller("a", "reader", &["/Root"]).caller("b", "reader", &["/Root"]);
+    let setup =
+        setup.caller("a", "reader", &["/Root"]).caller_without_identity("b", "admin", &["/Root"]);
     let bridge = setup.set("callers.a.api_key", "own-key").start().await;
 
     for (caller, key, other_key) in [("a", "own-key", "shared-key"), ("b", "shared-key", "own-key")]
@@ -104,4 +108,77 @@ async fn two_callers_learn_nothing_of_each_other_and_are_each_an_author(backend:
             assert!(listed.as_ref().map_or(true, |page: &Value| page["total"] == 0), "{listed:?}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_caller_below_admin_does_not_fall_back_to_the_embedded_administrator() {
+    for role in ["reader", "editor"] {
+        let setup = Setup::new().caller_without_identity("site", role, &["/Root/Content"]);
+        // The embedded repository does not use a key.
+        let setup = setup.set("callers.site.api_key", "a-key");
+        assert!(setup.run(&["serve"]).await.failure().contains("Set callers.site.user"));
+        let doctor = setup.run(&["doctor"]).await;
+        assert!(doctor.code == Some(1) && doctor.stdout.contains("Set callers.site.user"));
+        let bridge = setup.set("callers.site.user", "admin").start().await;
+        bridge.as_caller("site").ok("list_children", json!({})).await;
+    }
+    let bridge = Setup::new().caller_without_identity("ops", "admin", &["/Root"]).start().await;
+    bridge.as_caller("ops").ok("list_children", json!({})).await;
+}
+
+#[tokio::test]
+async fn a_caller_below_admin_gets_no_door_with_an_administrators_shared_key() {
+    let cms = StandIn::start(|_, _| async {
+        HttpResponse::Ok().json(json!({"d": {"Id": 1, "Path": "/Root/IMS/BuiltIn/Portal/Admin"}}))
+    });
+    let setup = Setup::new().set("sensenet.url", &cms.url).set("sensenet.api_key", "shared-key");
+    let setup = setup.caller_without_identity("site", "editor", &["/Root"]);
+    let setup = setup.caller_without_identity("ops", "admin", &["/Root"]);
+    let bridge = setup.caller("named", "reader", &["/Root"]).start().await;
+
+    for (method, path) in [
+        (Method::POST, "/mcp/tools/server_info"),
+        (Method::POST, "/mcp"),
+        (Method::GET, "/mcp/sse"),
+        (Method::GET, "/mcp/ws"),
+        (Method::POST, "/mcp/tool-calls?format=openai"),
+        (Method::GET, "/files/Root/a.txt"),
+        (Method::PUT, "/files/Root/a.txt"),
+    ] {
+        let response = send(bridge.as_caller("site").request(method, path)).await;
+        assert!(response.refusal(403, "forbidden").contains("callers.site.api_key"), "{path}");
+    }
+    for caller in ["ops", "named"] {
+        bridge.as_caller(caller).ok("server_info", json!({})).await;
+    }
+    let doctor = bridge.setup.run(&["doctor"]).await.stdout;
+    assert!(doctor.contains("FAIL  callers.site: The caller site has no api_key"), "{doctor}");
+    assert!(doctor.contains("ok    callers.named: reader"), "{doctor}");
+}
+
+async fn a_shared_key_serves_a_reader_only_while_its_user_is_no_administrator(backend: Backend) {
+    let admin = Setup::on(backend).set("local.role", "admin").start().await;
+    let root = admin.workspace().await.path;
+    let (_, user) = admin.setup.clone().with_own_user(&admin, "shared", &root).await;
+    let key = Sensenet::from_environment().new_api_key(&user["id"]).await;
+    let setup = Setup::on(backend).set("sensenet.api_key", key);
+    let setup = setup.caller_without_identity("site", "reader", &[&root]);
+    let read = async || {
+        let bridge = setup.start().await;
+        bridge.as_caller("site").call("get_content", json!({"contentId": root})).await
+    };
+    read().await.unwrap();
+
+    let inner = admin.ok("create_group", json!({"name": unique("Inner")})).await["item"].take();
+    admin.ok("update_group", json!({"group": inner["id"], "add": [user["id"]]})).await;
+    let built_in = "/Root/IMS/BuiltIn/Portal/Administrators";
+    admin.ok("update_group", json!({"group": built_in, "add": [inner["id"]]})).await;
+    let outcome = read().await;
+    admin.ok("update_group", json!({"group": built_in, "remove": [inner["id"]]})).await;
+    assert_eq!(outcome.unwrap_err()["code"], "forbidden");
+    read().await.unwrap();
+
+    let public = "/Root/IMS/Public/Administrators";
+    admin.ok("update_group", json!({"group": public, "add": [user["id"]]})).await;
+    assert_eq!(read().await.unwrap_err()["code"], "forbidden");
 }

@@ -15,6 +15,7 @@ mod callers;
 mod clients;
 mod commands;
 mod files;
+mod guards;
 mod journal;
 mod limits;
 mod manual;

@@ -25,7 +25,8 @@ async fn post_as(bridge: &Api, revision: &str, mut message: Value) -> Response {
         meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
         meta["io.modelcontextprotocol/clientInfo"] = json!({"name": "test", "version": "1"});
         post = post.header("mcp-method", text(&message["method"]));
-        if let Some(name) = message["params"]["name"].as_str() {
+        if let Some(name) = message["params"]["name"].as_str().or(message["params"]["uri"].as_str())
+        {
             post = post.header("mcp-name", name);
         }
     }
@@ -83,6 +84,29 @@ async fn every_revision_gets_a_result_twice_and_a_problem_as_text() {
     }
     let list = post_as(&bridge, "2026-07-28", request(1, "tools/list", json!({}))).await.json();
     assert_eq!(list["result"]["cacheScope"], "private");
+}
+
+#[tokio::test]
+async fn each_result_of_the_newest_revision_names_the_server() {
+    let bridge = Setup::new().start().await;
+    let prompt = json!({"type": "ref/prompt", "name": "find-content"});
+    for (method, params) in [
+        ("server/discover", json!({})),
+        ("tools/list", json!({})),
+        ("tools/call", json!({"name": "ping"})),
+        ("tools/call", json!({"name": "get_content", "_meta": {"example.com/note": 1}})),
+        ("resources/list", json!({})),
+        ("resources/templates/list", json!({})),
+        ("resources/read", json!({"uri": "cms://types/Task"})),
+        ("prompts/list", json!({})),
+        ("prompts/get", json!({"name": "find-content", "arguments": {"query": "a"}})),
+        ("completion/complete", json!({"ref": prompt, "argument": {"name": "type", "value": "T"}})),
+    ] {
+        let answer = post_as(&bridge, "2026-07-28", request(1, method, params)).await.json();
+        let server = &answer["result"]["_meta"]["io.modelcontextprotocol/serverInfo"];
+        let expected = json!({"name": "cms-bridge", "version": env!("CARGO_PKG_VERSION")});
+        assert_eq!(server, &expected, "{method}: {answer}");
+    }
 }
 
 /// A plain call is answered without rmcp, and one with anything more in `_meta` by rmcp.
@@ -165,7 +189,8 @@ async fn what_cannot_be_read_gets_a_json_rpc_error() {
     ];
     for (body, code, id) in cases {
         let answer = bridge.post("/mcp", body).await.json();
-        assert_eq!((&answer["error"]["code"], &answer["id"]), (&json!(code), &id), "{body}");
+        assert_eq!(&answer["error"]["code"], code, "{body}");
+        assert_eq!(answer.get("id"), Some(&id).filter(|id| !id.is_null()), "{body}");
     }
     let ping = request(1, "ping", json!({}));
     let unknown_revision = post_as(&bridge, "1999-01-01", ping.clone()).await;

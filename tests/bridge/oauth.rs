@@ -94,6 +94,7 @@ impl Issuer {
             .set("server.public_url", "https://cms.example.com/bridge")
             .set("oauth.issuer", &self.name)
             .set("callers.assistant.subject", "user-1")
+            .set("callers.assistant.user", "editor")
     }
 
     fn claims(&self) -> Value {
@@ -144,13 +145,18 @@ async fn a_token_with_a_wrong_or_missing_claim_is_refused() {
         ("aud", json!("https://other.example.com/mcp")),
         ("aud", json!([])),
         ("iss", json!("https://other.example.com")),
-        ("sub", json!("user-2")),
-        ("sub", json!("assistant")),
     ];
     for (claim, value) in wrong {
         let mut claims = issuer.claims();
         claims[claim] = value;
         assert!(!gets_in(&bridge, &key.sign(&claims)).await, "{claims}");
+    }
+    for subject in ["user-2", "assistant"] {
+        let mut claims = issuer.claims();
+        claims["sub"] = subject.into();
+        let response = bridge.with_token(&key.sign(&claims)).post("/mcp", "{}").await;
+        assert!(response.refusal(403, "forbidden").contains("no caller has the subject"));
+        assert_eq!(response.header("www-authenticate"), "");
     }
     for claim in ["exp", "aud", "iss", "sub"] {
         let mut claims = issuer.claims();

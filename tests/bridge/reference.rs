@@ -13,7 +13,8 @@ optional. [Safe writes](writes.md) explains `dryRun`, `idempotencyKey` and `expe
 `cms-bridge tools --json` gives the full schemas.
 
 Arguments are read forgivingly: `\"5\"` for a number, JSON inside a string, and null or `\"\"` for one
-that is left out. An unknown argument is refused.
+that is left out. An empty string is refused for a write's flags, such as `dryRun`, and for the
+`expectedRevision` of an item that exists. An unknown argument is refused.
 ";
 
 /// The names of an object's members, the required ones first.

@@ -75,6 +75,8 @@ async fn a_wrong_value_is_refused_by_its_key_and_never_shown() {
         ("server.port = 70000", "server.port"),
         ("server.port = 80.5", "server.port"),
         ("journal.retention_days = 'off'", "journal.retention_days: expected an integer"),
+        ("journal.retention_days = 0", "journal.retention_days: expected 1 or more"),
+        ("limits.late_write_seconds = 0", "limits.late_write_seconds: expected 1 or more"),
         ("limits.calls_per_second = true", "limits.calls_per_second: expected an integer"),
         ("limits.body_bytes = '16 MiB'", "limits.body_bytes"),
         ("limits.cms_connections = 0", "limits.cms_connections: expected 1 or more"),
@@ -120,7 +122,8 @@ async fn tokens_that_look_like_numbers_stay_as_typed_and_names_match_the_environ
     let setup = Setup::new()
         .env("CMS_BRIDGE_CALLERS__WEB_SITE__TOKEN", "00120")
         .env("CMS_BRIDGE_CALLERS__BOT__TOKEN", "1.50");
-    let file = "callers:\n  Web-Site: {role: editor}\n  a: {token: 007}\n  b: {token: 1e5}\n";
+    let file = "callers:\n  Web-Site: {role: editor, user: admin}\n  bot: {user: admin}\n  \
+                a: {token: 007, user: admin}\n  b: {token: 1e5, user: admin}\n";
     setup.write("a.yml", file);
     let bridge = setup.start_with(&["--config", "a.yml", "--port", "0"]).await;
     for (token, name) in [("00120", "Web-Site"), ("1.50", "bot"), ("007", "a"), ("1e5", "b")] {
@@ -194,4 +197,36 @@ async fn a_yaml_section_may_be_empty_but_a_setting_may_not() {
     assert!(complaint("a.yaml", "sensnet:\n").await.contains("Did you mean sensenet?"));
     let file = setup.write("a.json", r#"{"server": {"workers": null}}"#);
     setup.run(&["tools", "--config", file.to_str().unwrap()]).await.success();
+}
+
+#[tokio::test]
+async fn a_section_of_the_wrong_shape_is_refused_though_a_later_layer_fills_it() {
+    let files = [
+        ("a.yaml", "sensenet:\n  url:http://127.0.0.1:9\n", "sensenet"),
+        ("a.yaml", "sensenet:\n  - url: http://127.0.0.1:9\n", "sensenet"),
+        ("a.toml", "sensenet = 'http://127.0.0.1:9'", "sensenet"),
+        ("a.toml", "[[sensenet]]\nurl = 'http://127.0.0.1:9'", "sensenet"),
+        ("a.json", r#"{"sensenet": ["http://127.0.0.1:9"]}"#, "sensenet"),
+        ("a.json", r#"{"sensenet": null}"#, "sensenet"),
+        ("a.yaml", "local:\n  roots:/Root/Content/Public\n", "local"),
+        ("a.yaml", "callers:\n  site:\n    roots:/Root/Content/Public\n", "callers.site"),
+        ("a.toml", "callers.site = []", "callers.site"),
+    ];
+    let setup = Setup::new()
+        .env("CMS_BRIDGE_SENSENET__API_KEY", SECRET)
+        .env("CMS_BRIDGE_CALLERS__SITE__TOKEN", SECRET);
+    for (name, content, section) in files {
+        setup.write(name, content);
+        let output = setup.run(&["--config", name, "--role", "editor", "tools"]).await;
+        assert!(
+            output.failure().contains(&format!("{section}: expected")),
+            "{content}: {output:?}"
+        );
+    }
+    let output = setup.env("CMS_BRIDGE_SENSENET", "http://127.0.0.1:9").run(&["tools"]).await;
+    assert!(output.failure().contains("both as one value and as a section"), "{output:?}");
+    let setup = Setup::new().env("CMS_BRIDGE_LOCAL", "reader");
+    assert!(setup.run(&["--role", "admin", "tools"]).await.failure().contains("CMS_BRIDGE_LOCAL"));
+    let setup = Setup::new().env("CMS_BRIDGE_READ_ONLY", "");
+    assert!(setup.run(&["tools"]).await.failure().contains("CMS_BRIDGE_READ_ONLY"));
 }

@@ -59,7 +59,7 @@ async fn a_broken_line_gets_an_error_and_the_session_goes_on() {
     let answers = answers(&setup, input).await;
     let codes: Vec<_> =
         answers.iter().filter_map(|answer| answer["error"]["code"].as_i64()).collect();
-    assert_eq!(codes, [-32700, -32700, -32600, -32000]);
+    assert_eq!(codes, [-32700, -32700, -32600, 413]);
     assert_eq!(answers[3]["error"]["data"]["code"], "too_large");
     assert!(answers[4]["result"]["structuredContent"].is_object(), "{answers:?}");
     assert_eq!(answers.len(), 5);

@@ -18,26 +18,41 @@ EXAMPLES = {
     for section in SECTIONS
     if (blocks := re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL))
 }
+SEARCH = {"name": "search_content", "arguments": '{"type": "Task"}'}
+
+
+def paths_in(result):
+    return "\n".join(item["path"] for item in json.loads(result)["items"])
+
+
+def chat_completion(last):
+    if last["role"] == "tool":
+        turn = {"content": paths_in(last["content"])}
+    else:
+        turn = {"tool_calls": [{"id": "1", "type": "function", "function": SEARCH}]}
+    return {"choices": [{"message": {"role": "assistant", **turn}}]}
+
+
+def response(last):
+    if last.get("type") != "function_call_output":
+        return {"output": [{"type": "function_call", "call_id": "1", **SEARCH}]}
+    text = {"type": "output_text", "text": paths_in(last["output"]), "annotations": []}
+    return {"output": [{"type": "message", "role": "assistant", "content": [text]}]}
 
 
 class Model(BaseHTTPRequestHandler):
     """It searches for tasks, and then answers with their paths."""
 
     def do_POST(self):
-        last = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]
-        if last["role"] == "tool":
-            turn = {
-                "content": "\n".join(item["path"] for item in json.loads(last["content"])["items"])
-            }
+        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/responses"):
+            answer = response(sent["input"][-1])
         else:
-            search = {"name": "search_content", "arguments": '{"type": "Task"}'}
-            turn = {"tool_calls": [{"id": "1", "type": "function", "function": search}]}
+            answer = chat_completion(sent["messages"][-1])
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        self.wfile.write(
-            json.dumps({"choices": [{"message": {"role": "assistant", **turn}}]}).encode()
-        )
+        self.wfile.write(json.dumps(answer).encode())
 
 
 @pytest.fixture
@@ -64,7 +79,12 @@ def run_example(bridge, tmp_path):
     model.server_close()
 
 
-LISTING_TASKS = ["A generated client", "A model API", "A question in the terminal"]
+LISTING_TASKS = [
+    "A generated client",
+    "A model API",
+    "A chat completions API",
+    "A question in the terminal",
+]
 
 
 def test_every_example_has_a_test():

@@ -19,7 +19,10 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::settings::{OAuth, is_loopback};
+use crate::{
+    outbound,
+    settings::{OAuth, is_loopback},
+};
 
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
 /// While the issuer does not answer, the keys that it last gave are good for this long.
@@ -127,11 +130,8 @@ impl Issuer {
     }
 
     async fn fetch(&self) -> anyhow::Result<Keys> {
-        // A client of its own, since a pooled connection would belong to one worker's runtime.
-        let no_redirects = reqwest::redirect::Policy::none();
-        let http =
-            reqwest::Client::builder().timeout(FETCH_TIMEOUT).redirect(no_redirects).build()?;
-        let location = self.discover(&http).await?;
+        let location = self.discover().await?;
+        let http = http_for(&location)?;
         let set: Value = http.get(location).send().await?.error_for_status()?.json().await?;
         let listed = set["keys"].as_array().context("its jwks_uri does not hold a key set")?;
         // One key of an unknown kind must not spoil the others.
@@ -145,8 +145,9 @@ impl Issuer {
     }
 
     /// Asks where RFC 8414 and OpenID Connect keep an issuer's metadata.
-    async fn discover(&self, http: &reqwest::Client) -> anyhow::Result<Url> {
+    async fn discover(&self) -> anyhow::Result<Url> {
         let issuer = Url::parse(&self.name)?;
+        let http = http_for(&issuer)?;
         let (origin, path) = (issuer.origin().ascii_serialization(), issuer.path());
         let path = path.trim_end_matches('/');
         let mut places = vec![
@@ -187,6 +188,12 @@ impl Keys {
         };
         self.keys.iter().filter(fits).map(|(_, decoding)| decoding)
     }
+}
+
+/// A new client for each fetch, since a pooled connection would belong to one worker's runtime.
+fn http_for(url: &Url) -> reqwest::Result<reqwest::Client> {
+    let no_redirects = reqwest::redirect::Policy::none();
+    outbound::client_for(url).timeout(FETCH_TIMEOUT).redirect(no_redirects).build()
 }
 
 fn refused(reason: impl std::fmt::Display) -> Problem {

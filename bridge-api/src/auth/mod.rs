@@ -67,7 +67,7 @@ impl Clients {
         let Some(issuer) = &self.issuer else { return Err(unknown_token()) };
         let subject = Box::pin(issuer.subject_of(token)).await?;
         self.by_subject.get(&subject).ok_or_else(|| {
-            Problem::unauthenticated(format!(
+            Problem::forbidden(format!(
                 "The token is good, but no caller has the subject {subject:?}. Ask the operator \
                  to add one."
             ))

@@ -91,9 +91,6 @@ fn advise(settings: &Settings, report: &Report) {
     if settings.server.public_url.is_some() && settings.callers.is_empty() {
         report.warn("server.public_url", "whoever reaches the proxy gets in. Add callers");
     }
-    if settings.journal.retention_days == 0 {
-        report.warn("journal.retention_days", "0 keeps no changes, so none can be undone for long");
-    }
     for (name, caller) in &settings.callers {
         let length = caller.token.as_ref().map(|token| token.expose_secret().len());
         if length.is_some_and(|length| length < SHORTEST_GOOD_TOKEN) {
@@ -135,7 +132,11 @@ async fn check_callers(app: &App, report: &mut Report) {
             let user = about.user.path.map_or(about.user.id.to_string(), |path| path.to_string());
             format!("{}, acting as {user}", caller.role())
         });
-        report.check(&section, acts_as.map_err(Into::into));
+        let is_allowed = match app.shared_key_of(caller.name()).filter(|_| is_known) {
+            Some(key) => key.check(caller.name()).await,
+            None => Ok(()),
+        };
+        report.check(&section, is_allowed.and(acts_as).map_err(Into::into));
         if is_known {
             check_roots(&caller, &section, report).await;
         }

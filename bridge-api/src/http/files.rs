@@ -21,6 +21,8 @@ use crate::client::{Client, Permit};
 
 const WRITE_OPTIONS: [&str; 5] =
     ["overwrite", "permanent", "dryRun", "expectedRevision", "idempotencyKey"];
+const CONDITIONS: [header::HeaderName; 3] =
+    [header::IF_MATCH, header::IF_NONE_MATCH, header::IF_UNMODIFIED_SINCE];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -157,6 +159,9 @@ fn check_whole_file(request: &HttpRequest) -> Result<(), Problem> {
     let kind = request.headers().get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
     let advice = if request.headers().contains_key(header::CONTENT_RANGE) {
         "Send the whole file in one request, with no Content-Range."
+    } else if CONDITIONS.iter().any(|name| request.headers().contains_key(name)) {
+        "Conditional headers are not read. Guard the write with ?expectedRevision=, or leave out \
+         ?overwrite=true."
     } else if kind.is_some_and(|kind| kind.starts_with(b"multipart/form-data")) {
         "Send the file's bytes as the body, not as a form: curl -T FILE does that."
     } else if percent_decode_str(request.uri().path()).decode_utf8().is_err() {

@@ -30,6 +30,11 @@ impl FromRequest for Client {
                 Err(problem) => return Err(challenge(state, &request, problem)),
             };
             client.charge(1)?;
+            let name = client.caller().name();
+            if let Some(key) = state.app.shared_key_of(name) {
+                let checked = Box::pin(key.check(name)).await;
+                checked.inspect_err(|it| tracing::warn!(reason = ?it.detail, "refused"))?;
+            }
             Ok(client.clone())
         })
     }
@@ -43,8 +48,11 @@ pub fn bearer_token(request: &HttpRequest) -> Option<&str> {
 
 fn challenge(state: &State, request: &HttpRequest, problem: Problem) -> Failure {
     tracing::info!(reason = ?problem.detail, "refused");
-    if problem.code != Code::Unauthenticated {
-        return Failure::unavailable(problem);
+    match problem.code {
+        Code::Unauthenticated => {}
+        // No challenge: signing in again would give the same subject.
+        Code::Forbidden => return problem.into(),
+        _ => return Failure::unavailable(problem),
     }
     let mut challenge = r#"Bearer realm="cms-bridge""#.to_owned();
     if bearer_token(request).is_some() {

@@ -49,7 +49,7 @@ impl Choice {
                 "strict is for openai and openai-responses. Leave it out for {format}."
             )));
         }
-        Ok((format, is_strict, TypedFilter { tools, toolsets, role }.parse()?))
+        Ok((format, is_strict, TypedFilter { tools, toolsets, role }.parse_as_guard()?))
     }
 }
 

@@ -1,14 +1,11 @@
 //! Reads JSON-RPC messages, and says what is wrong with those that cannot be read.
 
 use mcp_adapter::Problem;
-use rmcp::model::{ClientJsonRpcMessage, ErrorCode, RequestId};
+use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::input;
-
-/// The first of the codes that JSON-RPC leaves to servers.
-const REFUSED: ErrorCode = ErrorCode(-32000);
 
 /// A JSON-RPC error, ready to be sent.
 #[derive(Debug)]
@@ -16,18 +13,23 @@ pub struct Rejection(pub String);
 
 impl Rejection {
     pub fn new(id: Option<&RequestId>, code: ErrorCode, message: &str) -> Self {
-        let error = json!({"code": code, "message": message});
-        Self(json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string())
+        Self::with(id, ErrorData::new(code, message.to_owned(), None))
+    }
+
+    /// An id that is not known is left out, since MCP allows no null there.
+    fn with(id: Option<&RequestId>, error: ErrorData) -> Self {
+        Self(json!(ServerJsonRpcMessage::error(error, id.cloned())).to_string())
     }
 
     pub fn invalid(id: Option<&RequestId>, message: &str) -> Self {
         Self::new(id, ErrorCode::INVALID_REQUEST, message)
     }
 
-    /// For a transport that has no status of its own to refuse with.
+    /// For a transport that has no status of its own to refuse with. The code is the problem's
+    /// HTTP status, since MCP wants a server's own codes outside JSON-RPC's reserved range.
     pub fn of(id: Option<&RequestId>, problem: &Problem) -> Self {
-        let error = json!({"code": REFUSED, "message": problem.detail, "data": problem});
-        Self(json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string())
+        let code = ErrorCode(problem.status.into());
+        Self::with(id, ErrorData::new(code, problem.detail.clone(), Some(json!(problem))))
     }
 }
 

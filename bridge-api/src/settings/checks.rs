@@ -1,6 +1,7 @@
 //! Rules that span several settings.
 
 use anyhow::{Result, anyhow, bail, ensure};
+use mcp_adapter::Role;
 use secrecy::ExposeSecret;
 
 use super::{LOCAL_CALLER, NamedCaller, Settings, is_loopback, layers::as_variable, values};
@@ -40,6 +41,13 @@ impl Settings {
                 "callers.{name}: give it a token (in the file, or as \
                  CMS_BRIDGE_CALLERS__{}__TOKEN), or a subject",
                 as_variable(name)
+            );
+            ensure!(
+                self.sensenet.url.is_some() || caller.user.is_some() || caller.role == Role::Admin,
+                "callers.{name}: it has the {} role, but would act as the repository's \
+                 administrator. Set callers.{name}.user to the user that it is to act as, or to \
+                 \"admin\" if that is meant",
+                caller.role
             );
         }
         if let Some(oauth) = &self.oauth {

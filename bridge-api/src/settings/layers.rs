@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use cms_client::suggestion;
 use config::{Config, ConfigError, Environment, Source, Value, ValueKind};
 
@@ -51,6 +51,9 @@ impl Settings {
     pub fn load(flags: &Flags) -> Result<Self> {
         let file = flags.config.as_deref().map(file::read).transpose()?.unwrap_or_default();
         let environment = environment(&file)?;
+        // A later layer can replace a faulty section, and so hide that the section was not read.
+        check_layer(&file, None)?;
+        check_layer(&environment, Some(variable_of))?;
         let merged = Config::builder()
             .add_source(Layer(file))
             .add_source(Layer(environment))
@@ -59,10 +62,30 @@ impl Settings {
             .set_override_option("read_only", flags.read_only.then_some(true))?
             .set_override_option("toolsets", flags.toolsets.clone())?
             .build()?;
-        let settings: Self = serde_path_to_error::deserialize(merged).map_err(explain)?;
+        let settings: Self =
+            serde_path_to_error::deserialize(merged).map_err(|error| explain(error, None))?;
         settings.check()?;
         Ok(settings)
     }
+}
+
+/// Tells where a setting came from, given its keys.
+type Origin = fn(&[String]) -> Option<String>;
+
+fn check_layer(layer: &Table, origin: Option<Origin>) -> Result<()> {
+    let alone = Config::builder().add_source(Layer(layer.clone())).build()?;
+    // serde would read a list as a section's values in order, and an empty list as its defaults.
+    let callers = alone.get_table("callers").unwrap_or_default();
+    let callers = callers.into_iter().map(|(name, caller)| (format!("callers.{name}"), caller));
+    let mut sections = alone.collect()?.into_iter().chain(callers);
+    let is_list = |(key, value): &(String, Value)| {
+        matches!(value.kind, ValueKind::Array(_)) && key != "toolsets"
+    };
+    if let Some((key, _)) = sections.find(is_list) {
+        bail!("{}: expected no list here", without_value(&key));
+    }
+    let read = serde_path_to_error::deserialize::<_, Settings>(alone);
+    read.map(drop).map_err(|error| explain(error, origin))
 }
 
 #[derive(Clone, Debug)]
@@ -93,7 +116,13 @@ fn environment(file: &Table) -> Result<Table> {
         {
             *name = own;
         }
-        insert(&mut table, &keys, value);
+        if insert(&mut table, &keys, value).is_none() {
+            bail!(
+                "{}: the environment sets this both as one value and as a section. Check the \
+                 {PREFIX}_ variables",
+                keys[0]
+            );
+        }
     }
     Ok(table)
 }
@@ -103,27 +132,28 @@ pub(super) fn as_variable(name: &str) -> String {
     name.to_uppercase().replace(|character: char| !character.is_alphanumeric(), "_")
 }
 
-fn insert(table: &mut Table, keys: &[&str], value: Value) {
+/// `None` if another value is in the way.
+fn insert(table: &mut Table, keys: &[&str], value: Value) -> Option<()> {
     match keys {
-        [] => {}
-        [key] => drop(table.insert((*key).to_owned(), value)),
+        [] => None,
+        [key] => table.insert((*key).to_owned(), value).is_none().then_some(()),
         [key, inner_keys @ ..] => {
             let section = table.entry((*key).to_owned()).or_insert_with(|| Table::new().into());
-            if let ValueKind::Table(inner) = &mut section.kind {
-                insert(inner, inner_keys, value);
-            }
+            let ValueKind::Table(inner) = &mut section.kind else { return None };
+            insert(inner, inner_keys, value)
         }
     }
 }
 
 /// Names the setting and what it needs, but not the value that it has: that may be a secret in
 /// the wrong place.
-fn explain(error: serde_path_to_error::Error<ConfigError>) -> anyhow::Error {
-    // In YAML, `{token:abc}` is all key.
-    let keys = error.path().iter().map(ToString::to_string);
-    let keys: Vec<String> =
-        keys.filter_map(|key| key.split([':', '=', ' ']).next().map(String::from)).collect();
-    let setting = keys.join(".") + &variable_of(&keys).unwrap_or_default();
+fn explain(
+    error: serde_path_to_error::Error<ConfigError>,
+    origin: Option<Origin>,
+) -> anyhow::Error {
+    let keys = error.path().iter().map(|key| without_value(&key.to_string()).to_owned());
+    let keys: Vec<String> = keys.collect();
+    let setting = keys.join(".") + &origin.and_then(|origin| origin(&keys)).unwrap_or_default();
 
     let mut cause = error.into_inner();
     while let ConfigError::At { error, .. } = cause {
@@ -147,6 +177,11 @@ fn explain(error: serde_path_to_error::Error<ConfigError>) -> anyhow::Error {
     } else {
         anyhow!("{setting}: {message}")
     }
+}
+
+/// YAML reads `{token:abc}`, with no space, as one key.
+fn without_value(key: &str) -> &str {
+    key.split([':', '=', ' ']).next().unwrap_or_default()
 }
 
 fn variable_of(keys: &[String]) -> Option<String> {

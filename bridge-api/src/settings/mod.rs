@@ -149,12 +149,12 @@ fn default_roots() -> Vec<RepoPath> {
     vec![RepoPath::stored("/Root/Content")]
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct OAuth {
     /// As typed, since a token's `iss` must be the very same text.
     pub issuer: String,
-    #[serde(default, deserialize_with = "values::exact_text")]
+    #[serde(deserialize_with = "values::exact_text")]
     pub audience: Option<String>,
 }
 
@@ -164,12 +164,12 @@ pub struct Journal {
     #[serde(deserialize_with = "values::secret")]
     pub url: Option<SecretString>,
     #[serde(deserialize_with = "values::whole")]
-    pub retention_days: u16,
+    pub retention_days: NonZeroU16,
 }
 
 impl Default for Journal {
     fn default() -> Self {
-        Self { url: None, retention_days: 30 }
+        Self { url: None, retention_days: const { NonZeroU16::new(30).unwrap() } }
     }
 }
 
@@ -285,7 +285,7 @@ impl Settings {
         options.toolsets = self.toolsets.clone();
         options.read_only = self.read_only;
         options.journal_url = self.journal.url.clone();
-        options.retention = seconds(24 * 3600) * self.journal.retention_days.into();
+        options.retention = seconds(24 * 3600) * self.journal.retention_days.get().into();
         options.content_cache = seconds(self.cache.content_seconds);
         let Limits { file_bytes, undo_file_bytes, batch_steps, .. } = self.limits;
         let late_write = seconds(self.limits.late_write_seconds.get());

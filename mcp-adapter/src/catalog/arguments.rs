@@ -1,7 +1,8 @@
 //! Reads arguments as clients really send them, by the tool's input schema: what is meant for
 //! certain is converted, and all else is refused by name.
 //!
-//! An empty string counts as absent, unless the schema marks it as content with `minLength: 0`.
+//! An empty string counts as absent, unless it guards a write, or the schema marks it as content
+//! with `minLength: 0`.
 
 use std::fmt;
 
@@ -46,13 +47,21 @@ pub fn read(sent: Value, schema: &JsonObject) -> Result<JsonObject> {
 
 fn read_object(mut sent: JsonObject, schema: &JsonObject, prefix: &str) -> Result<JsonObject> {
     let Some(Value::Object(properties)) = schema.get("properties") else { return Ok(sent) };
+    let is_write = properties.contains_key("dryRun");
     for (name, value) in &mut sent {
         let Some(Value::Object(property)) = properties.get(name) else {
             let hint = suggestion(name, properties.keys().map(String::as_str));
             return Err(invalid(format!("There is no argument {prefix}{name:.100}. {hint}")));
         };
         let is_content = property.get("minLength").is_some_and(|least| least == 0);
-        if value.as_str() == Some("") && !is_content {
+        let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
+        if is_blank && name == "expectedRevision" {
+            // Only the tool can tell whether the item exists, and so has a revision to expect.
+            *value = "".into();
+        } else if is_blank && is_write && property.get("type").is_some_and(|it| it == "boolean") {
+            // Mostly a shell variable that was never set. As absent, it would let the write go.
+            return Err(invalid(format!("{prefix}{name} is empty. Send true or false.")));
+        } else if value.as_str() == Some("") && !is_content {
             *value = Value::Null;
         } else if !value.is_null() {
             let place = Place { name, shown: &format_args!("{prefix}{name}") };

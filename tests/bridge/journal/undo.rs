@@ -235,9 +235,17 @@ async fn a_change_past_its_retention_or_of_another_repository_is_gone() {
         std::fs::copy(bridge.setup.data_dir().join(file), other.data_dir().join(file)).ok();
     }
     assert!(stored_text(&other).contains(text(&write["changeId"])));
-    for setup in [other, bridge.setup.clone().set("journal.retention_days", 0)] {
-        assert_eq!(setup.call("undo_change", of(&write)).await.unwrap_err()["code"], "not_found");
-        assert_eq!(setup.call("list_changes", json!({})).await.unwrap()["total"], 0);
+    assert_eq!(other.call("undo_change", of(&write)).await.unwrap_err()["code"], "not_found");
+    assert_eq!(other.call("list_changes", json!({})).await.unwrap()["total"], 0);
+
+    // A change's id starts with its time, which this moves to the year 2022.
+    let journal = rusqlite::Connection::open(bridge.setup.data_dir().join("journal.db")).unwrap();
+    let aging = "PRAGMA foreign_keys = OFF; UPDATE changes SET id = '0180' || substr(id, 5);
+                 UPDATE entries SET change_id = '0180' || substr(change_id, 5)";
+    journal.execute_batch(aging).unwrap();
+    for (days, total) in [(36_500, 4), (30, 0)] {
+        let setup = bridge.setup.clone().set("journal.retention_days", days);
+        assert_eq!(setup.call("list_changes", json!({})).await.unwrap()["total"], total);
     }
 }
 

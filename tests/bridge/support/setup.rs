@@ -19,6 +19,8 @@ pub struct Setup {
     folder: Arc<TempDir>,
     settings: Value,
     environment: Vec<(String, String)>,
+    /// The callers that are given the administrator's identity, unless they have another.
+    administrators: Vec<String>,
 }
 
 pub fn token_of(caller: &str) -> String {
@@ -31,7 +33,7 @@ impl Setup {
         let folder = Arc::new(tempfile::tempdir().unwrap());
         let data_dir = folder.path().join("data");
         let settings = json!({"data_dir": data_dir, "server": {"port": 0, "workers": 2}});
-        Self { folder, settings, environment: Vec::new() }
+        Self { folder, settings, environment: Vec::new(), administrators: Vec::new() }
     }
 
     pub fn on(backend: Backend) -> Self {
@@ -58,8 +60,15 @@ impl Setup {
         self
     }
 
-    /// Adds a named caller, for [`super::Api::as_caller`].
+    /// Adds a named caller, for [`super::Api::as_caller`]. It acts as the CMS's administrator.
     pub fn caller(self, name: &str, role: &str, roots: &[&str]) -> Self {
+        let mut setup = self.caller_without_identity(name, role, roots);
+        setup.administrators.push(name.to_owned());
+        setup
+    }
+
+    /// Adds a named caller with no `user` and no `api_key`.
+    pub fn caller_without_identity(self, name: &str, role: &str, roots: &[&str]) -> Self {
         let caller = json!({"token": token_of(name), "role": role, "roots": roots});
         self.set(&format!("callers.{name}"), caller)
     }
@@ -114,10 +123,26 @@ impl Setup {
         command.envs(self.environment.iter().cloned());
         if !arguments.contains(&"--config") {
             let name = format!("settings/{}.json", unique(""));
-            command.arg("--config").arg(self.write(&name, self.settings.to_string()));
+            command.arg("--config").arg(self.write(&name, self.with_identities().to_string()));
         }
         command.args(arguments);
         command
+    }
+
+    /// Done last, since a test may choose the backend after it has added its callers.
+    fn with_identities(&self) -> Value {
+        let mut settings = self.settings.clone();
+        let (key, identity) = match &self.settings["sensenet"] {
+            sensenet if sensenet["url"].is_null() => ("user", json!("admin")),
+            sensenet => ("api_key", sensenet["api_key"].clone()),
+        };
+        for name in &self.administrators {
+            let own = &mut settings["callers"][name][key];
+            if own.is_null() {
+                *own = identity.clone();
+            }
+        }
+        settings
     }
 
     /// Starts `serve`, and waits until it listens.

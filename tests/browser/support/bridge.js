@@ -21,7 +21,10 @@ export function tokenOf(caller) {
 /** The setting `callers`, from a role for each name. */
 export function callers(roles) {
   return Object.fromEntries(
-    Object.entries(roles).map(([name, role]) => [name, { role, token: tokenOf(name) }]),
+    Object.entries(roles).map(([name, role]) => [
+      name,
+      { role, token: tokenOf(name), user: "admin" },
+    ]),
   );
 }
 

@@ -6,6 +6,7 @@ mod ledger;
 mod model;
 mod server;
 mod toolbox;
+mod turn;
 
 use std::{num::NonZeroU32, process::ExitCode};
 
@@ -17,7 +18,7 @@ use url::Url;
 
 use super::{as_local_caller, complain, print};
 use crate::{
-    llm::{self, Format, Outcome, ToolCall},
+    llm::{self, Outcome, ToolCall},
     settings::{Flags, Settings, parse_address},
 };
 use ledger::Ledger;
@@ -45,11 +46,11 @@ pub struct Ask {
 impl Ask {
     pub async fn run(self, settings: Settings, flags: &Flags) -> Result<ExitCode> {
         ensure!(!self.question.trim().is_empty(), "the question is empty");
-        let model = Model::new(&settings.model)?;
+        let mut model = Model::new(&settings.model)?;
         let ledger = Ledger::default();
         let outcome = as_local_caller(settings, async |caller| {
             let toolbox = Toolbox::fill(&caller, &self).await?;
-            let answer = self.converse(&caller, &model, &toolbox, &ledger).await;
+            let answer = self.converse(&caller, &mut model, &toolbox, &ledger).await;
             toolbox.close().await;
             print(printable(answer?.trim()))?;
             Ok(ExitCode::SUCCESS)
@@ -67,11 +68,11 @@ impl Ask {
     async fn converse(
         &self,
         caller: &Caller,
-        model: &Model,
+        model: &mut Model,
         toolbox: &Toolbox,
         ledger: &Ledger,
     ) -> Result<String> {
-        let tools = Format::Openai.definitions(toolbox.definitions(), false);
+        let tools: Vec<_> = toolbox.definitions().collect();
         let mut messages = vec![
             json!({"role": "system", "content": self.briefing(caller)}),
             json!({"role": "user", "content": self.question}),
@@ -90,8 +91,8 @@ impl Ask {
             }
             let run = async |call: &ToolCall| run_aloud(toolbox, ledger, call).await;
             let outcomes = llm::run_turn(&turn.calls, |name| toolbox.is_read(name), run).await;
-            messages.push(turn.message);
-            messages.extend(Format::Openai.results(&turn.calls, outcomes));
+            messages.extend(turn.items);
+            messages.extend(model.format.results(&turn.calls, outcomes));
         }
         bail!(
             "the model had no answer after {} steps. Allow more with --max-steps, or ask for less",

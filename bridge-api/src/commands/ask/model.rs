@@ -1,35 +1,34 @@
-//! A client of an OpenAI-compatible chat completions API.
+//! A client of an OpenAI-compatible API: chat completions, or Responses.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use actix_web::http::header::HttpDate;
 use anyhow::{Context, Result, anyhow, bail};
-use reqwest::{StatusCode, header::RETRY_AFTER};
+use reqwest::{
+    StatusCode,
+    header::{HeaderMap, RETRY_AFTER},
+};
+use rmcp::model::Tool;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
-use crate::{
-    llm::{Format, ToolCall},
-    settings,
-};
+use super::{complain, turn::Turn};
+use crate::{llm::Format, outbound, settings};
 
-const ROUTE: &str = "/chat/completions";
+const CHAT_COMPLETIONS: &str = "/chat/completions";
+const RESPONSES: &str = "/responses";
+const MOST_RETRIES: u32 = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const TO_CONNECT: Duration = Duration::from_secs(20);
 /// A model on a laptop's processor can take minutes over one turn.
 const TO_ANSWER: Duration = Duration::from_secs(600);
 
 pub struct Model {
     http: reqwest::Client,
-    url: String,
+    base: String,
+    pub format: Format,
     name: String,
     key: Option<SecretString>,
-}
-
-pub struct Turn {
-    /// As it goes back to the model.
-    pub message: Value,
-    pub text: String,
-    pub calls: Vec<ToolCall>,
-    pub is_cut_off: bool,
 }
 
 impl Model {
@@ -42,44 +41,79 @@ impl Model {
             "ask needs the model's name, as its server knows it. Set model.name \
              (CMS_BRIDGE_MODEL__NAME)",
         )?;
-        let base = url.as_str().trim_end_matches('/').trim_end_matches(ROUTE);
-        let http = reqwest::Client::builder().connect_timeout(TO_CONNECT).timeout(TO_ANSWER);
-        let (url, key) = (format!("{base}{ROUTE}"), settings.api_key.clone());
-        Ok(Self { http: http.build()?, url, name, key })
+        let address = url.as_str().trim_end_matches('/');
+        let format =
+            if address.ends_with(RESPONSES) { Format::OpenaiResponses } else { Format::Openai };
+        let base = address.trim_end_matches(route(format)).to_owned();
+        let http = outbound::client_for(url).connect_timeout(TO_CONNECT).timeout(TO_ANSWER);
+        Ok(Self { http: http.build()?, base, format, name, key: settings.api_key.clone() })
     }
 
-    pub async fn next_turn(&self, messages: &[Value], tools: &[Value]) -> Result<Turn> {
-        let body = json!({"model": self.name, "messages": messages, "tools": tools});
-        let mut request = self.http.post(&self.url).json(&body);
+    fn url(&self) -> String {
+        format!("{}{}", self.base, route(self.format))
+    }
+
+    /// `history` starts with plain messages, which both APIs take.
+    pub async fn next_turn(&mut self, history: &[Value], tools: &[&Tool]) -> Result<Turn> {
+        let mut reply = self.post_with_retries(history, tools).await?;
+        let is_first_turn = history.iter().all(|message| message["role"] != "assistant");
+        if self.format == Format::Openai && is_first_turn && reply.points_to_responses() {
+            self.format = Format::OpenaiResponses;
+            reply = self.post_with_retries(history, tools).await?;
+        }
+        let Reply { status, wait, mut body } = reply;
+        if !status.is_success() {
+            let advice = self.advice(status, wait.map(|wait| wait.as_secs()));
+            bail!("the model's server answered {status}. {advice}{}", self.own_words(&body));
+        }
+        Turn::read(self.format, &mut body).unwrap_or_else(|| {
+            bail!(
+                "{} gave no turn of a model. Check that model.url is an OpenAI-compatible API.{}",
+                self.url(),
+                self.own_words(&body)
+            )
+        })
+    }
+
+    async fn post_with_retries(&self, history: &[Value], tools: &[&Tool]) -> Result<Reply> {
+        let tools = self.format.definitions(tools.iter().copied(), false);
+        let body = match self.format {
+            // With nothing stored at OpenAI, the reasoning has to travel with the history.
+            Format::OpenaiResponses => json!({
+                "model": self.name, "input": history, "tools": tools,
+                "store": false, "include": ["reasoning.encrypted_content"],
+            }),
+            _ => json!({"model": self.name, "messages": history, "tools": tools}),
+        };
+        for retry in 0..MOST_RETRIES {
+            let reply = self.post(&body).await?;
+            let wait = reply.wait.unwrap_or(Duration::from_secs(1 << retry));
+            if !reply.is_rate_limited() || wait > LONGEST_WAIT {
+                return Ok(reply);
+            }
+            complain(format_args!("The model's rate limit is reached. Waiting {wait:.0?}."));
+            tokio::time::sleep(wait).await;
+        }
+        self.post(&body).await
+    }
+
+    async fn post(&self, body: &Value) -> Result<Reply> {
+        let mut request = self.http.post(self.url()).json(body);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key.expose_secret());
         }
         let response = request.send().await.map_err(|error| self.unreachable(error))?;
-        let status = response.status();
-        let wait = response.headers().get(RETRY_AFTER);
-        let wait = wait.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let (status, wait) = (response.status(), retry_after(response.headers()));
         let body = response.bytes().await.map_err(|error| self.unreachable(error))?;
-        let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        if !status.is_success() {
-            let advice = self.advice(status, wait);
-            bail!("the model's server answered {status}. {advice}{}", self.own_words(&body));
-        }
-        match body.pointer_mut("/choices/0").filter(|choice| choice["message"].is_object()) {
-            Some(choice) => Turn::read(choice),
-            None => bail!(
-                "{} gave no chat completion. Check that model.url is an OpenAI-compatible API.{}",
-                self.url,
-                self.own_words(&body)
-            ),
-        }
+        Ok(Reply { status, wait, body: serde_json::from_slice(&body).unwrap_or_default() })
     }
 
     fn unreachable(&self, error: reqwest::Error) -> anyhow::Error {
         let cause = anyhow::Error::from(error).root_cause().to_string();
-        anyhow!("no answer came from {} ({cause}). Check model.url, and that it runs", self.url)
+        anyhow!("no answer came from {} ({cause}). Check model.url, and that it runs", self.url())
     }
 
-    fn advice(&self, status: StatusCode, wait: Option<u32>) -> String {
+    fn advice(&self, status: StatusCode, wait: Option<u64>) -> String {
         match (status.as_u16(), wait) {
             (401 | 403, _) if self.key.is_none() => "It needs a key: set model.api_key.".into(),
             (401 | 403, _) => "It does not accept model.api_key for this model.".into(),
@@ -102,34 +136,36 @@ impl Model {
     }
 }
 
-impl Turn {
-    fn read(choice: &mut Value) -> Result<Self> {
-        let mut message = choice["message"].take();
-        message["role"] = "assistant".into();
-        // Some servers give no ids, and the results need them.
-        for call in
-            calls_of(&mut message).filter(|call| call["id"].as_str().is_none_or(str::is_empty))
-        {
-            call["id"] = uuid::Uuid::new_v4().simple().to_string().into();
-        }
-        let calls = Format::Openai.calls_in(&message).map_err(|_| {
-            anyhow!("the model's tool calls are not in OpenAI's form. Check model.url")
-        })?;
-        // Servers parse the history's arguments again, and would refuse it for a broken call.
-        for (sent, call) in calls_of(&mut message).zip(&calls) {
-            if !matches!(call.arguments, Ok(Value::Object(_))) {
-                sent["function"] = json!({"name": call.name, "arguments": "{}"});
-            }
-        }
-        let text = match &message["content"] {
-            Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
-            content => content.as_str().or(message["refusal"].as_str()).unwrap_or("").to_owned(),
-        };
-        Ok(Self { message, text, calls, is_cut_off: choice["finish_reason"] == "length" })
+struct Reply {
+    status: StatusCode,
+    wait: Option<Duration>,
+    body: Value,
+}
+
+impl Reply {
+    /// OpenAI also answers 429 when the credit is used up, which waiting does not mend.
+    fn is_rate_limited(&self) -> bool {
+        self.status == StatusCode::TOO_MANY_REQUESTS
+            && self.body["error"]["code"] != "insufficient_quota"
+    }
+
+    /// OpenAI's newest models refuse tools on chat completions, and name the route to use.
+    fn points_to_responses(&self) -> bool {
+        let message = self.body["error"]["message"].as_str().unwrap_or_default();
+        self.status.is_client_error() && message.contains(RESPONSES)
     }
 }
 
-fn calls_of(message: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut);
-    calls.into_iter().flatten().filter(|call| call.is_object())
+fn route(format: Format) -> &'static str {
+    if format == Format::OpenaiResponses { RESPONSES } else { CHAT_COMPLETIONS }
+}
+
+/// The header holds seconds, or a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    if let Ok(seconds) = value.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = SystemTime::from(value.parse::<HttpDate>().ok()?);
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
 }

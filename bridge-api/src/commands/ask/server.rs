@@ -4,17 +4,20 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use mcp_adapter::Problem;
+use reqwest::redirect::Policy;
 use rmcp::{
     RoleClient,
     model::{CallToolRequestParams, ContentBlock, ProtocolVersion, Tool},
     service::{ClientLifecycleMode, ClientServiceExt, RunningService},
-    transport::StreamableHttpClientTransport,
+    transport::{
+        StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig,
+    },
 };
 use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
-use crate::llm::Outcome;
+use crate::{llm::Outcome, outbound};
 
 const TO_CONNECT: Duration = Duration::from_secs(30);
 const TO_ANSWER: Duration = Duration::from_secs(300);
@@ -31,7 +34,10 @@ impl Server {
                 preferred_versions: vec![ProtocolVersion::V_2026_07_28],
                 legacy_version: Some(ProtocolVersion::V_2025_11_25),
             };
-            let transport = StreamableHttpClientTransport::from_uri(url.as_str());
+            let transport = StreamableHttpClientTransport::with_client(
+                outbound::client_for(url).redirect(within_origin(url)).build()?,
+                StreamableHttpClientTransportConfig::with_uri(url.as_str()),
+            );
             let session = ().serve_with_lifecycle(transport, lifecycle).await?;
             let tools = session.list_all_tools().await?;
             anyhow::Ok((Self { url: url.clone(), session }, tools))
@@ -68,6 +74,15 @@ impl Server {
     pub async fn close(self) {
         timeout(TO_CONNECT, self.session.cancel()).await.ok();
     }
+}
+
+/// Many servers redirect `/mcp` to `/mcp/`. A call must not be sent on to another host.
+fn within_origin(url: &Url) -> Policy {
+    let origin = url.origin();
+    Policy::custom(move |attempt| match attempt.url().origin() == origin {
+        true => Policy::default().redirect(attempt),
+        false => attempt.stop(),
+    })
 }
 
 fn failed(why: impl ToString) -> Problem {

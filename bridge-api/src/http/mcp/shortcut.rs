@@ -4,10 +4,10 @@
 //! only to be written again. That costs more than the call. Whatever is the least bit unusual,
 //! or wrong, is left to rmcp, and a test holds both ways to the same answers.
 
-use std::{fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData, sync::LazyLock};
 
 use actix_web::http::header::HeaderMap;
-use mcp_adapter::{CallOptions, Caller, Reply, Tool};
+use mcp_adapter::{CallOptions, Caller, McpServer, Reply, Tool};
 use rmcp::model::{ClientCapabilities, Implementation, JsonObject, RequestId};
 use serde::{
     Deserialize, Deserializer,
@@ -20,6 +20,11 @@ use crate::client::{Client, Permit};
 
 const NEWEST: &str = "2026-07-28";
 const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+/// What only the newest revision has in a result.
+static NEWEST_MEMBERS: LazyLock<String> = LazyLock::new(|| {
+    format!(r#""resultType":"complete","_meta":{},"#, json!(McpServer::result_meta()))
+});
 
 pub struct PlainCall<'a> {
     tool: &'static Tool,
@@ -116,7 +121,7 @@ impl<'a> PlainCall<'a> {
             r#"{"jsonrpc":"2.0","id":"#,
             &json!(id).to_string(),
             r#","result":{"#,
-            if meta.is_some() { r#""resultType":"complete","# } else { "" },
+            if meta.is_some() { NEWEST_MEMBERS.as_str() } else { "" },
             r#""content":[{"type":"text","text":"#,
             &quoted(&text),
             "}",

@@ -1,5 +1,6 @@
 //! The `ask` command, against a scripted model.
 
+mod apis;
 mod script;
 
 use std::process::{Command, Stdio};
@@ -185,11 +186,11 @@ async fn a_model_that_cannot_be_used_gets_a_clear_message() {
     let setup = Setup::new().set("model.url", &other.url);
     assert!(setup.run(&["ask", "Go."]).await.failure().contains("Set model.name"));
     let output = setup.set("model.name", "any").run(&["ask", "Go."]).await;
-    assert!(output.failure().contains("gave no chat completion"));
+    assert!(output.failure().contains("gave no turn of a model"));
 
     for (turn, advice) in [
         (json!(401), "does not accept model.api_key"),
-        (json!(429), "rate limit. Try again in 17 s"),
+        (json!(429), "rate limit. Try again in 170 s"),
         (json!(404), "Check model.name"),
         (says(""), "empty answer"),
     ] {

@@ -41,7 +41,7 @@ impl Script {
             heard.push(serde_json::from_slice(&body).unwrap());
             std::future::ready(match turn.as_u64() {
                 Some(status) => HttpResponse::build((status as u16).try_into().unwrap())
-                    .insert_header(("retry-after", "17"))
+                    .insert_header(("retry-after", "170"))
                     .json(json!({"error": {"message": format!("Not with {KEY}.")}})),
                 None => HttpResponse::Ok().json(json!({"choices": [{"message": turn}]})),
             })
