@@ -1,6 +1,7 @@
 //! A caller with its limits. Every door that serves others goes through them.
 
 use std::{
+    borrow::Cow,
     num::NonZeroU32,
     sync::{
         Arc,
@@ -9,30 +10,42 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
-use mcp_adapter::{CallOptions, Caller, Problem, Reply, Tool};
+use mcp_adapter::{CallOptions, Caller, Hold, Problem, Reply, Tool, ValueLimit};
 use serde_json::Value;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::tool_filter::ToolFilter;
+use crate::{
+    capacity::{self, Capacity, Reservation, SMALL_BYTES, Share, Shares},
+    settings::Settings,
+    tool_filter::ToolFilter,
+};
 
 /// More calls than this, all waiting for a turn, would only cost memory and time out.
 const MOST_WAITING: usize = 1024;
+/// How long a large request over HTTP waits for its part of the process's capacity.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Client {
     caller: Caller,
     limits: Arc<Limits>,
+    is_counted_already: bool,
 }
 
 struct Limits {
     rate: Option<(NonZeroU32, DefaultDirectRateLimiter)>,
-    turns: Arc<Semaphore>,
+    shares: Shares,
     waiting: AtomicUsize,
+    longest_wait: Duration,
+    most_values: usize,
 }
 
-/// The right to have one call under way, until this is dropped.
-pub type Permit = OwnedSemaphorePermit;
+/// A request's JSON, which may now be parsed, with the memory that is reserved for it.
+pub struct Received {
+    pub json: Bytes,
+    pub reservation: Reservation,
+}
 
 #[derive(Debug)]
 pub struct OverLimit {
@@ -47,15 +60,22 @@ impl From<OverLimit> for Problem {
 }
 
 impl Client {
-    /// With no `calls_per_second`, any rate is allowed.
-    pub fn new(caller: Caller, calls_per_second: Option<NonZeroU32>, at_once: usize) -> Self {
+    pub fn over_http(caller: Caller, settings: &Settings, capacity: &Capacity) -> Self {
         let limiter = |rate| (rate, RateLimiter::direct(Quota::per_second(rate)));
-        let limits = Arc::new(Limits {
-            rate: calls_per_second.map(limiter),
-            turns: Arc::new(Semaphore::new(at_once)),
-            waiting: AtomicUsize::new(0),
-        });
-        Self { caller, limits }
+        let rate = NonZeroU32::new(settings.limits.calls_per_second).map(limiter);
+        Self::with(
+            caller,
+            Limits { rate, longest_wait: LONGEST_WAIT, ..Limits::new(settings, capacity) },
+        )
+    }
+
+    /// For a client that has the process to itself. It has no rate, and waits as long as it takes.
+    pub fn alone(caller: Caller, settings: &Settings) -> Self {
+        Self::with(caller, Limits::new(settings, &Capacity::new(settings, 1)))
+    }
+
+    fn with(caller: Caller, limits: Limits) -> Self {
+        Self { caller, limits: Arc::new(limits), is_counted_already: false }
     }
 
     pub fn caller(&self) -> &Caller {
@@ -67,17 +87,16 @@ impl Client {
         Self { caller: self.caller.narrowed(|tool| filter.keeps(tool)), ..self }
     }
 
-    /// The same caller in the same queue, for calls that have been counted already.
+    /// The same caller in the same queues, for calls that have been counted already.
     pub fn without_rate(&self) -> Self {
-        let turns = Arc::clone(&self.limits.turns);
-        let limits = Arc::new(Limits { rate: None, turns, waiting: AtomicUsize::new(0) });
-        Self { caller: self.caller.clone(), limits }
+        Self { is_counted_already: true, ..self.clone() }
     }
 
     /// Counts `calls` against the caller's rate: all of them, or none.
     pub fn charge(&self, calls: usize) -> Result<(), OverLimit> {
         let calls = NonZeroU32::new(calls.try_into().unwrap_or(u32::MAX));
-        let (Some((rate, limiter)), Some(calls)) = (&self.limits.rate, calls) else {
+        let rate = self.limits.rate.as_ref().filter(|_| !self.is_counted_already);
+        let (Some((rate, limiter)), Some(calls)) = (rate, calls) else {
             return Ok(());
         };
         let (retry_after, advice) = match limiter.check_n(calls) {
@@ -92,45 +111,132 @@ impl Client {
         Err(OverLimit { detail, retry_after })
     }
 
-    /// Waits behind this caller's own calls, so that they cannot take every connection to the CMS.
-    pub async fn turn(&self) -> Result<Permit, OverLimit> {
-        let turns = Arc::clone(&self.limits.turns);
-        let place = Place::take(&self.limits.waiting).ok_or_else(|| OverLimit {
+    /// Call it before reading on, with the size that was announced or has arrived so far. A body
+    /// whose full size is not known gets the most, until [`Self::receive`] knows better.
+    pub async fn reserve_body(
+        &self,
+        announced: Option<usize>,
+        arrived: usize,
+        reservation: &mut Reservation,
+    ) -> Result<(), OverLimit> {
+        if !reservation.is_empty() || (announced.is_none() && arrived <= SMALL_BYTES) {
+            return Ok(());
+        }
+        self.reserve(&self.limits.shares.bodies, announced.unwrap_or(usize::MAX), reservation).await
+    }
+
+    /// Takes a whole body, with what [`Self::reserve_body`] has reserved for it.
+    pub async fn receive(
+        &self,
+        body: Bytes,
+        mut reservation: Reservation,
+    ) -> Result<Received, Problem> {
+        let Limits { shares, most_values, .. } = &*self.limits;
+        let json = match ValueLimit::new(*most_values).screen(&body)? {
+            Cow::Owned(json) => json.into(),
+            Cow::Borrowed(_) => body,
+        };
+        if reservation.is_empty() {
+            self.reserve(&shares.bodies, json.len(), &mut reservation).await?;
+        }
+        reservation.shrink_to(json.len());
+        // Within strings too, since an argument may be JSON in a string.
+        let values = json.iter().filter(|byte| matches!(byte, b'[' | b'{' | b',' | b':' | b'\\'));
+        self.reserve(&shares.values, values.count(), &mut reservation).await?;
+        Ok(Received { json, reservation })
+    }
+
+    /// Completes a request's reservation. Keep it until the answer has been sent.
+    pub async fn reserve_answer(
+        &self,
+        mut reservation: Reservation,
+        bytes: usize,
+    ) -> Result<Arc<Reservation>, OverLimit> {
+        self.reserve(&self.limits.shares.answers, bytes, &mut reservation).await?;
+        Ok(Arc::new(reservation))
+    }
+
+    /// A download lasts as long as its client likes, so downloads have a share of their own.
+    pub async fn reserve_download(&self) -> Result<Arc<Reservation>, OverLimit> {
+        let mut reservation = Reservation::default();
+        if let Some(downloads) = &self.limits.shares.downloads {
+            self.reserve(downloads, 1, &mut reservation).await?;
+        }
+        Ok(Arc::new(reservation))
+    }
+
+    async fn reserve(
+        &self,
+        share: &Share,
+        amount: usize,
+        reservation: &mut Reservation,
+    ) -> Result<(), OverLimit> {
+        let _waiting = Waiting::join(&self.limits.waiting)?;
+        let reserving = share.reserve(amount, reservation);
+        // A small amount waits only behind this caller's own calls, as a turn does.
+        if share.is_small(amount) {
+            reserving.await;
+            return Ok(());
+        }
+        tokio::time::timeout(self.limits.longest_wait, reserving).await.map_err(|_| OverLimit {
+            detail:
+                "Too many large requests, answers or downloads are under way. Nothing was run. \
+                     Send fewer at once, and try again."
+                    .to_owned(),
+            retry_after: Duration::from_secs(1),
+        })
+    }
+
+    /// The right to have one call under way. It waits behind this caller's own calls, so that they
+    /// cannot take every connection to the CMS.
+    pub async fn turn(&self, reservation: &Arc<Reservation>) -> Result<Hold, OverLimit> {
+        let _waiting = Waiting::join(&self.limits.waiting)?;
+        let turn = Arc::clone(&self.limits.shares.turns).acquire_owned().await;
+        Ok(Arc::new((turn.expect("the semaphore is never closed"), Arc::clone(reservation))))
+    }
+
+    /// A write goes on after its client has gone, so it takes its turn and its reservation along.
+    pub fn call(
+        &self,
+        turn: Hold,
+        tool: &'static Tool,
+        arguments: Value,
+        options: CallOptions,
+    ) -> impl Future<Output = Result<Reply, Problem>> {
+        let options = CallOptions { hold: Some(turn), ..options };
+        self.caller().call_with(tool.name(), arguments, options)
+    }
+}
+
+impl Limits {
+    fn new(settings: &Settings, capacity: &Capacity) -> Self {
+        Self {
+            rate: None,
+            shares: capacity.shares(),
+            waiting: AtomicUsize::new(0),
+            longest_wait: Duration::MAX,
+            most_values: capacity::most_values(settings),
+        }
+    }
+}
+
+/// Counts a call as waiting, until it is dropped.
+struct Waiting<'a>(&'a AtomicUsize);
+
+impl<'a> Waiting<'a> {
+    fn join(count: &'a AtomicUsize) -> Result<Self, OverLimit> {
+        let ahead = count.fetch_add(1, Ordering::Relaxed);
+        Some(Self(count)).filter(|_| ahead < MOST_WAITING).ok_or_else(|| OverLimit {
             detail: format!(
                 "{MOST_WAITING} of your calls are waiting already. Nothing was run. Let them \
                  finish, and try again."
             ),
             retry_after: Duration::from_secs(1),
-        })?;
-        let turn = turns.acquire_owned().await.expect("the semaphore is never closed");
-        drop(place);
-        Ok(turn)
-    }
-
-    /// A write goes on after its client has gone, so it takes its turn along.
-    pub fn call(
-        &self,
-        turn: Permit,
-        tool: &'static Tool,
-        arguments: Value,
-        options: CallOptions,
-    ) -> impl Future<Output = Result<Reply, Problem>> {
-        let options = CallOptions { hold: Some(Arc::new(turn)), ..options };
-        self.caller().call_with(tool.name(), arguments, options)
+        })
     }
 }
 
-/// A place in the queue, given up also when the waiting call is dropped.
-struct Place<'a>(&'a AtomicUsize);
-
-impl<'a> Place<'a> {
-    fn take(waiting: &'a AtomicUsize) -> Option<Self> {
-        let ahead = waiting.fetch_add(1, Ordering::Relaxed);
-        Some(Self(waiting)).filter(|_| ahead < MOST_WAITING)
-    }
-}
-
-impl Drop for Place<'_> {
+impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }

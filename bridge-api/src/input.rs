@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, ensure};
-use mcp_adapter::Problem;
+use mcp_adapter::{Problem, ValueLimit};
 use serde_json::Value;
 
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
@@ -20,6 +20,11 @@ pub fn text(bytes: &[u8]) -> anyhow::Result<String> {
 pub fn read_text(file: &Path) -> anyhow::Result<String> {
     let read = || text(&fs::read(file)?);
     read().with_context(|| format!("{} cannot be read", file.display()))
+}
+
+/// A tool's arguments, from text that no door has screened: a file, or a string within JSON.
+pub fn screened_arguments(text: &str, limit: &mut ValueLimit) -> Result<Value, Problem> {
+    arguments(&limit.screen(text.as_bytes())?)
 }
 
 /// A tool's arguments. Nothing at all means none.

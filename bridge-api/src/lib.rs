@@ -4,6 +4,7 @@
 //! does is the business of `mcp_adapter`.
 
 mod auth;
+mod capacity;
 mod client;
 mod commands;
 mod http;

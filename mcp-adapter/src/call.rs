@@ -1,6 +1,7 @@
 //! The way of a call: read the arguments, run the tool, log the outcome.
 
 use std::{
+    io,
     panic::AssertUnwindSafe,
     sync::{Arc, OnceLock},
     time::{Duration, Instant},
@@ -21,6 +22,13 @@ use tracing::Instrument;
 use crate::{Caller, Code, Problem, Result, Tool, changes::Fingerprint, scope::Scope};
 
 const USUAL_RESULT_BYTES: usize = 2048;
+/// Room for 16 MiB in base64. Escapes can make the JSON of a text six times its size.
+const MOST_READ_RESULT_BYTES: usize = 24 << 20;
+
+tokio::task_local! {
+    /// For the call that this task runs. A write's result has no limit, since the write has been made by then.
+    static MOST_RESULT_BYTES: usize;
+}
 
 /// Told how much of a long call is done, and of how much if that is known.
 pub type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
@@ -84,10 +92,40 @@ pub(crate) struct Json<T>(pub T);
 
 impl<T: Serialize> IntoCallToolResult for Json<T> {
     fn into_call_tool_result(self) -> Result<CallToolResponse, ErrorData> {
-        let mut json = Vec::with_capacity(USUAL_RESULT_BYTES);
-        serde_json::to_writer(&mut json, &self.0).expect("a result is plain data");
-        let json = String::from_utf8(json).expect("JSON is UTF-8");
+        let most = MOST_RESULT_BYTES.try_get().unwrap_or(usize::MAX);
+        let mut json = Capped { bytes: Vec::with_capacity(USUAL_RESULT_BYTES), most };
+        if let Err(error) = serde_json::to_writer(&mut json, &self.0) {
+            assert!(error.is_io(), "a result is plain data");
+            let detail = format!("The result is larger than {most} bytes. Ask for less at a time.");
+            return Problem::too_large(detail).into_call_tool_result();
+        }
+        let json = String::from_utf8(json.bytes).expect("JSON is UTF-8");
         Ok(CallToolResult::success(vec![ContentBlock::text(json)]).into())
+    }
+}
+
+/// Fails at the write that would take it past `most` bytes.
+struct Capped {
+    bytes: Vec<u8>,
+    most: usize,
+}
+
+impl io::Write for Capped {
+    fn write(&mut self, part: &[u8]) -> io::Result<usize> {
+        self.write_all(part).map(|()| part.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, part: &[u8]) -> io::Result<()> {
+        if self.bytes.len() + part.len() > self.most {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.bytes.extend_from_slice(part);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -150,7 +188,9 @@ async fn dispatch(
 
     let request = CallToolRequestParams::new(tool.name()).with_arguments(arguments);
     let context = RequestContext::new(RequestId::Number(0), caller.bridge.silent_peer.clone());
-    let response = (tool.run)(ToolCallContext::new(&call, request, context)).await;
+    let most = if tool.is_read_only() { MOST_READ_RESULT_BYTES } else { usize::MAX };
+    let running = (tool.run)(ToolCallContext::new(&call, request, context));
+    let response = MOST_RESULT_BYTES.scope(most, running).await;
     let response = response.map_err(|error| Problem::invalid_arguments(error.message))?;
 
     let CallToolResponse::Complete(mut result) = response else { return Err(fault()) };

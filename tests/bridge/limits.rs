@@ -10,7 +10,9 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::support::{Setup, StandIn, eventually};
+use crate::support::{Backend, Setup, StandIn, eventually};
+
+on_both_backends!(one_callers_slow_downloads_leave_files_to_the_others);
 
 fn two_callers() -> Setup {
     let roots = ["/Root/Content"];
@@ -131,4 +133,23 @@ async fn a_client_that_stops_reading_a_file_gives_its_turn_back() {
     let unread = bridge.request(reqwest::Method::GET, &path).send().await.unwrap();
     bridge.ok("ping", json!({})).await;
     assert!(unread.bytes().await.is_err(), "a file that was cut short must not look whole");
+}
+
+async fn one_callers_slow_downloads_leave_files_to_the_others(backend: Backend) {
+    let roots = ["/Root/Content"];
+    let setup =
+        Setup::on(backend).caller("busy", "reader", &roots).caller("calm", "editor", &roots);
+    let bridge = setup.set("limits.cms_connections", 16).start().await;
+    let (busy, calm) = (bridge.as_caller("busy"), bridge.as_caller("calm"));
+    let documents = calm.workspace().await.documents;
+    let (large, small) = (format!("/files{documents}/large.bin"), format!("{documents}/a.txt"));
+    // More than the sockets' buffers hold.
+    assert_eq!(calm.put(&large, vec![7; 32 << 20]).await.status, 200);
+    calm.write_text(&small, "old").await;
+
+    let unread = join_all((0..8).map(|_| busy.request(reqwest::Method::GET, &large).send())).await;
+    assert!(unread.iter().all(|it| [200, 429].contains(&it.as_ref().unwrap().status().as_u16())));
+    calm.ok("write_file", json!({"path": small, "edits": [{"append": "er"}]})).await;
+    assert_eq!(calm.ok("read_file", json!({"contentId": small})).await["text"], "older");
+    assert_eq!(calm.get(&format!("/files{small}")).await.text(), "older");
 }

@@ -20,6 +20,7 @@ mod journal;
 mod limits;
 mod manual;
 mod mcp_http;
+mod memory;
 mod oauth;
 mod openapi;
 mod operations;

@@ -146,3 +146,32 @@ async fn content_outlives_a_restart_and_is_shared_with_other_processes() {
     bridge.restart().await;
     assert_eq!(bridge.ok("get_content", item).await, before);
 }
+
+#[tokio::test]
+async fn a_number_in_a_search_is_compared_as_it_was_written() {
+    let bridge = Setup::new().start().await;
+    let tasks = bridge.workspace().await.tasks;
+    for (name, title, done) in [("short", "1.1", 10), ("long", "1.10", 50)] {
+        let fields = json!({"DisplayName": title, "TaskCompletion": done});
+        bridge.create(&tasks, "Task", name, fields).await;
+    }
+    for condition in [
+        r#"{"field": "DisplayName", "op": "eq", "value": 1.10}"#,
+        r#"{"field": "TaskCompletion", "op": "gt", "value": 10.0}"#,
+    ] {
+        let arguments =
+            format!(r#"{{"under": "{tasks}", "type": "Task", "where": [{condition}]}}"#);
+        let message = format!(
+            r#"{{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+                "params": {{"name": "search_content", "arguments": {arguments}}}}}"#
+        );
+        for page in [
+            bridge.post("/mcp/tools/search_content", &arguments).await.json(),
+            bridge.ok("search_content", json!({"under": tasks, "where": condition})).await,
+            bridge.post("/mcp", message).await.json()["result"]["structuredContent"].take(),
+            bridge.setup.run(&["call", "search_content", &arguments]).await.json(),
+        ] {
+            assert_eq!(column(&page["items"], "name"), ["long"], "{condition}");
+        }
+    }
+}

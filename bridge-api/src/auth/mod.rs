@@ -2,14 +2,14 @@
 
 mod issuer;
 
-use std::{collections::HashMap, num::NonZeroU32};
+use std::collections::HashMap;
 
 use mcp_adapter::Problem;
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::{client::Client, startup::App};
+use crate::{capacity::Capacity, client::Client, startup::App};
 pub use issuer::Issuer;
 
 pub struct Clients {
@@ -25,11 +25,8 @@ impl Clients {
     /// `resource` is the public address of `/mcp`.
     pub fn new(app: &App, resource: &str) -> Self {
         let settings = &app.settings;
-        let connections = usize::from(settings.limits.cms_connections.get());
-        let at_once =
-            if settings.callers.len() > 1 { connections.div_ceil(2) } else { connections };
-        let rate = NonZeroU32::new(settings.limits.calls_per_second);
-        let limited = |caller| Client::new(caller, rate, at_once);
+        let capacity = Capacity::new(settings, settings.callers.len());
+        let limited = |caller| Client::over_http(caller, settings, &capacity);
 
         let mut clients = Self {
             anyone: settings.callers.is_empty().then(|| limited(app.local_caller())),

@@ -7,11 +7,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mcp_adapter::{Problem, shapes::BatchResult};
+use mcp_adapter::{Problem, ValueLimit, shapes::BatchResult};
 use serde_json::Value;
 
 use super::{as_local_caller, complain, print};
-use crate::{input, settings::Settings};
+use crate::{capacity::most_values, input, settings::Settings};
 
 #[derive(clap::Args)]
 pub struct Call {
@@ -24,7 +24,7 @@ pub struct Call {
 
 impl Call {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
-        let arguments = match self.read_arguments() {
+        let arguments = match self.read_arguments(&settings) {
             Ok(arguments) => arguments,
             Err(problem) => return Ok(failed(&problem)),
         };
@@ -45,7 +45,7 @@ impl Call {
         .await
     }
 
-    fn read_arguments(&self) -> Result<Value, Problem> {
+    fn read_arguments(&self, settings: &Settings) -> Result<Value, Problem> {
         let typed = self.arguments.as_deref().unwrap_or_default();
         let text = match typed.strip_prefix('@') {
             Some(file) => input::read_text(Path::new(file)),
@@ -53,7 +53,7 @@ impl Call {
             None => Ok(typed.to_owned()),
         };
         let text = text.map_err(|error| Problem::invalid_arguments(format!("{error:#}.")))?;
-        input::arguments(text.as_bytes())
+        input::screened_arguments(&text, &mut ValueLimit::new(most_values(settings)))
     }
 }
 

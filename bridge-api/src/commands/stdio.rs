@@ -12,8 +12,12 @@ use tokio::{
 };
 
 use crate::{
+    capacity::Reservation,
     client::Client,
-    mcp::session,
+    mcp::{
+        message::Rejection,
+        session::{self, Outgoing},
+    },
     settings::Settings,
     signals::stop_signal,
     startup::{App, Door},
@@ -23,13 +27,17 @@ pub async fn run(settings: Settings) -> Result<ExitCode> {
     let app = App::start(settings, Door::Terminal).await?;
     tokio::spawn(Arc::clone(&app.bridge).keep_up());
     let limits = &app.settings.limits;
-    // The one client here shares the process with nobody, so no rate is held against it.
-    let client = Client::new(app.local_caller(), None, limits.cms_connections.get().into());
+    let client = Client::alone(app.local_caller(), &app.settings);
 
     let incoming = lines(BufReader::new(tokio::io::stdin()), limits.body_bytes);
+    // The next line is read only once this one has its memory reserved.
+    let incoming = incoming.then(async |line| match line {
+        Ok(line) => session::receive(&client, line, Reservation::default()).await,
+        Err(problem) => Err(Rejection::of(None, &problem)),
+    });
     let (outgoing, answers) = mpsc::channel(16);
     let incoming = incoming.take_until(stop_signal()?);
-    let serving = session::serve(client, incoming, outgoing, limits.batch_steps);
+    let serving = session::serve(client.clone(), incoming, outgoing, limits.batch_steps);
     // Output that cannot be written means that the client has gone, which ends the session.
     let ((), _) = tokio::join!(serving, write_lines(answers));
 
@@ -64,10 +72,11 @@ async fn part_of_line(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> 
     (!part.is_empty()).then_some(part)
 }
 
-async fn write_lines(mut answers: mpsc::Receiver<String>) -> io::Result<()> {
+async fn write_lines(mut answers: mpsc::Receiver<Outgoing>) -> io::Result<()> {
     let mut output = tokio::io::stdout();
     while let Some(answer) = answers.recv().await {
-        output.write_all((answer + "\n").as_bytes()).await?;
+        output.write_all(&answer.json).await?;
+        output.write_all(b"\n").await?;
         output.flush().await?;
     }
     Ok(())

@@ -1,18 +1,21 @@
-//! Reads a request's body within the limits on size and time, and writes JSON ones.
+//! Reads a request's body within the limits on size, time and memory.
 
-use actix_web::{
-    HttpRequest, HttpResponse,
-    body::MessageBody,
-    http::header::{self, HeaderValue},
-    web::Payload,
-};
-use bytes::{Bytes, BytesMut};
-use futures::TryStreamExt;
+use actix_web::{HttpRequest, http::header, web::Payload};
+use futures::StreamExt;
 use mcp_adapter::Problem;
 
 use super::State;
+use crate::{
+    capacity::Reservation,
+    client::{Client, Received},
+};
 
-pub async fn read(state: &State, request: &HttpRequest, body: Payload) -> Result<Bytes, Problem> {
+pub async fn read(
+    client: &Client,
+    state: &State,
+    request: &HttpRequest,
+    mut body: Payload,
+) -> Result<Received, Problem> {
     let limit = state.app.settings.limits.body_bytes;
     let too_large = || {
         Problem::too_large(format!(
@@ -21,19 +24,33 @@ pub async fn read(state: &State, request: &HttpRequest, body: Payload) -> Result
         ))
     };
     check_encoding(request)?;
-    if announced_size(request).is_some_and(|size| size > limit as u64) {
+    let announced = announced_size(request).map(|size| size.try_into().unwrap_or(usize::MAX));
+    if announced.is_some_and(|size| size > limit) {
         return Err(too_large());
     }
+    let mut reservation = Reservation::default();
+    let mut reserved = client.reserve_body(announced, 0, &mut reservation).await;
     // Not actix's own reader, which begins each body with 32 KiB.
-    let reading = body.map_err(|_| Problem::invalid_arguments(CUT_OFF)).try_fold(
-        BytesMut::new(),
-        async |mut all, part| {
-            all.extend_from_slice(&part);
-            if all.len() > limit { Err(too_large()) } else { Ok(all) }
-        },
-    );
-    let read = tokio::time::timeout(state.client_timeout(), reading).await;
-    read.map_err(|_| too_slow(state))?.map(BytesMut::freeze)
+    let mut all = Vec::with_capacity(announced.filter(|_| reserved.is_ok()).unwrap_or(0));
+    let reading = async {
+        let mut arrived = 0;
+        while let Some(part) = body.next().await {
+            let part = part.map_err(|_| Problem::invalid_arguments(CUT_OFF))?;
+            arrived += part.len();
+            if arrived > limit {
+                return Err(too_large());
+            }
+            // With no room, the rest is read and dropped, so that the client gets to see the 429.
+            if reserved.is_ok() {
+                all.extend_from_slice(&part);
+                reserved = client.reserve_body(announced, arrived, &mut reservation).await;
+            }
+        }
+        Ok(())
+    };
+    tokio::time::timeout(state.client_timeout(), reading).await.map_err(|_| too_slow(state))??;
+    reserved?;
+    client.receive(all.into(), reservation).await
 }
 
 pub const CUT_OFF: &str = "The body was cut off. Nothing was changed. Send it again.";
@@ -58,12 +75,4 @@ pub fn check_encoding(request: &HttpRequest) -> Result<(), Problem> {
         }
         _ => Ok(()),
     }
-}
-
-/// A response for text that is JSON already.
-pub fn json(text: impl MessageBody + 'static) -> HttpResponse {
-    let mut response = HttpResponse::with_body(actix_web::http::StatusCode::OK, text.boxed());
-    let kind = HeaderValue::from_static("application/json");
-    response.headers_mut().insert(header::CONTENT_TYPE, kind);
-    response
 }

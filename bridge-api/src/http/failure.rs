@@ -9,7 +9,7 @@ use actix_web::{
         header::{self, HeaderName},
     },
 };
-use mcp_adapter::Problem;
+use mcp_adapter::{Code, Problem};
 
 use crate::client::OverLimit;
 
@@ -34,7 +34,8 @@ impl Failure {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self { problem: Box::new(problem), header: None }
+        let wait = (problem.code == Code::RateLimited).then(|| (header::RETRY_AFTER, "1".into()));
+        Self { problem: Box::new(problem), header: wait }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A file's bytes, streamed in both directions.
 
-use std::{cell::Cell, time::Duration};
+use std::{cell::Cell, io, sync::Arc};
 
 use actix_web::{
     HttpRequest, HttpResponse,
@@ -8,16 +8,18 @@ use actix_web::{
     http::header::{self, HeaderValue},
     web::{Data, Path, Payload, Query},
 };
-use cms_client::{ByteStream, Error, Locator, RepoPath};
-use futures::{StreamExt, stream};
+use cms_client::{Error, Locator, RepoPath};
+use futures::{StreamExt, TryStreamExt, stream};
 use mcp_adapter::{CallOptions, Problem};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tokio::{sync::mpsc, time::timeout};
+use tokio::time::timeout;
 
-use super::{State, body, failure::Answer, openapi::FileBytes, tools::with_idempotency_key};
-use crate::client::{Client, Permit};
+use super::{
+    State, body, failure::Answer, openapi::FileBytes, respond, tools::with_idempotency_key,
+};
+use crate::client::Client;
 
 const WRITE_OPTIONS: [&str; 5] =
     ["overwrite", "permanent", "dryRun", "expectedRevision", "idempotencyKey"];
@@ -51,11 +53,12 @@ pub async fn download(
     let file: Locator = path.parse()?;
     let version = which.version.as_deref().filter(|version| !version.is_empty());
     let version = version.map(str::parse).transpose()?;
-    let turn = client.turn().await?;
+    let turn = client.turn(&client.reserve_download().await?).await?;
     let (file, download) = client.caller().download(&file, version).await?;
 
     let kind = HeaderValue::try_from(download.mime_type).ok().filter(|kind| !kind.is_empty());
-    let bytes = relayed(download.bytes, turn, state.client_timeout());
+    let bytes =
+        respond::relayed(download.bytes.map_err(io::Error::other), turn, state.client_timeout());
     Ok(HttpResponse::Ok()
         .content_type(kind.unwrap_or(HeaderValue::from_static("application/octet-stream")))
         .insert_header((header::CONTENT_DISPOSITION, attachment(file.path.name())))
@@ -73,28 +76,6 @@ fn attachment(name: &str) -> String {
         &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
     let exact = utf8_percent_encode(name, ESCAPED);
     format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}")
-}
-
-/// A task of its own reads the CMS, so that it can let go of a client that has stopped reading.
-fn relayed(mut bytes: ByteStream, turn: Permit, patience: Duration) -> ByteStream {
-    let (sender, receiver) = mpsc::channel(1);
-    let relay = tokio::spawn(async move {
-        let _turn = turn;
-        while let Some(chunk) = bytes.next().await {
-            sender.send_timeout(chunk, patience).await.ok()?;
-        }
-        Some(())
-    });
-    let next = async |(mut receiver, relay): (mpsc::Receiver<_>, Option<_>)| {
-        if let Some(chunk) = receiver.recv().await {
-            return Some((chunk, (receiver, relay)));
-        }
-        let relay: tokio::task::JoinHandle<Option<()>> = relay?;
-        let is_whole = matches!(relay.await, Ok(Some(())));
-        (!is_whole)
-            .then(|| (Err(Error::unavailable("The client read too slowly.")), (receiver, None)))
-    };
-    stream::unfold((receiver, Some(relay)), next).boxed()
 }
 
 /// Upload a file
@@ -135,7 +116,7 @@ pub async fn upload(
     let arguments = tool.read_arguments(arguments(&path, options.into_inner())?)?;
     let arguments = with_idempotency_key(tool, arguments.into(), &request)?;
 
-    let turn = client.turn().await?;
+    let turn = client.turn(&Arc::default()).await?;
     let (patience, stalled) = (state.client_timeout(), &Cell::new(false));
     let chunks = stream::unfold(payload, async |mut payload| {
         let chunk = timeout(patience, payload.next()).await.inspect_err(|_| stalled.set(true));
@@ -151,7 +132,7 @@ pub async fn upload(
         spooled => spooled?,
     };
     let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
-    Ok(body::json(client.call(turn, tool, arguments, options).await?.json))
+    Ok(respond::json(client.call(turn, tool, arguments, options).await?.json))
 }
 
 /// Refuses what would be stored as something other than the sender meant.

@@ -10,6 +10,7 @@ mod mcp;
 mod model_apis;
 pub mod openapi;
 mod operations;
+mod respond;
 mod review;
 mod routes;
 mod site;

@@ -1,10 +1,12 @@
 //! The routes for programs that talk to a model API themselves.
 
+use std::cell::Cell;
+
 use actix_web::{
     HttpRequest, HttpResponse,
     web::{Data, Payload, Query},
 };
-use mcp_adapter::{CallOptions, Problem, Tool};
+use mcp_adapter::{CallOptions, Hold, Problem, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
@@ -13,10 +15,11 @@ use super::{
     State, body,
     failure::Answer,
     openapi::{ModelObject, ModelTurn},
-    tools,
+    respond, tools,
 };
 use crate::{
-    client::Client,
+    capacity::{SMALL_BYTES, check_gathered, expected_answer},
+    client::{Client, Received},
     input,
     llm::{self, Format, Outcome, ToolCall},
     tool_filter::{ToolFilter, TypedFilter},
@@ -86,14 +89,15 @@ pub async fn calls(
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
-    let sent = body::read(&state, &request, payload).await?;
+    let Received { json, reservation } = body::read(&client, &state, &request, payload).await?;
     let (format, _, filter) = choice.into_inner().parse()?;
     let client = client.narrowed(&filter);
-    let turn = serde_json::from_slice(input::without_bom(&sent)).map_err(|error| {
+    let turn = serde_json::from_slice(input::without_bom(&json)).map_err(|error| {
         let fault = input::json_fault(&error);
         Problem::invalid_arguments(format!("{fault} Send the model's turn as its API returned it."))
     })?;
     let calls = format.calls_in(&turn)?;
+    drop((json, turn));
     let most = state.app.settings.limits.batch_steps;
     if calls.len() > most {
         let detail = format!("A turn has {most} calls at most (limits.batch_steps). Split it.");
@@ -103,13 +107,26 @@ pub async fn calls(
     client.charge(calls.len().saturating_sub(1))?;
 
     let key = tools::idempotency_key(&request)?;
-    let is_read = |name: &str| client.caller().tool(name).is_ok_and(Tool::is_read_only);
-    let run = async |call: &ToolCall| run(&client, key, call).await;
-    let outcomes = llm::run_turn(&calls, is_read, run).await;
-    Ok(HttpResponse::Ok().json(format.results(&calls, outcomes)))
+    let expected = |call: &ToolCall| call.arguments.as_ref().map_or(0, expected_answer);
+    let reservation = client.reserve_answer(reservation, calls.iter().map(expected).sum()).await?;
+    let is_small_read = |call: &ToolCall| {
+        expected(call) <= SMALL_BYTES
+            && client.caller().tool(&call.name).is_ok_and(Tool::is_read_only)
+    };
+    let gathered = Cell::new(0);
+    let run = async |call: &ToolCall| {
+        let turn = client.turn(&reservation).await?;
+        check_gathered(gathered.get())?;
+        let result = run(&client, turn, key, call).await?;
+        gathered.update(|bytes| bytes + result.len());
+        Ok(result)
+    };
+    let outcomes = llm::run_turn(&calls, is_small_read, run).await;
+    let results = serde_json::to_vec(&format.results(&calls, outcomes));
+    Ok(respond::answer(&state, results.expect("JSON can be written"), reservation))
 }
 
-async fn run(client: &Client, key: Option<&str>, call: &ToolCall) -> Outcome {
+async fn run(client: &Client, turn: Hold, key: Option<&str>, call: &ToolCall) -> Outcome {
     let tool = client.caller().tool_to_call(&call.name)?;
     let mut arguments = call.arguments.clone()?;
     if let Some(key) = key.filter(|_| tool.takes("idempotencyKey")) {
@@ -117,5 +134,5 @@ async fn run(client: &Client, key: Option<&str>, call: &ToolCall) -> Outcome {
         read.entry("idempotencyKey").or_insert_with(|| format!("{key}/{}", call.position).into());
         arguments = Value::Object(read);
     }
-    Ok(client.call(client.turn().await?, tool, arguments, CallOptions::default()).await?.json)
+    Ok(client.call(turn, tool, arguments, CallOptions::default()).await?.json)
 }

@@ -1,5 +1,7 @@
 //! The tools as REST routes.
 
+use std::sync::Arc;
+
 use actix_web::{
     HttpRequest, HttpResponse,
     http::header::HeaderName,
@@ -13,9 +15,11 @@ use utoipa::ToSchema;
 use super::{
     State, body,
     failure::{Answer, Failure},
+    respond,
 };
 use crate::{
-    client::Client,
+    capacity::{Reservation, expected_answer},
+    client::{Client, Received},
     input,
     tool_filter::{self, TypedFilter},
 };
@@ -51,7 +55,8 @@ pub async fn call(
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
-    Ok(body::json(run(&client, &state, &request, payload).await?.json))
+    let (reply, reservation) = run(&client, &state, &request, payload).await?;
+    Ok(respond::answer(&state, reply.json, reservation))
 }
 
 /// Call any tool, and get its result as MCP content blocks
@@ -67,8 +72,9 @@ pub async fn call_for_blocks(
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
-    let reply = run(&client, &state, &request, payload).await?;
-    Ok(HttpResponse::Ok().json([TextBlock { r#type: "text", text: reply.json }]))
+    let (reply, reservation) = run(&client, &state, &request, payload).await?;
+    let blocks = serde_json::to_vec(&[TextBlock { r#type: "text", text: reply.json }]);
+    Ok(respond::answer(&state, blocks.expect("a text can be written"), reservation))
 }
 
 async fn run(
@@ -76,18 +82,20 @@ async fn run(
     state: &State,
     request: &HttpRequest,
     payload: Payload,
-) -> Result<Reply, Failure> {
+) -> Result<(Reply, Arc<Reservation>), Failure> {
     // Read first: a refusal that leaves the body unread costs the client its connection.
-    let sent = body::read(state, request, payload).await?;
+    let Received { json, reservation } = body::read(client, state, request, payload).await?;
     let tool = client.caller().tool_to_call(tool_name(request))?;
     // Passed over, a ?dryRun=true would make a real write.
     if !request.query_string().is_empty() {
         let detail = "This route takes no query string. Send the arguments as JSON in the body.";
         return Err(Problem::invalid_arguments(detail).into());
     }
-    let arguments = with_idempotency_key(tool, input::arguments(&sent)?, request)?;
-    drop(sent);
-    Ok(client.call(client.turn().await?, tool, arguments, CallOptions::default()).await?)
+    let arguments = with_idempotency_key(tool, input::arguments(&json)?, request)?;
+    drop(json);
+    let reservation = client.reserve_answer(reservation, expected_answer(&arguments)).await?;
+    let turn = client.turn(&reservation).await?;
+    Ok((client.call(turn, tool, arguments, CallOptions::default()).await?, reservation))
 }
 
 /// A route without a pattern ends with the name.

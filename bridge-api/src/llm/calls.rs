@@ -1,6 +1,6 @@
 //! Finds the tool calls in a model's turn.
 
-use mcp_adapter::Problem;
+use mcp_adapter::{Problem, ValueLimit};
 use serde_json::Value;
 
 use super::Format;
@@ -34,7 +34,9 @@ impl Format {
         let found = found.ok_or_else(|| {
             Problem::invalid_arguments(format!("With format={self}, send {}.", self.turn()))
         })?;
-        found.into_iter().enumerate().map(|(position, parts)| self.read(position, parts)).collect()
+        let mut limit = ValueLimit::default();
+        let read = |(position, parts)| self.read(position, parts, &mut limit);
+        found.into_iter().enumerate().map(read).collect()
     }
 
     fn turn(self) -> &'static str {
@@ -75,7 +77,12 @@ impl Format {
         })
     }
 
-    fn read(self, position: usize, [id, name, arguments]: Parts) -> Result<ToolCall, Problem> {
+    fn read(
+        self,
+        position: usize,
+        [id, name, arguments]: Parts,
+        limit: &mut ValueLimit,
+    ) -> Result<ToolCall, Problem> {
         if !id.is_string() && self != Self::Gemini {
             return Err(Problem::invalid_arguments(format!(
                 "Call {position} has no id, so it cannot be answered. Nothing was run. Send the \
@@ -87,7 +94,7 @@ impl Format {
             id: id.as_str().map(String::from),
             name: name.as_str().unwrap_or_default().to_owned(),
             arguments: match arguments {
-                Value::String(json) => input::arguments(json.as_bytes()),
+                Value::String(json) => input::screened_arguments(json, limit),
                 decoded => Ok(decoded.clone()),
             },
         })

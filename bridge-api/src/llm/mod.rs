@@ -54,15 +54,15 @@ impl FromStr for Format {
     }
 }
 
-/// Runs one turn's calls. Reads that stand together run at once. A write runs alone, so each call
-/// sees the writes before it and none after it.
+/// Runs one turn's calls. Consecutive calls that `may_overlap`, which must be reads, run at once.
+/// Any other runs alone, so each call sees the writes before it and none after it.
 pub async fn run_turn(
     calls: &[ToolCall],
-    is_read: impl Fn(&str) -> bool,
+    may_overlap: impl Fn(&ToolCall) -> bool,
     run: impl AsyncFn(&ToolCall) -> Outcome,
 ) -> Vec<Outcome> {
     let mut outcomes = Vec::with_capacity(calls.len());
-    for together in calls.chunk_by(|a, b| is_read(&a.name) && is_read(&b.name)) {
+    for together in calls.chunk_by(|a, b| may_overlap(a) && may_overlap(b)) {
         outcomes.extend(join_all(together.iter().map(|call| run(call))).await);
     }
     outcomes
@@ -91,7 +91,7 @@ mod tests {
             events.borrow_mut().push(format!("-{}", call.name));
             Ok(call.name.clone())
         };
-        let outcomes = run_turn(&calls, |name| name.starts_with('r'), run).await;
+        let outcomes = run_turn(&calls, |call| call.name.starts_with('r'), run).await;
         assert_eq!(events.borrow().join(" "), "+r1 +r2 -r1 -r2 +w1 -w1 +w2 -w2 +r3 -r3");
         assert_eq!(outcomes, calls.map(|call| Ok(call.name)));
     }

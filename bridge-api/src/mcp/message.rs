@@ -1,11 +1,16 @@
 //! Reads JSON-RPC messages, and says what is wrong with those that cannot be read.
 
-use mcp_adapter::Problem;
+use bytes::Bytes;
+use mcp_adapter::{Problem, ValueLimit};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
-use crate::input;
+use crate::{capacity, input};
+
+/// Half of the largest file that a resource can be, since most are far smaller.
+const EXPECTED_RESOURCE_BYTES: usize = 4 << 20;
+const LONGEST_ID_BYTES: usize = 1024;
 
 /// A JSON-RPC error, ready to be sent.
 #[derive(Debug)]
@@ -31,6 +36,18 @@ impl Rejection {
         let code = ErrorCode(problem.status.into());
         Self::with(id, ErrorData::new(code, problem.detail.clone(), Some(json!(problem))))
     }
+
+    /// For a message that must not be parsed. Only its id is read.
+    pub fn of_unparsed(json: &[u8], problem: &Problem) -> Self {
+        #[derive(Deserialize)]
+        struct Identified<'a> {
+            #[serde(borrow)]
+            id: &'a RawValue,
+        }
+        let id = serde_json::from_slice(json).ok().map(|message: Identified| message.id.get());
+        let id = id.filter(|id| id.len() <= LONGEST_ID_BYTES);
+        Self::of(id.and_then(|id| serde_json::from_str(id).ok()).as_ref(), problem)
+    }
 }
 
 pub fn json(bytes: &[u8]) -> Result<Value, Rejection> {
@@ -43,8 +60,8 @@ pub fn id_of(message: &Value) -> Option<RequestId> {
 }
 
 pub fn read(message: &mut Value) -> Result<ClientJsonRpcMessage, Rejection> {
-    mend_arguments(message);
     let id = id_of(message);
+    mend_arguments(message).map_err(|problem| Rejection::of(id.as_ref(), &problem))?;
     match ClientJsonRpcMessage::deserialize(&*message) {
         // rmcp takes a request whose id it cannot read for a notification, and would not answer.
         Ok(ClientJsonRpcMessage::Notification(_)) if message.get("id").is_some() => {}
@@ -62,14 +79,17 @@ pub fn read(message: &mut Value) -> Result<ClientJsonRpcMessage, Rejection> {
 }
 
 /// Clients also send a call's arguments as null or as a string, and rmcp takes only an object.
-fn mend_arguments(message: &mut Value) {
-    let Some(arguments) = message.pointer_mut("/params/arguments") else { return };
-    if let Some(Ok(decoded)) = arguments.as_str().map(|text| input::arguments(text.as_bytes())) {
+fn mend_arguments(message: &mut Value) -> Result<(), Problem> {
+    let Some(arguments) = message.pointer_mut("/params/arguments") else { return Ok(()) };
+    if let Some(text) = arguments.as_str()
+        && let Ok(decoded) = input::arguments(&ValueLimit::default().screen(text.as_bytes())?)
+    {
         *arguments = decoded;
     }
     if arguments.is_null() {
         *arguments = json!({});
     }
+    Ok(())
 }
 
 pub fn check_batch(messages: &[Value], most: usize) -> Result<(), Rejection> {
@@ -82,7 +102,34 @@ pub fn check_batch(messages: &[Value], most: usize) -> Result<(), Rejection> {
     ))
 }
 
-/// A batch of notifications has no answer at all.
-pub fn batch_answer(answers: &[String]) -> Option<String> {
-    (!answers.is_empty()).then(|| format!("[{}]", answers.join(",")))
+/// How large the answer to a message or a batch may be.
+pub fn expected_answer(message: &Value) -> usize {
+    match message {
+        Value::Array(batch) => batch.iter().map(expected_answer).sum(),
+        _ if message["method"] == "resources/read" => EXPECTED_RESOURCE_BYTES,
+        _ => capacity::expected_answer(&message["params"]["arguments"]),
+    }
+}
+
+/// Answers a batch's messages in order, so that a call can build on the one before. A batch of
+/// notifications has no answer at all.
+pub async fn answer_batch(
+    messages: Vec<Value>,
+    answer: impl AsyncFn(Value) -> Option<Bytes>,
+) -> Option<Bytes> {
+    let mut all = Vec::new();
+    for message in messages {
+        let answer = match (capacity::check_gathered(all.len()), id_of(&message)) {
+            (Err(problem), Some(id)) => Some(Rejection::of(Some(&id), &problem).0.into()),
+            _ => answer(message).await,
+        };
+        if let Some(answer) = answer {
+            all.reserve(answer.len() + 2);
+            all.push(if all.is_empty() { b'[' } else { b',' });
+            all.extend_from_slice(&answer);
+        }
+    }
+    all.first()?;
+    all.push(b']');
+    Some(all.into())
 }

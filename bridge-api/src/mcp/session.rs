@@ -21,17 +21,42 @@ use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::message::{self, Rejection};
-use crate::client::Client;
+use crate::{
+    capacity::Reservation,
+    client::{Client, Received},
+};
 
 /// Past this, the transport is not read until something has been answered.
 const MOST_UNANSWERED: usize = 256;
+
+/// A message for the client. Drop it only once it has been sent.
+pub struct Outgoing {
+    pub json: Bytes,
+    pub reservation: Arc<Reservation>,
+}
+
+impl From<String> for Outgoing {
+    fn from(json: String) -> Self {
+        Self { json: json.into(), reservation: Arc::default() }
+    }
+}
+
+/// Makes a whole message an entry of a session's `incoming`.
+pub async fn receive(
+    client: &Client,
+    message: Bytes,
+    reservation: Reservation,
+) -> Result<Received, Rejection> {
+    let received = client.receive(message.clone(), reservation).await;
+    received.map_err(|problem| Rejection::of_unparsed(&message, &problem))
+}
 
 /// Serves until `incoming` has ended and all of it is answered, or `outgoing` is closed. An entry
 /// of `incoming` is one message or batch, or the reason why the transport did not take it.
 pub async fn serve(
     client: Client,
-    incoming: impl Stream<Item = Result<Bytes, Problem>>,
-    outgoing: mpsc::Sender<String>,
+    incoming: impl Stream<Item = Result<Received, Rejection>>,
+    outgoing: mpsc::Sender<Outgoing>,
     batch_limit: usize,
 ) {
     let (requests, rmcp_input) = to_rmcp::unbounded();
@@ -68,7 +93,7 @@ pub async fn serve(
 struct Session {
     client: Client,
     requests: to_rmcp::UnboundedSender<ClientJsonRpcMessage>,
-    outgoing: mpsc::Sender<String>,
+    outgoing: mpsc::Sender<Outgoing>,
     awaited: Mutex<HashMap<RequestId, oneshot::Sender<String>>>,
     /// Told whenever an id is free again.
     settled: Notify,
@@ -76,24 +101,39 @@ struct Session {
 }
 
 impl Session {
-    async fn answer(&self, received: Result<Bytes, Problem>) -> Option<String> {
-        let received = received.map_err(|problem| Rejection::of(None, &problem));
-        let messages = match received.and_then(|bytes| message::json(&bytes)) {
-            Ok(Value::Array(messages)) => messages,
-            Ok(message) => return self.exchange(message).await,
-            Err(rejection) => return Some(rejection.0),
+    async fn answer(&self, received: Result<Received, Rejection>) -> Option<Outgoing> {
+        let (sent, reservation) = match self.prepare(received).await {
+            Ok(prepared) => prepared,
+            Err(rejection) => return Some(rejection.0.into()),
         };
-        if let Err(rejection) = message::check_batch(&messages, self.batch_limit) {
-            return Some(rejection.0);
-        }
-        let mut answers = Vec::new();
-        for message in messages {
-            answers.extend(self.exchange(message).await);
-        }
-        message::batch_answer(&answers)
+        let exchange = async |sent| self.exchange(sent, &reservation).await.map(Bytes::from);
+        let json = match sent {
+            Value::Array(messages) => message::answer_batch(messages, exchange).await,
+            message => exchange(message).await,
+        };
+        Some(Outgoing { json: json?, reservation })
     }
 
-    async fn exchange(&self, mut sent: Value) -> Option<String> {
+    async fn prepare(
+        &self,
+        received: Result<Received, Rejection>,
+    ) -> Result<(Value, Arc<Reservation>), Rejection> {
+        let Received { json, reservation } = received?;
+        let sent = message::json(&json)?;
+        drop(json);
+        match &sent {
+            Value::Array(messages) => message::check_batch(messages, self.batch_limit)?,
+            // A cancellation must not wait behind the calls that it is to end.
+            _ if sent.get("id").is_none() => return Ok((sent, Arc::new(reservation))),
+            _ => {}
+        }
+        match self.client.reserve_answer(reservation, message::expected_answer(&sent)).await {
+            Ok(reservation) => Ok((sent, reservation)),
+            Err(refusal) => Err(Rejection::of(message::id_of(&sent).as_ref(), &refusal.into())),
+        }
+    }
+
+    async fn exchange(&self, mut sent: Value, reservation: &Arc<Reservation>) -> Option<String> {
         let message = match message::read(&mut sent) {
             Ok(message) => message,
             Err(rejection) => return Some(rejection.0),
@@ -102,7 +142,7 @@ impl Session {
         match &message {
             ClientJsonRpcMessage::Request(request) => {
                 let id = request.id.clone();
-                let answer = self.request(&id, message).await;
+                let answer = self.request(&id, message, reservation).await;
                 answer.unwrap_or_else(|problem| Some(Rejection::of(Some(&id), &problem).0))
             }
             ClientJsonRpcMessage::Notification(notice) => {
@@ -124,12 +164,13 @@ impl Session {
         &self,
         id: &RequestId,
         mut request: ClientJsonRpcMessage,
+        reservation: &Arc<Reservation>,
     ) -> Result<Option<String>, Problem> {
         self.client.charge(1)?;
         let mut answer = self.expect(id).await;
         let answered = async {
             let turn: Hold = tokio::select! {
-                turn = self.client.turn() => Arc::new(turn?),
+                turn = self.client.turn(reservation) => turn?,
                 _ = &mut answer => return Ok(None),
             };
             // A write outlives a cancellation and its session, so it takes its turn along.
@@ -173,7 +214,7 @@ impl Session {
         };
         match id {
             Some(id) => drop(self.awaited().remove(id).map(|asker| asker.send(text))),
-            None => drop(self.outgoing.send(text).await),
+            None => drop(self.outgoing.send(text.into()).await),
         }
     }
 

@@ -10,13 +10,13 @@ use cms_client::suggestion;
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
-use crate::{Problem, Result};
+use crate::{Code, Problem, Result, ValueLimit, all_tools};
 
 /// What n8n sends beside `toolCallId`.
 const N8N_EXTRAS: [&str; 5] = ["toolCallId", "sessionId", "chatInput", "action", "tool"];
 
 /// The arguments that name an item or hold a field's value. Only these take an item as it was
-/// read, or a number that may have been typed otherwise, such as 2.50.
+/// read.
 const ITEM_OR_VALUE: [&str; 11] = [
     "contentId",
     "parent",
@@ -31,8 +31,12 @@ const ITEM_OR_VALUE: [&str; 11] = [
     "value",
 ];
 
-pub fn read(sent: Value, schema: &JsonObject) -> Result<JsonObject> {
-    let mut sent = match decoded(sent) {
+/// Here 1404.0 can only be an id. Elsewhere it could be a name, and 1404 another.
+const ID_OR_PATH: [&str; 4] = ["contentId", "parent", "target", "under"];
+
+/// `limit` counts the values that are decoded from strings.
+pub fn read(sent: Value, schema: &JsonObject, limit: &mut ValueLimit) -> Result<JsonObject> {
+    let mut sent = match decoded(sent, limit)? {
         Value::Object(sent) => sent,
         Value::Null => JsonObject::new(),
         Value::String(text) if text.trim().is_empty() => JsonObject::new(),
@@ -42,10 +46,15 @@ pub fn read(sent: Value, schema: &JsonObject) -> Result<JsonObject> {
         let declared = &schema["properties"];
         sent.retain(|name, _| declared.get(name).is_some() || !N8N_EXTRAS.contains(&name.as_str()));
     }
-    read_object(sent, schema, "")
+    read_object(sent, schema, "", limit)
 }
 
-fn read_object(mut sent: JsonObject, schema: &JsonObject, prefix: &str) -> Result<JsonObject> {
+fn read_object(
+    mut sent: JsonObject,
+    schema: &JsonObject,
+    prefix: &str,
+    limit: &mut ValueLimit,
+) -> Result<JsonObject> {
     let Some(Value::Object(properties)) = schema.get("properties") else { return Ok(sent) };
     let is_write = properties.contains_key("dryRun");
     for (name, value) in &mut sent {
@@ -65,10 +74,11 @@ fn read_object(mut sent: JsonObject, schema: &JsonObject, prefix: &str) -> Resul
             *value = Value::Null;
         } else if !value.is_null() {
             let place = Place { name, shown: &format_args!("{prefix}{name}") };
-            *value = read_value(value.take(), property, place)?;
+            *value = read_value(value.take(), property, place, limit)?;
         }
     }
     sent.retain(|_, value| !value.is_null());
+    count_step(&sent, limit)?;
     let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
     match required.filter_map(Value::as_str).find(|name| !sent.contains_key(*name)) {
         Some(name) => {
@@ -77,6 +87,19 @@ fn read_object(mut sent: JsonObject, schema: &JsonObject, prefix: &str) -> Resul
             Err(invalid(missing.trim_end().to_owned()))
         }
         None => Ok(sent),
+    }
+}
+
+/// A batch reads each step's arguments later, and keeps them all. What they decode to therefore
+/// counts against the batch's own limit. Their other faults are the step's.
+fn count_step(sent: &JsonObject, limit: &mut ValueLimit) -> Result<()> {
+    let (Some(name), Some(arguments)) = (sent.get("tool"), sent.get("arguments")) else {
+        return Ok(());
+    };
+    let tool = all_tools().iter().find(|tool| name == tool.name() && !tool.takes("steps"));
+    match tool.map(|tool| read(arguments.clone(), &tool.definition.input_schema, limit)) {
+        Some(Err(problem)) if problem.code == Code::TooLarge => Err(problem),
+        _ => Ok(()),
     }
 }
 
@@ -93,19 +116,26 @@ impl fmt::Display for Place<'_> {
     }
 }
 
-fn read_value(sent: Value, schema: &JsonObject, place: Place) -> Result<Value> {
+fn read_value(
+    sent: Value,
+    schema: &JsonObject,
+    place: Place,
+    limit: &mut ValueLimit,
+) -> Result<Value> {
     match schema.get("type").and_then(Value::as_str) {
         Some("string") => read_string(sent, schema, place).map(Value::from),
-        Some("integer") => read_integer(&decoded(sent), schema, place).map(Value::from),
+        Some("integer") => read_integer(&decoded(sent, limit)?, schema, place).map(Value::from),
         Some("boolean") => match &sent {
             Value::Bool(_) => Ok(sent),
             Value::String(text) if text.trim().eq_ignore_ascii_case("true") => Ok(true.into()),
             Value::String(text) if text.trim().eq_ignore_ascii_case("false") => Ok(false.into()),
             _ => Err(mismatch(place, "true or false", &sent)),
         },
-        Some("array") => read_array(sent, schema, place).map(Value::from),
-        Some("object") => match decoded(sent) {
-            Value::Object(sent) => read_object(sent, schema, &format!("{place}.")).map(Value::from),
+        Some("array") => read_array(sent, schema, place, limit).map(Value::from),
+        Some("object") => match decoded(sent, limit)? {
+            Value::Object(sent) => {
+                read_object(sent, schema, &format!("{place}."), limit).map(Value::from)
+            }
             other => Err(mismatch(place, "an object", &other)),
         },
         _ => Ok(sent),
@@ -113,17 +143,24 @@ fn read_value(sent: Value, schema: &JsonObject, place: Place) -> Result<Value> {
 }
 
 fn read_string(sent: Value, schema: &JsonObject, place: Place) -> Result<String> {
-    let is_loose = || ITEM_OR_VALUE.contains(&place.name);
-    // As numbers, the versions 1.1 and 1.10 are one, while 2.0 is certain.
-    let is_version = |number| schema.contains_key("pattern") && whole(number).is_some();
+    let is_id_or_version = || ID_OR_PATH.contains(&place.name) || schema.contains_key("pattern");
     let text = match sent {
         Value::String(text) => text,
-        Value::Number(ref number) if !number.is_f64() || is_loose() || is_version(number) => {
-            whole(number).map_or_else(|| number.to_string(), |number| number.to_string())
-        }
+        Value::Number(number) if !number.is_f64() => number.to_string(),
+        // Once parsed, 1.10 and 1.1 are one number, so the text that was meant is not known.
+        Value::Number(number) => match whole(&number).filter(|_| is_id_or_version()) {
+            Some(number) => number.to_string(),
+            None => {
+                return Err(invalid(format!(
+                    "{place} must be a string. Put the number in quotes."
+                )));
+            }
+        },
         Value::Bool(flag) => flag.to_string(),
-        Value::Object(item) if is_loose() && item.contains_key("id") => {
-            return read_string(item["id"].clone(), schema, place);
+        Value::Object(mut item)
+            if ITEM_OR_VALUE.contains(&place.name) && item.contains_key("id") =>
+        {
+            return read_string(item["id"].take(), schema, place);
         }
         other => return Err(mismatch(place, "a string", &other)),
     };
@@ -151,13 +188,23 @@ fn read_integer(sent: &Value, schema: &JsonObject, place: Place) -> Result<i64> 
     }
 }
 
-fn read_array(sent: Value, schema: &JsonObject, place: Place) -> Result<Vec<Value>> {
+fn read_array(
+    sent: Value,
+    schema: &JsonObject,
+    place: Place,
+    limit: &mut ValueLimit,
+) -> Result<Vec<Value>> {
     let Some(Value::Object(item)) = schema.get("items") else { return Ok(Vec::new()) };
     let holds_names = item.get("type").is_some_and(|name| name == "string");
-    let items = match decoded(sent) {
+    // Decoded, the name "1.10" would become a number.
+    let is_number =
+        |text: &str| text.trim_start().starts_with(|it: char| it.is_ascii_digit() || it == '-');
+    let is_name = holds_names && sent.as_str().is_some_and(is_number);
+    let items = match if is_name { sent } else { decoded(sent, limit)? } {
         Value::Array(items) => items,
         Value::Null => Vec::new(),
         Value::String(names) if holds_names && !names.trim_start().starts_with(['[', '{']) => {
+            limit.count(names.matches(',').count())?;
             names.split(',').map(|name| name.trim().into()).collect()
         }
         one @ Value::Number(_) if holds_names => vec![one],
@@ -172,14 +219,16 @@ fn read_array(sent: Value, schema: &JsonObject, place: Place) -> Result<Vec<Valu
         return Err(invalid(format!("{place} needs at least {least} entry.")));
     }
     let read = |(index, sent)| {
-        read_value(sent, item, Place { shown: &format_args!("{place}[{index}]"), ..place })
+        read_value(sent, item, Place { shown: &format_args!("{place}[{index}]"), ..place }, limit)
     };
     items.into_iter().enumerate().map(read).collect()
 }
 
 /// The JSON inside a string, where something other than a string is wanted.
-fn decoded(sent: Value) -> Value {
-    sent.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(sent)
+fn decoded(sent: Value, limit: &mut ValueLimit) -> Result<Value> {
+    let Value::String(text) = &sent else { return Ok(sent) };
+    let inner = serde_json::from_slice(&limit.screen(text.as_bytes())?);
+    Ok(inner.unwrap_or(sent))
 }
 
 fn whole(number: &serde_json::Number) -> Option<i64> {
@@ -245,6 +294,12 @@ mod tests {
                 json!({"contentId": "1", "toolCallId": "c", "sessionId": "s", "action": "send"}),
                 json!({"contentId": "1"}),
             ),
+            (
+                "update_group",
+                json!({"group": 7, "add": "1.10", "remove": "1e3, 2.0"}),
+                json!({"group": "7", "add": ["1.10"], "remove": ["1e3", "2.0"]}),
+            ),
+            ("get_content", json!({"contentId": 1404.0}), json!({"contentId": "1404"})),
         ];
         for (tool, sent, meant) in cases {
             assert_eq!(read_for(tool, sent), Ok(meant));
@@ -296,6 +351,14 @@ mod tests {
                 json!({"path": "1", "edits": [{"append": {"id": 7}}]}),
                 "edits[0].append must be a string",
             ),
+            ("update_group", json!({"group": "g", "add": [1.10]}), "add[0] must be a string"),
+            (
+                "update_group",
+                json!({"group": "g", "remove": "[2.0]"}),
+                "remove[0] must be a string",
+            ),
+            ("get_user", json!({"user": 1e3}), "user must be a string"),
+            ("write_file", json!({"path": 1.10}), "path must be a string"),
             ("ping", json!([1]), "must be a JSON object"),
             (
                 "search_content",

@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Options, Problem, Result, Role, call::Call, tools};
+use crate::{Options, Problem, Result, Role, ValueLimit, call::Call, tools};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -79,7 +79,7 @@ impl Tool {
 
     /// What a client sent, as the tool's schema wants it.
     pub fn read_arguments(&self, sent: Value) -> Result<JsonObject> {
-        arguments::read(sent, &self.definition.input_schema)
+        arguments::read(sent, &self.definition.input_schema, &mut ValueLimit::default())
     }
 }
 

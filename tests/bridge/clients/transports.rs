@@ -259,3 +259,26 @@ async fn a_stop_answers_what_was_asked_ends_the_streams_and_exits_with_0() {
         assert!(!bridge.log().contains("unanswered"), "{}", bridge.log());
     }
 }
+
+#[tokio::test]
+async fn a_websocket_message_may_come_in_frames_whose_sum_is_limited() {
+    use tokio_tungstenite::tungstenite::protocol::frame::{
+        Frame,
+        coding::{Data, OpCode},
+    };
+    let frame = |text: &str, kind, is_last| {
+        Message::Frame(Frame::message(text.to_owned(), OpCode::Data(kind), is_last))
+    };
+    let bridge = Setup::new().set("limits.body_bytes", 2000).start().await;
+    let mut socket = socket(&bridge).await;
+    socket.send(frame(r#"{"jsonrpc": "2.0", "#, Data::Text, false)).await.unwrap();
+    socket.send(Message::Ping("between".into())).await.unwrap();
+    socket.send(frame(r#""id": 5, "method": "ping"}"#, Data::Continue, true)).await.unwrap();
+    assert_eq!(socket.next().await.unwrap().unwrap(), Message::Pong("between".into()));
+    assert!(socket.next().await.unwrap().unwrap().to_string().contains(r#""id":5,"result""#));
+
+    socket.send(frame(&" ".repeat(1500), Data::Text, false)).await.unwrap();
+    socket.send(frame(&" ".repeat(1500), Data::Continue, false)).await.unwrap();
+    let Message::Close(Some(close)) = socket.next().await.unwrap().unwrap() else { panic!() };
+    assert_eq!(close.code, CloseCode::Size);
+}

@@ -90,7 +90,8 @@ impl Ask {
                 complain(printable(turn.text.trim()));
             }
             let run = async |call: &ToolCall| run_aloud(toolbox, ledger, call).await;
-            let outcomes = llm::run_turn(&turn.calls, |name| toolbox.is_read(name), run).await;
+            let outcomes =
+                llm::run_turn(&turn.calls, |call| toolbox.is_read(&call.name), run).await;
             messages.extend(turn.items);
             messages.extend(model.format.results(&turn.calls, outcomes));
         }

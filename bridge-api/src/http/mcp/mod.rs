@@ -3,6 +3,7 @@
 //! rmcp speaks the protocol. This adds what it refuses: requests without `Accept` or
 //! `Content-Type`, batches, and JSON-RPC errors for what cannot be read.
 
+mod frames;
 mod shortcut;
 pub mod sse;
 mod streams;
@@ -16,19 +17,21 @@ use actix_web::{
     web::{Data, Payload},
 };
 use bytes::Bytes;
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderName, HeaderValue};
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
-use mcp_adapter::McpServer;
+use mcp_adapter::{Hold, McpServer};
+use rmcp::model::RequestId;
 use rmcp::transport::{
     StreamableHttpServerConfig, StreamableHttpService,
     streamable_http_server::session::never::NeverSessionManager,
 };
 use serde_json::Value;
 
-use super::{State, body, failure::Answer};
+use super::{State, body, failure::Answer, respond};
 use crate::{
-    client::{Client, Permit},
+    capacity::{Reservation, expected_answer},
+    client::{Client, Received},
     mcp::message::{self, Rejection},
 };
 use shortcut::PlainCall;
@@ -46,27 +49,35 @@ pub async fn post(
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
-    let sent = body::read(&state, &request, payload).await?;
+    let sent = body::read(&client, &state, &request, payload).await?;
     // Clients add queries of their own, but passed over, this one would make a real write.
     if request.query_string().to_lowercase().contains("dryrun") {
         let advice = "Send dryRun among the call's arguments, not in the query.";
         return Ok(rejected(Rejection::invalid(None, advice)));
     }
-    if let Some(call) = PlainCall::recognise(client.caller(), request.headers(), &sent) {
-        return Ok(body::json(call.answer(&client, client.turn().await?).await));
+    if let Some(call) = PlainCall::recognise(client.caller(), request.headers(), &sent.json) {
+        drop(sent.json);
+        let expected = expected_answer(&call.arguments);
+        let reservation = client.reserve_answer(sent.reservation, expected).await?;
+        let answer = call.answer(&client, client.turn(&reservation).await?).await;
+        return Ok(respond::answer(&state, answer, reservation));
     }
     // Boxed, so that a plain call need not make room for all this.
-    Box::pin(answer_by_rmcp(&client, &state, &request, &sent)).await
+    Box::pin(answer_by_rmcp(&client, &state, &request, sent)).await
 }
 
 async fn answer_by_rmcp(
     client: &Client,
     state: &State,
     request: &HttpRequest,
-    sent: &[u8],
+    Received { json, reservation }: Received,
 ) -> Answer {
-    let mut message = match message::json(sent) {
-        Ok(Value::Array(messages)) => return batch(client, state, request, messages).await,
+    let parsed = message::json(&json);
+    drop(json);
+    let mut message = match parsed {
+        Ok(Value::Array(messages)) => {
+            return batch(client, state, request, messages, reservation).await;
+        }
         Ok(message) => message,
         Err(rejection) => return Ok(rejected(rejection)),
     };
@@ -76,24 +87,28 @@ async fn answer_by_rmcp(
     if !takes_events(request) {
         ask_for_no_progress(&mut message);
     }
-    let turn = Arc::new(client.turn().await?);
-    let response = ask_rmcp(client, &turn, request, &message).await;
+    let reservation =
+        client.reserve_answer(reservation, message::expected_answer(&message)).await?;
+    let (turn, id) = (client.turn(&reservation).await?, message::id_of(&message));
+    let response = ask_rmcp(client, &turn, request, message).await;
     if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
-        return Ok(events(response, turn));
+        let events = response.into_body().into_data_stream();
+        let parts = events.flat_map(|Ok(event)| stream::iter(respond::parts(event)));
+        return Ok(event_stream(state, parts, turn));
     }
     let status = StatusCode::from_u16(response.status().as_u16()).unwrap_or_default();
-    Ok(match answer_in(response, &message).await {
-        Some(answer) => with_status(status, answer),
+    Ok(match answer_in(response, id).await {
+        Some(answer) => with_status(status, respond::answer(state, answer, reservation)),
         None => HttpResponse::Accepted().finish(),
     })
 }
 
-/// In order, so that a call can build on the one before.
 async fn batch(
     client: &Client,
     state: &State,
     request: &HttpRequest,
     messages: Vec<Value>,
+    reservation: Reservation,
 ) -> Answer {
     if request.headers().get(VERSION).is_some_and(|version| *version > *LAST_WITH_BATCHES) {
         let advice = "This revision of MCP has no batches. Send one message in each request.";
@@ -104,20 +119,21 @@ async fn batch(
     }
     // The request itself has counted as one.
     client.charge(messages.len() - 1)?;
-    let turn = Arc::new(client.turn().await?);
-    let mut answers = Vec::new();
-    for mut message in messages {
+    let expected = messages.iter().map(message::expected_answer).sum();
+    let reservation = client.reserve_answer(reservation, expected).await?;
+    let turn = client.turn(&reservation).await?;
+    let answer = async |mut message| {
         if let Err(rejection) = message::read(&mut message) {
-            answers.push(rejection.0);
-            continue;
+            return Some(rejection.0.into());
         }
         ask_for_no_progress(&mut message);
-        let response = ask_rmcp(client, &turn, request, &message).await;
-        let answer = answer_in(response, &message).await;
-        answers.extend(answer.map(|answer| String::from_utf8_lossy(&answer).into_owned()));
-    }
-    Ok(message::batch_answer(&answers)
-        .map_or_else(|| HttpResponse::Accepted().finish(), body::json))
+        let id = message::id_of(&message);
+        answer_in(ask_rmcp(client, &turn, request, message).await, id).await
+    };
+    Ok(match message::answer_batch(messages, answer).await {
+        Some(answers) => respond::answer(state, answers, reservation),
+        None => HttpResponse::Accepted().finish(),
+    })
 }
 
 fn takes_events(request: &HttpRequest) -> bool {
@@ -134,11 +150,12 @@ fn ask_for_no_progress(message: &mut Value) {
 
 async fn ask_rmcp(
     client: &Client,
-    turn: &Arc<Permit>,
+    turn: &Hold,
     request: &HttpRequest,
-    message: &Value,
+    message: Value,
 ) -> RmcpResponse {
     let mut forwarded = http::Request::new(Full::new(Bytes::from(message.to_string())));
+    drop(message);
     *forwarded.method_mut() = http::Method::POST;
     let headers = forwarded.headers_mut();
     for (name, value) in
@@ -164,8 +181,8 @@ async fn ask_rmcp(
     StreamableHttpService::new(move || Ok(server.clone()), sessions, config).handle(forwarded).await
 }
 
-/// The JSON-RPC answer to `message`, if it has one. rmcp words some refusals as plain text.
-async fn answer_in(response: RmcpResponse, message: &Value) -> Option<Bytes> {
+/// The JSON-RPC answer, if there is one. rmcp words some refusals as plain text.
+async fn answer_in(response: RmcpResponse, id: Option<RequestId>) -> Option<Bytes> {
     let is_json =
         response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
     let Ok(answer) = response.into_body().collect().await;
@@ -174,32 +191,28 @@ async fn answer_in(response: RmcpResponse, message: &Value) -> Option<Bytes> {
         answer if is_json => Some(answer),
         text => {
             let reason = format!("{:.200}", String::from_utf8_lossy(&text));
-            Some(Rejection::invalid(message::id_of(message).as_ref(), &reason).0.into())
+            Some(Rejection::invalid(id.as_ref(), &reason).0.into())
         }
     }
 }
 
-fn events(response: RmcpResponse, turn: Arc<Permit>) -> HttpResponse {
-    let events = response.into_body().into_data_stream().inspect(move |_| {
-        let _until_the_stream_ends = &turn;
-    });
-    event_stream(events)
-}
-
-fn event_stream(events: impl Stream<Item = Result<Bytes, Infallible>> + 'static) -> HttpResponse {
+fn event_stream(
+    state: &State,
+    parts: impl Stream<Item = Bytes> + 'static,
+    hold: Hold,
+) -> HttpResponse {
     HttpResponse::Ok()
         .content_type("text/event-stream")
         .insert_header(("cache-control", "no-cache"))
         .insert_header(("x-accel-buffering", "no"))
-        .streaming(events)
+        .streaming(respond::relayed(parts.map(Ok), hold, state.client_timeout()))
 }
 
 fn rejected(rejection: Rejection) -> HttpResponse {
-    with_status(StatusCode::BAD_REQUEST, rejection.0.into())
+    with_status(StatusCode::BAD_REQUEST, respond::json(rejection.0))
 }
 
-fn with_status(status: StatusCode, answer: Bytes) -> HttpResponse {
-    let mut response = body::json(answer);
+fn with_status(status: StatusCode, mut response: HttpResponse) -> HttpResponse {
     *response.status_mut() = status;
     response
 }

@@ -7,17 +7,18 @@
 use std::{fmt, marker::PhantomData, sync::LazyLock};
 
 use actix_web::http::header::HeaderMap;
-use mcp_adapter::{CallOptions, Caller, McpServer, Reply, Tool};
+use mcp_adapter::{CallOptions, Caller, Hold, Image, McpServer, Reply, Tool};
 use rmcp::model::{ClientCapabilities, Implementation, JsonObject, RequestId};
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 use serde_json::{Value, json};
 
 use super::VERSION;
-use crate::client::{Client, Permit};
+use crate::client::Client;
 
+const ENVELOPE_BYTES: usize = 256;
 const NEWEST: &str = "2026-07-28";
 const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
@@ -26,9 +27,11 @@ static NEWEST_MEMBERS: LazyLock<String> = LazyLock::new(|| {
     format!(r#""resultType":"complete","_meta":{},"#, json!(McpServer::result_meta()))
 });
 
-pub struct PlainCall<'a> {
+pub struct PlainCall {
     tool: &'static Tool,
-    request: Request<'a>,
+    id: RequestId,
+    pub arguments: Value,
+    is_newest: bool,
 }
 
 #[derive(Deserialize)]
@@ -83,10 +86,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
     }
 }
 
-impl<'a> PlainCall<'a> {
-    pub fn recognise(caller: &Caller, headers: &HeaderMap, body: &'a [u8]) -> Option<Self> {
+impl PlainCall {
+    pub fn recognise(caller: &Caller, headers: &HeaderMap, body: &[u8]) -> Option<Self> {
         let Object::<Request>(call) = serde_json::from_slice(body).ok()?;
-        let Object(params) = &call.params;
+        let Object(params) = call.params;
         let has = |name: &str, value: &str| headers.get(name).is_some_and(|sent| sent == value);
         let count = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-")).count();
         let headers_fit = match &params.meta {
@@ -100,44 +103,46 @@ impl<'a> PlainCall<'a> {
         };
         let is_call = (call.jsonrpc, call.method) == ("2.0", "tools/call");
         let tool = (headers_fit && is_call).then(|| caller.tool(params.name).ok())??;
-        Some(Self { tool, request: call })
+        let arguments = params.arguments.map_or(Value::Null, Value::Object);
+        Some(Self { tool, id: call.id, arguments, is_newest: params.meta.is_some() })
     }
 
-    pub async fn answer(self, client: &Client, turn: Permit) -> String {
-        let Request { id, params: Object(Params { arguments, meta, .. }), .. } = self.request;
-        let arguments = arguments.map_or(Value::Null, Value::Object);
+    pub async fn answer(self, client: &Client, turn: Hold) -> Vec<u8> {
+        let Self { tool, id, arguments, is_newest } = self;
         let options = CallOptions { takes_images: true, ..CallOptions::default() };
-        let (text, image, is_error) = match client.call(turn, self.tool, arguments, options).await {
+        let (text, image, is_error) = match client.call(turn, tool, arguments, options).await {
             Ok(Reply { json, image }) => (json, image, false),
             Err(problem) => (problem.to_json(), None, true),
         };
-        let image = image.map(|image| {
-            format!(
-                ",{}",
-                json!({"type": "image", "data": image.base64, "mimeType": image.mime_type})
-            )
-        });
-        [
-            r#"{"jsonrpc":"2.0","id":"#,
-            &json!(id).to_string(),
-            r#","result":{"#,
-            if meta.is_some() { NEWEST_MEMBERS.as_str() } else { "" },
-            r#""content":[{"type":"text","text":"#,
-            &quoted(&text),
-            "}",
-            &image.unwrap_or_default(),
-            if is_error {
-                r#"],"isError":true"#
-            } else {
-                r#"],"isError":false,"structuredContent":"#
-            },
-            if is_error { "" } else { &text },
-            "}}",
-        ]
-        .concat()
+        // The result goes in twice: escaped, and as it is.
+        let mut answer = Vec::with_capacity(3 * text.len() + ENVELOPE_BYTES);
+        let members = if is_newest { NEWEST_MEMBERS.as_str() } else { "" };
+        append(&mut answer, &[r#"{"jsonrpc":"2.0","id":"#], &id);
+        append(
+            &mut answer,
+            &[r#","result":{"#, members, r#""content":[{"type":"text","text":"#],
+            &text,
+        );
+        answer.push(b'}');
+        if let Some(Image { mime_type, base64 }) = image {
+            append(
+                &mut answer,
+                &[","],
+                &json!({"type": "image", "data": base64, "mimeType": mime_type}),
+            );
+        }
+        append(&mut answer, &[r#"],"isError":"#], &is_error);
+        if !is_error {
+            answer.extend_from_slice(br#","structuredContent":"#);
+            answer.extend_from_slice(text.as_bytes());
+        }
+        answer.extend_from_slice(b"}}");
+        answer
     }
 }
 
-fn quoted(text: &str) -> String {
-    serde_json::to_string(text).expect("a string can always be written")
+/// Appends `literals` as they are, and then `value` as JSON.
+fn append(answer: &mut Vec<u8>, literals: &[&str], value: &impl Serialize) {
+    literals.iter().for_each(|literal| answer.extend_from_slice(literal.as_bytes()));
+    serde_json::to_writer(answer, value).expect("the value is plain data");
 }

@@ -1,7 +1,7 @@
 //! MCP over HTTP+SSE, the transport of revision 2024-11-05: one stream out, and a POST for each
 //! message in.
 
-use std::convert::Infallible;
+use std::{iter, sync::Arc};
 
 use actix_web::{
     HttpRequest, HttpResponse,
@@ -15,12 +15,12 @@ use serde_json::Value;
 
 use super::{
     event_stream, rejected,
-    streams::{self, Opened, Outgoing},
+    streams::{self, Event, Opened},
 };
 use crate::{
     client::Client,
-    http::{State, body, failure::Answer},
-    mcp::message,
+    http::{State, body, failure::Answer, respond},
+    mcp::{message, session::Outgoing},
 };
 
 pub async fn open(client: Client, state: Data<State>) -> Answer {
@@ -28,15 +28,20 @@ pub async fn open(client: Client, state: Data<State>) -> Answer {
     let Opened { id, outbox, .. } = streams::open(state.clone(), client.without_rate())?;
     // A path, since clients refuse an endpoint on any origin but the one that they connected to.
     let endpoint = format!("{}/mcp/messages?sessionId={id}", state.site.prefix());
-    let first = stream::iter([format!("event: endpoint\ndata: {endpoint}\n\n")]);
-    let rest = stream::unfold(outbox, async |mut outbox| {
-        let event = match outbox.next().await? {
-            Outgoing::Message(json) => format!("event: message\ndata: {json}\n\n"),
-            Outgoing::Heartbeat => ": alive\n\n".to_owned(),
+    let first = Bytes::from(format!("event: endpoint\ndata: {endpoint}\n\n"));
+    let events = stream::unfold(outbox, async |mut outbox| Some((outbox.next().await?, outbox)));
+    let rest = events.flat_map(|event| {
+        let (start, Outgoing { json, reservation }) = match event {
+            Event::Message(message) => ("event: message\ndata: ", message),
+            Event::Heartbeat => (": alive", String::new().into()),
         };
-        Some((event, outbox))
+        let end = iter::once_with(move || {
+            drop(reservation);
+            Bytes::from("\n\n")
+        });
+        stream::iter(iter::once(start.into()).chain(respond::parts(json)).chain(end))
     });
-    Ok(event_stream(first.chain(rest).map(|event| Ok::<_, Infallible>(Bytes::from(event)))))
+    Ok(event_stream(&state, stream::iter([first]).chain(rest), Arc::new(())))
 }
 
 #[derive(Deserialize)]
@@ -52,19 +57,19 @@ pub async fn post(
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
-    let sent = body::read(&state, &request, payload).await?;
+    let sent = body::read(&client, &state, &request, payload).await?;
     let id = address.session_id.as_deref().ok_or_else(|| {
         Problem::invalid_arguments(
             "sessionId is missing. Open GET /mcp/sse, and post to the address in its first event.",
         )
     })?;
     let inbox = state.streams.inbox(&client, id).ok_or_else(no_stream)?;
-    match message::json(&sent) {
+    match message::json(&sent.json) {
         Ok(Value::Array(batch)) => client.charge(batch.len().saturating_sub(1))?,
         Ok(_) => {}
         Err(rejection) => return Ok(rejected(rejection)),
     }
-    inbox.send(sent).await.map_err(|_| no_stream())?;
+    inbox.send(Ok(sent)).await.map_err(|_| no_stream())?;
     Ok(HttpResponse::Accepted().finish())
 }
 

@@ -7,17 +7,18 @@ use std::{
 };
 
 use actix_web::web::Data;
-use bytes::Bytes;
 use futures::{Stream, stream};
-use mcp_adapter::Problem;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 use uuid::Uuid;
 
 use crate::{
-    client::{Client, OverLimit},
+    client::{Client, OverLimit, Received},
     http::State,
-    mcp::session,
+    mcp::{
+        message::Rejection,
+        session::{self, Outgoing},
+    },
 };
 
 const MOST_PER_CALLER: usize = 256;
@@ -25,7 +26,7 @@ const MOST_PER_CALLER: usize = 256;
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
 /// Takes one message or batch at a time.
-pub type Inbox = mpsc::Sender<Bytes>;
+pub type Inbox = mpsc::Sender<Result<Received, Rejection>>;
 
 /// By caller first, so that nobody can name another caller's stream.
 #[derive(Default)]
@@ -68,19 +69,19 @@ pub struct Opened {
 }
 
 /// What is to be sent to the client. Dropping it ends the session, and cancels its reads.
-pub struct Outbox(mpsc::Receiver<String>);
+pub struct Outbox(mpsc::Receiver<Outgoing>);
 
-pub enum Outgoing {
-    Message(String),
+pub enum Event {
+    Message(Outgoing),
     Heartbeat,
 }
 
 impl Outbox {
     /// Nothing, once the session has ended.
-    pub async fn next(&mut self) -> Option<Outgoing> {
+    pub async fn next(&mut self) -> Option<Event> {
         match tokio::time::timeout(HEARTBEAT, self.0.recv()).await {
-            Ok(message) => message.map(Outgoing::Message),
-            Err(_) => Some(Outgoing::Heartbeat),
+            Ok(message) => message.map(Event::Message),
+            Err(_) => Some(Event::Heartbeat),
         }
     }
 }
@@ -104,10 +105,7 @@ pub fn open(state: Data<State>, client: Client) -> Result<Opened, OverLimit> {
 }
 
 /// At a stop, what has been accepted already is still passed on.
-fn until_stop(
-    state: &State,
-    received: mpsc::Receiver<Bytes>,
-) -> impl Stream<Item = Result<Bytes, Problem>> {
+fn until_stop<T>(state: &State, received: mpsc::Receiver<T>) -> impl Stream<Item = T> {
     stream::unfold(received, async |mut received| {
         let message = match state.stopping.run_until_cancelled(received.recv()).await {
             Some(message) => message,
@@ -116,6 +114,6 @@ fn until_stop(
                 received.recv().await
             }
         };
-        Some((Ok(message?), received))
+        Some((message?, received))
     })
 }
