@@ -38,7 +38,7 @@ pub struct Metrics {
     responses: Family<ByStatus, Counter>,
 }
 
-/// From a millisecond to half a minute.
+/// A histogram with buckets from a millisecond to half a minute.
 fn durations() -> Histogram {
     Histogram::new(exponential_buckets(0.001, 2.0, 16))
 }

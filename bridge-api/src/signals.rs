@@ -1,4 +1,4 @@
-//! Hears the request to stop.
+//! The signals that stop the process.
 
 use std::io;
 

@@ -13,16 +13,16 @@ pub struct ToolFilter {
     role: Option<Role>,
 }
 
-/// A filter as it is typed, in a query string or on the command line.
+/// A filter that is not parsed yet, from a query string or the command line.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct TypedFilter {
+pub struct FilterInput {
     pub tools: Option<String>,
     pub toolsets: Option<String>,
     pub role: Option<String>,
 }
 
-impl TypedFilter {
+impl FilterInput {
     /// For a filter that decides what may run. An empty part is mostly a variable that was never
     /// set, and would let every tool through.
     pub fn parse_as_guard(&self) -> Result<ToolFilter, Problem> {

@@ -26,7 +26,7 @@ const USUAL_RESULT_BYTES: usize = 2048;
 const MOST_READ_RESULT_BYTES: usize = 24 << 20;
 
 tokio::task_local! {
-    /// For the call that this task runs. A write's result has no limit, since the write has been made by then.
+    /// The limit for the running call. A write has none, since it is made before its result is.
     static MOST_RESULT_BYTES: usize;
 }
 

@@ -266,3 +266,16 @@ async fn a_download_counts_what_is_no_file_and_makes_no_folder_for_it() {
     assert_eq!(output.success(), "1 downloaded, 0 unchanged, 0 failed, 2 skipped\n");
     assert_eq!(tree(&down).into_keys().collect::<Vec<_>>(), ["Documents", "Documents/a.txt"]);
 }
+
+#[tokio::test]
+async fn a_new_folder_that_could_hold_no_files_is_refused_in_a_dry_run_too() {
+    let bridge = Setup::new().set("local.role", "admin").start().await;
+    let tasks = bridge.workspace().await.tasks;
+    bridge.setup.write("up/a.txt", "a");
+    for flags in [&["--dry-run"][..], &[]] {
+        let line = ["upload", "up", &format!("{tasks}/New")];
+        let output = bridge.setup.run(&[&line, flags].concat()).await;
+        assert!(output.failure().contains("could not hold files"), "{output:?}");
+    }
+    assert_eq!(bridge.ok("list_children", json!({"contentId": tasks})).await["total"], 0);
+}

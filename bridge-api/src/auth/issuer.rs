@@ -67,7 +67,7 @@ impl Issuer {
             return Err(refused("is signed with a shared secret, not with a key of the issuer"));
         }
         let keys = self.keys_for(&header).await.ok_or_else(|| {
-            // No 401, at which a client would throw a good token away.
+            // Not a 401, which would make a client discard a token that may be valid.
             let problem = Problem::cms_unavailable("The token cannot be checked, since the issuer's keys cannot be fetched. Try again.");
             Problem { title: "The OAuth issuer is unavailable".to_owned(), ..problem }
         })?;

@@ -46,11 +46,11 @@ impl Call {
     }
 
     fn read_arguments(&self, settings: &Settings) -> Result<Value, Problem> {
-        let typed = self.arguments.as_deref().unwrap_or_default();
-        let text = match typed.strip_prefix('@') {
+        let raw = self.arguments.as_deref().unwrap_or_default();
+        let text = match raw.strip_prefix('@') {
             Some(file) => input::read_text(Path::new(file)),
-            None if typed == "-" => read_input().context("Standard input cannot be read"),
-            None => Ok(typed.to_owned()),
+            None if raw == "-" => read_input().context("Standard input cannot be read"),
+            None => Ok(raw.to_owned()),
         };
         let text = text.map_err(|error| Problem::invalid_arguments(format!("{error:#}.")))?;
         input::screened_arguments(&text, &mut ValueLimit::new(most_values(settings)))

@@ -9,7 +9,7 @@ use super::print;
 use crate::{
     http::{Site, openapi},
     settings::Settings,
-    tool_filter::{self, TypedFilter},
+    tool_filter::{self, FilterInput},
 };
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ pub struct Openapi {
 
 impl Openapi {
     pub fn run(self, settings: &Settings) -> Result<ExitCode> {
-        let filter = TypedFilter { tools: self.tools, toolsets: None, role: self.role }.parse()?;
+        let filter = FilterInput { tools: self.tools, toolsets: None, role: self.role }.parse()?;
         let url = Site::new(&settings.server, settings.server.port).url();
         print(format_args!("{:#}", openapi::document(settings, &url, &filter)))?;
         Ok(ExitCode::SUCCESS)

@@ -77,7 +77,7 @@ async fn examine(mut settings: Settings, report: &mut Report) {
     app.bridge.finish().await;
 }
 
-/// What works, but is seldom meant.
+/// Notes settings that work, but are probably a mistake.
 fn advise(settings: &Settings, report: &Report) {
     let has_key = settings.sensenet.api_key.is_some()
         || settings.callers.values().any(|caller| caller.api_key.is_some());

@@ -65,7 +65,7 @@ fn lines(
     })
 }
 
-/// Up to the end of the line, or to one byte past `limit`. Nothing once the input has ended.
+/// Up to the end of the line, or to one byte past `limit`. `None` once the input has ended.
 async fn part_of_line(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Option<Vec<u8>> {
     let mut part = Vec::new();
     input.take((limit as u64).saturating_add(1)).read_until(b'\n', &mut part).await.ok()?;

@@ -28,7 +28,7 @@ const CONDITIONS: [header::HeaderName; 3] =
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Which {
+pub struct DownloadQuery {
     version: Option<String>,
 }
 
@@ -48,10 +48,10 @@ pub async fn download(
     client: Client,
     state: Data<State>,
     path: Path<String>,
-    which: Query<Which>,
+    query: Query<DownloadQuery>,
 ) -> Answer {
     let file: Locator = path.parse()?;
-    let version = which.version.as_deref().filter(|version| !version.is_empty());
+    let version = query.version.as_deref().filter(|version| !version.is_empty());
     let version = version.map(str::parse).transpose()?;
     let turn = client.turn(&client.reserve_download().await?).await?;
     let (file, download) = client.caller().download(&file, version).await?;
@@ -68,7 +68,7 @@ pub async fn download(
         .body(SizedStream::new(download.size, bytes)))
 }
 
-/// With a plain name too, for clients that know no other.
+/// A `Content-Disposition` with the exact name, and an ASCII one for older clients.
 fn attachment(name: &str) -> String {
     let is_plain = |sign: char| sign.is_ascii_alphanumeric() || " .-_()".contains(sign);
     let plain = name.replace(|sign| !is_plain(sign), "_");
@@ -105,8 +105,8 @@ pub async fn upload(
     let caller = client.caller();
     let tool = caller.tool_to_call("write_file")?;
     check_whole_file(&request)?;
-    let (typed, path): (&str, RepoPath) = (&path, path.parse()?);
-    if typed.ends_with(|last: char| last == '/' || last.is_whitespace()) {
+    let (raw, path): (&str, RepoPath) = (&path, path.parse()?);
+    if raw.ends_with(|last: char| last == '/' || last.is_whitespace()) {
         return Err(Problem::invalid_arguments(
             "End the path with the file's name, and no slash or space after it.",
         )
@@ -161,7 +161,7 @@ fn arguments(path: &RepoPath, options: Vec<(String, String)>) -> Result<Value, P
             let detail = format!("There is no option {name:.100}. {hint}");
             return Err(Problem::invalid_arguments(detail));
         }
-        // Taken as absent, a bare ?dryRun would make a real write.
+        // If a bare ?dryRun counted as absent, it would make a real write.
         let is_flag = matches!(name.as_str(), "overwrite" | "permanent" | "dryRun");
         if (is_flag && value.is_empty()) || arguments.contains_key(&name) {
             let detail = format!("Give {name} once and with a value, as in ?dryRun=true.");

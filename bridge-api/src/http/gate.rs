@@ -29,7 +29,7 @@ pub async fn admit(
     mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> Result<ServiceResponse, Error> {
-    // Taken before the look at `stopping`, so that a stop either waits for it or refuses it.
+    // Registered before `stopping` is checked, so a stop waits for the request or refuses it.
     let _under_way = state.requests.token();
     let id = request_id(&request);
     let span = tracing::info_span!("request", request_id = id.to_str().unwrap_or_default());
@@ -84,7 +84,7 @@ fn drop_final_slashes(request: &mut ServiceRequest) {
     }
 }
 
-/// It only adds headers. Foreign origins are refused before it.
+/// Only adds the CORS headers. `admit` has already refused foreign origins.
 pub fn cors(origins: &[String]) -> Cors {
     let exposed = [REQUEST_ID, header::WWW_AUTHENTICATE, header::RETRY_AFTER];
     let cors = Cors::default()

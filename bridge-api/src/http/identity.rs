@@ -59,7 +59,7 @@ fn challenge(state: &State, request: &HttpRequest, problem: Problem) -> Failure 
         challenge += r#", error="invalid_token""#;
     }
     if state.app.settings.oauth.is_some() {
-        // Below the prefix, since a proxy may pass on nothing else.
+        // The address is below the public path prefix, since a proxy may forward only that.
         let url = state.site.url_for(request.headers());
         challenge +=
             &format!(r#", resource_metadata="{url}/.well-known/oauth-protected-resource/mcp""#);

@@ -92,7 +92,7 @@ pub fn listen(app: App) -> Result<Listening> {
     })
     .disable_signals()
     .tcp_nodelay(true)
-    // Only then is a client that went away noticed, and its read cancelled.
+    // With half-closed connections allowed, a client's disconnect would not cancel its read.
     .h1_allow_half_closed(false)
     .keep_alive(KEEP_ALIVE)
     .client_request_timeout(state.client_timeout())
@@ -104,8 +104,8 @@ pub fn listen(app: App) -> Result<Listening> {
 }
 
 impl Listening {
-    /// The workers stop last. An idle one would end at once, and take along the connections to
-    /// the CMS that it opened and the writes whose clients have gone.
+    /// The workers are stopped last. An idle worker ends at once, which would drop the CMS
+    /// connections that it opened, and abort the writes whose clients have disconnected.
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self { state, server } = self;
         let handle = server.handle();

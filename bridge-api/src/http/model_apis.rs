@@ -22,14 +22,14 @@ use crate::{
     client::{Client, Received},
     input,
     llm::{self, Format, Outcome, ToolCall},
-    tool_filter::{ToolFilter, TypedFilter},
+    tool_filter::{FilterInput, ToolFilter},
 };
 
-/// The same for both routes, so that a model can run just what it was offered.
+/// The query of both routes, so that a model can run only the tools that it was offered.
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub struct Choice {
+pub struct ModelQuery {
     #[param(value_type = Format, required = true)]
     format: Option<String>,
     /// OpenAI's strict form, in which maps travel as JSON strings.
@@ -42,7 +42,7 @@ pub struct Choice {
     role: Option<String>,
 }
 
-impl Choice {
+impl ModelQuery {
     fn parse(self) -> Result<(Format, bool, ToolFilter), Problem> {
         let Self { format, strict, tools, toolsets, role } = self;
         let format: Format = format.unwrap_or_default().parse()?;
@@ -52,18 +52,18 @@ impl Choice {
                 "strict is for openai and openai-responses. Leave it out for {format}."
             )));
         }
-        Ok((format, is_strict, TypedFilter { tools, toolsets, role }.parse_as_guard()?))
+        Ok((format, is_strict, FilterInput { tools, toolsets, role }.parse_as_guard()?))
     }
 }
 
 /// Get your tools as the `tools` parameter of a model API
 #[utoipa::path(
     get, path = "/mcp/tool-definitions", operation_id = "get_tool_definitions", tag = "bridge",
-    params(Choice),
+    params(ModelQuery),
     responses((status = 200, description = "The parameter's value.", body = Vec<ModelObject>)),
 )]
-pub async fn definitions(client: Client, choice: Query<Choice>) -> Answer {
-    let (format, is_strict, filter) = choice.into_inner().parse()?;
+pub async fn definitions(client: Client, query: Query<ModelQuery>) -> Answer {
+    let (format, is_strict, filter) = query.into_inner().parse()?;
     let client = client.narrowed(&filter);
     let tools = client.caller().tools();
     Ok(HttpResponse::Ok().json(format.definitions(tools.map(|tool| &tool.definition), is_strict)))
@@ -73,7 +73,7 @@ pub async fn definitions(client: Client, choice: Query<Choice>) -> Answer {
 #[utoipa::path(
     post, path = "/mcp/tool-calls", operation_id = "run_tool_calls", tag = "bridge",
     params(
-        Choice,
+        ModelQuery,
         ("Idempotency-Key" = Option<String>, Header, nullable = false,
          description = "Makes it safe to send this turn again."),
     ),
@@ -85,12 +85,12 @@ pub async fn definitions(client: Client, choice: Query<Choice>) -> Answer {
 pub async fn calls(
     client: Client,
     state: Data<State>,
-    choice: Query<Choice>,
+    query: Query<ModelQuery>,
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
     let Received { json, reservation } = body::read(&client, &state, &request, payload).await?;
-    let (format, _, filter) = choice.into_inner().parse()?;
+    let (format, _, filter) = query.into_inner().parse()?;
     let client = client.narrowed(&filter);
     let turn = serde_json::from_slice(input::without_bom(&json)).map_err(|error| {
         let fault = input::json_fault(&error);
@@ -103,7 +103,7 @@ pub async fn calls(
         let detail = format!("A turn has {most} calls at most (limits.batch_steps). Split it.");
         return Err(Problem::too_large(detail).into());
     }
-    // The request itself has counted as one.
+    // Authenticating the request has already counted one call.
     client.charge(calls.len().saturating_sub(1))?;
 
     let key = tools::idempotency_key(&request)?;

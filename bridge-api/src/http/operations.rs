@@ -79,7 +79,7 @@ async fn check_cms(app: &App) -> Result<(), Problem> {
     outcome
 }
 
-/// Anyone may ask, so the reason, which can name inner addresses, goes to the log only.
+/// `/ready` needs no token, so a failure's reason, which can name inner addresses, is only logged.
 async fn reported(
     part: &str,
     code: Code,

@@ -26,7 +26,7 @@ pub struct Route {
     handler: actix_web::Route,
 }
 
-/// They are tried in this order, so the busiest come first.
+/// Routes are matched in this order, so the busiest come first.
 pub fn routes() -> Vec<Route> {
     use Access::{Anyone, Callers};
     vec![

@@ -34,7 +34,7 @@ impl Site {
         format!("http://{host}:{}", self.port)
     }
 
-    /// Where others reach it, with no final slash.
+    /// The bridge's public address, with no final slash.
     pub fn url(&self) -> String {
         match &self.public_url {
             Some(url) => url.as_str().trim_end_matches('/').to_owned(),
@@ -42,7 +42,7 @@ impl Site {
         }
     }
 
-    /// The same, for the sender of a request whose `Host` has been checked.
+    /// The bridge's address as the sender of a request knows it. Its `Host` must have been checked.
     pub fn url_for(&self, headers: &HeaderMap) -> String {
         match headers.get(header::HOST).and_then(|host| host.to_str().ok()) {
             Some(host) if self.public_url.is_none() => format!("http://{host}"),
@@ -55,12 +55,12 @@ impl Site {
         self.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'))
     }
 
-    /// What OAuth calls the bridge.
+    /// The bridge's OAuth resource identifier.
     pub fn resource(&self) -> String {
         format!("{}/mcp", self.url())
     }
 
-    /// Keeps out web pages, also one whose own name has been pointed at this machine.
+    /// Refuses a foreign `Origin` or `Host`, which keeps out other web pages and DNS rebinding.
     pub fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
         let host = headers.get(header::HOST).map(|host| String::from_utf8_lossy(host.as_bytes()));
         if let Some(host) = host.as_deref().filter(|host| !self.is_own_host(host)) {
@@ -82,7 +82,7 @@ impl Site {
 
     fn is_own_host(&self, host: &str) -> bool {
         let name = without_port(host);
-        // An address cannot be pointed elsewhere as a name can, and probes ask by address.
+        // DNS rebinding needs a host name, and health probes use IP addresses.
         let is_address = || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
         name.eq_ignore_ascii_case(&self.listen_host)
             || is_loopback(name)

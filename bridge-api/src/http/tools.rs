@@ -21,7 +21,7 @@ use crate::{
     capacity::{Reservation, expected_answer},
     client::{Client, Received},
     input,
-    tool_filter::{self, TypedFilter},
+    tool_filter::{self, FilterInput},
 };
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -44,7 +44,7 @@ pub struct TextBlock {
     ),
     responses((status = 200, description = "The tools.", body = Vec<super::openapi::ToolDefinition>)),
 )]
-pub async fn list(client: Client, filter: Query<TypedFilter>) -> Answer {
+pub async fn list(client: Client, filter: Query<FilterInput>) -> Answer {
     let client = client.narrowed(&filter.parse()?);
     Ok(HttpResponse::Ok().json(tool_filter::definitions(client.caller().tools())))
 }
@@ -83,10 +83,10 @@ async fn run(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<(Reply, Arc<Reservation>), Failure> {
-    // Read first: a refusal that leaves the body unread costs the client its connection.
+    // The body is read before any refusal, since an unread body closes the connection.
     let Received { json, reservation } = body::read(client, state, request, payload).await?;
     let tool = client.caller().tool_to_call(tool_name(request))?;
-    // Passed over, a ?dryRun=true would make a real write.
+    // If the query were ignored, ?dryRun=true would make a real write.
     if !request.query_string().is_empty() {
         let detail = "This route takes no query string. Send the arguments as JSON in the body.";
         return Err(Problem::invalid_arguments(detail).into());
@@ -98,7 +98,7 @@ async fn run(
     Ok((client.call(turn, tool, arguments, CallOptions::default()).await?, reservation))
 }
 
-/// A route without a pattern ends with the name.
+/// The `{name}` of the route, or the last segment where the tool has a route of its own.
 fn tool_name(request: &HttpRequest) -> &str {
     let matched = request.match_info();
     matched.get("name").or_else(|| matched.as_str().rsplit('/').next()).unwrap_or_default()

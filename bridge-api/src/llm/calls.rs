@@ -7,9 +7,9 @@ use super::Format;
 use crate::input;
 
 pub struct ToolCall {
-    /// Among the turn's calls, counted from 0.
+    /// Its index among the turn's calls.
     pub position: usize,
-    /// Only Gemini may give none.
+    /// The call's id, which only Gemini may leave out.
     pub id: Option<String>,
     pub name: String,
     /// A model can write broken JSON. That fails its call, and not the turn.
@@ -22,7 +22,7 @@ type Parts<'a> = [&'a Value; 3];
 impl Format {
     pub fn calls_in(self, turn: &Value) -> Result<Vec<ToolCall>, Problem> {
         let found = self.find(turn);
-        // Taken for a turn without calls, another API's turn would end the conversation quietly.
+        // A turn in another API's format would look like one without calls, and end the loop.
         let has_calls = |other: &Self| other.find(turn).is_some_and(|calls| !calls.is_empty());
         if !has_calls(&self)
             && let Some(other) = Self::ALL.into_iter().find(has_calls)
@@ -48,7 +48,7 @@ impl Format {
         }
     }
 
-    /// Nothing, if this is not a turn of this API.
+    /// The turn's calls, or `None` if it is not in this API's format.
     fn find(self, turn: &Value) -> Option<Vec<Parts<'_>>> {
         let is_assistant = turn["role"] == "assistant";
         Some(match self {

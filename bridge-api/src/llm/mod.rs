@@ -45,8 +45,8 @@ impl fmt::Display for Format {
 impl FromStr for Format {
     type Err = Problem;
 
-    fn from_str(typed: &str) -> Result<Self, Problem> {
-        let is_meant = |format: &Self| format.to_string().eq_ignore_ascii_case(typed.trim());
+    fn from_str(raw: &str) -> Result<Self, Problem> {
+        let is_meant = |format: &Self| format.to_string().eq_ignore_ascii_case(raw.trim());
         Self::ALL.into_iter().find(is_meant).ok_or_else(|| {
             let names = Self::ALL.map(|format| format.to_string()).join(", ");
             Problem::invalid_arguments(format!("Name the API with ?format=, one of: {names}."))

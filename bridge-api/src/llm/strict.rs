@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 pub fn close(schema: &mut Value) {
     let Value::Object(keywords) = schema else { return };
-    // They are not among the keywords that OpenAI lists for strings. The bridge still checks them.
+    // OpenAI's strict form has no length keywords. The bridge still checks the lengths.
     keywords.remove("minLength");
     keywords.remove("maxLength");
     if let Some(items) = keywords.get_mut("items") {

@@ -61,7 +61,7 @@ pub fn id_of(message: &Value) -> Option<RequestId> {
 
 pub fn read(message: &mut Value) -> Result<ClientJsonRpcMessage, Rejection> {
     let id = id_of(message);
-    mend_arguments(message).map_err(|problem| Rejection::of(id.as_ref(), &problem))?;
+    normalise_arguments(message).map_err(|problem| Rejection::of(id.as_ref(), &problem))?;
     match ClientJsonRpcMessage::deserialize(&*message) {
         // rmcp takes a request whose id it cannot read for a notification, and would not answer.
         Ok(ClientJsonRpcMessage::Notification(_)) if message.get("id").is_some() => {}
@@ -79,7 +79,7 @@ pub fn read(message: &mut Value) -> Result<ClientJsonRpcMessage, Rejection> {
 }
 
 /// Clients also send a call's arguments as null or as a string, and rmcp takes only an object.
-fn mend_arguments(message: &mut Value) -> Result<(), Problem> {
+fn normalise_arguments(message: &mut Value) -> Result<(), Problem> {
     let Some(arguments) = message.pointer_mut("/params/arguments") else { return Ok(()) };
     if let Some(text) = arguments.as_str()
         && let Ok(decoded) = input::arguments(&ValueLimit::default().screen(text.as_bytes())?)

@@ -26,7 +26,7 @@ use crate::{
     client::{Client, Received},
 };
 
-/// Past this, the transport is not read until something has been answered.
+/// With this many requests unanswered, the transport is not read until one is answered.
 const MOST_UNANSWERED: usize = 256;
 
 /// A message for the client. Drop it only once it has been sent.
@@ -95,7 +95,7 @@ struct Session {
     requests: to_rmcp::UnboundedSender<ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<Outgoing>,
     awaited: Mutex<HashMap<RequestId, oneshot::Sender<String>>>,
-    /// Told whenever an id is free again.
+    /// Notified whenever a request's id is free again.
     settled: Notify,
     batch_limit: usize,
 }
@@ -192,7 +192,7 @@ impl Session {
         answered
     }
 
-    /// Scripts use one id for every request. Such requests take turns.
+    /// Registers a request's id. Scripts often reuse one id, so this waits until it is free.
     async fn expect(&self, id: &RequestId) -> oneshot::Receiver<String> {
         loop {
             let settled = self.settled.notified();

@@ -27,7 +27,7 @@ impl Settings {
         self.check_oauth()
     }
 
-    /// What only a process that listens needs. The others can do without the callers' tokens.
+    /// The checks for `serve`. Other commands run without the callers' tokens.
     pub fn check_for_serving(&self) -> Result<()> {
         let host = &self.server.host;
         ensure!(
@@ -90,7 +90,7 @@ impl Settings {
         self.check_user(&format!("callers.{name}"), caller.user.as_deref())
     }
 
-    /// Passed over, a `user` would leave the caller with the rights of the shared key.
+    /// sensenet has no use for `user`. Ignoring it would give the caller the shared key's rights.
     fn check_user(&self, section: &str, user: Option<&str>) -> Result<()> {
         ensure!(
             user.is_none() || self.sensenet.url.is_none(),

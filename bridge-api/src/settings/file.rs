@@ -105,7 +105,7 @@ fn from_appsettings(mut table: Table) -> Table {
     table
 }
 
-/// Keeps every scalar as the text that was typed. YAML would make 7 of a token `007`.
+/// Reads every scalar as text, since YAML would read the token `007` as the number 7.
 fn parse_yaml(text: &str) -> Result<Table, Box<dyn std::error::Error + Send + Sync>> {
     struct AsText(YamlLoader);
     impl MarkedEventReceiver for AsText {
@@ -118,7 +118,7 @@ fn parse_yaml(text: &str) -> Result<Table, Box<dyn std::error::Error + Send + Sy
             self.0.on_event(event, place);
         }
     }
-    // Only this way of loading reports a key that is there twice.
+    // Only `load_from_str` reports a duplicate key, so the text is loaded twice.
     YamlLoader::load_from_str(text)?;
     let mut loader = AsText(YamlLoader::default());
     Parser::new_from_str(text).load(&mut loader, true)?;
@@ -126,7 +126,7 @@ fn parse_yaml(text: &str) -> Result<Table, Box<dyn std::error::Error + Send + Sy
         [] | [Yaml::Null] => Ok(Table::new()),
         [document] => {
             let mut table = from_yaml(document).into_table().map_err(|_| "not a table")?;
-            // Such as a section whose keys are all commented out.
+            // A section whose keys are all commented out reads as null.
             for (_, value) in table.iter_mut().filter(|(key, _)| document[key.as_str()].is_null()) {
                 *value = Table::new().into();
             }

@@ -152,7 +152,7 @@ fn default_roots() -> Vec<RepoPath> {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OAuth {
-    /// As typed, since a token's `iss` must be the very same text.
+    /// Not normalised, since a token's `iss` must be exactly this text.
     pub issuer: String,
     #[serde(deserialize_with = "values::exact_text")]
     pub audience: Option<String>,

@@ -16,9 +16,9 @@ pub fn comma_separated(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// One of an enum's lower-case names, in any letter case.
-pub fn word<T: DeserializeOwned>(typed: &str) -> Result<T, String> {
-    let typed: String = typed.trim().to_lowercase().chars().take(20).collect();
-    T::deserialize(StrDeserializer::<de::value::Error>::new(&typed))
+pub fn word<T: DeserializeOwned>(raw: &str) -> Result<T, String> {
+    let raw: String = raw.trim().to_lowercase().chars().take(20).collect();
+    T::deserialize(StrDeserializer::<de::value::Error>::new(&raw))
         .map_err(|error| error.to_string().replace("variant", "value"))
 }
 
@@ -42,7 +42,7 @@ pub fn words<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<
     list(from, word)
 }
 
-/// `config` itself would round a fraction, and make 0 of `off`.
+/// Reads a whole number. `config` itself would round a fraction, and read `off` as 0.
 pub fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<T, D::Error> {
     let number = Value::deserialize(from)?.to_string().trim().parse::<u64>();
     let number = number.map_err(|_| Error::custom("expected an integer of 0 or more"))?;
@@ -67,14 +67,14 @@ pub fn repository_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Repo
     parse_path(&String::deserialize(from)?).map(Some).map_err(Error::custom)
 }
 
-fn parse_path(typed: &str) -> Result<RepoPath, String> {
-    typed.parse().map_err(|error: cms_client::Error| error.detail)
+fn parse_path(raw: &str) -> Result<RepoPath, String> {
+    raw.parse().map_err(|error: cms_client::Error| error.detail)
 }
 
-/// In the form that browsers send.
+/// Reads origins, and normalises each to the form of an `Origin` header.
 pub fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    list(from, |typed| match Url::parse(typed) {
-        Ok(url) if url.has_host() && url.path().len() <= 1 && !typed.contains('*') => {
+    list(from, |raw| match Url::parse(raw) {
+        Ok(url) if url.has_host() && url.path().len() <= 1 && !raw.contains('*') => {
             let origin = &url[url::Position::BeforeHost..url::Position::AfterPort];
             Ok(format!("{}://{origin}", url.scheme()))
         }
@@ -83,12 +83,12 @@ pub fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Err
 }
 
 pub fn address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
-    exact_text(from)?.map(|typed| parse_address(&typed)).transpose().map_err(Error::custom)
+    exact_text(from)?.map(|raw| parse_address(&raw)).transpose().map_err(Error::custom)
 }
 
 /// Addresses are shown in messages, so one that could hold a secret is refused.
-pub fn parse_address(typed: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+pub fn parse_address(raw: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(raw).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("give a full address that starts with https:// or http://")?;
     let has_extras = url.query().is_some() || url.fragment().is_some();
     if has_extras || !url.username().is_empty() || url.password().is_some() {

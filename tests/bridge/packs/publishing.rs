@@ -98,9 +98,15 @@ async fn a_version_that_awaits_approval_is_not_the_latest(backend: Backend) {
 #[tokio::test]
 async fn only_the_packs_own_files_are_published_and_the_manifest_last() {
     let team = Team::new(Backend::Embedded).await;
-    for other in
-        [".git/config", "draft.md", "agents/old.md", "skills/count/.env", "skills/count/.git/x"]
-    {
+    for other in [
+        ".git/config",
+        "draft.md",
+        "agents/old.md",
+        "skills/count/.env",
+        "skills/count/.git/x",
+        "skills/count/Thumbs.db",
+        "skills/count/~$a.docx",
+    ] {
         team.setup.write(&format!("minutes/{other}"), "private");
     }
     let expected = json!([

@@ -29,7 +29,7 @@ enum Remedy {
 impl Ledger {
     /// Runs one of the bridge's own writes, and notes what it changed.
     pub async fn watch(&self, tool: &str, write: impl Future<Output = Outcome>) -> Outcome {
-        // It stays if Ctrl-C drops this future. Writes run one at a time.
+        // This entry remains if Ctrl-C drops the future. Writes run one at a time.
         let what = format!("{tool}, which was under way at the interruption");
         self.0.borrow_mut().push(Line { what, change_id: None, remedy: Remedy::Look });
         let outcome = write.await;

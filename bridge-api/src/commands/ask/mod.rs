@@ -56,7 +56,7 @@ impl Ask {
             Ok(ExitCode::SUCCESS)
         })
         .await;
-        // Also after a failure or Ctrl-C: what was changed stays changed.
+        // The changes are listed after a failure or Ctrl-C too, since they were still made.
         if let Some(report) = ledger.report(&flags.repeated()?) {
             print(format_args!("\n{}", printable(&report)))?;
         } else if self.write {
@@ -89,7 +89,7 @@ impl Ask {
             if !turn.text.trim().is_empty() {
                 complain(printable(turn.text.trim()));
             }
-            let run = async |call: &ToolCall| run_aloud(toolbox, ledger, call).await;
+            let run = async |call: &ToolCall| run_and_show(toolbox, ledger, call).await;
             let outcomes =
                 llm::run_turn(&turn.calls, |call| toolbox.is_read(&call.name), run).await;
             messages.extend(turn.items);
@@ -114,7 +114,7 @@ impl Ask {
     }
 }
 
-async fn run_aloud(toolbox: &Toolbox, ledger: &Ledger, call: &ToolCall) -> Outcome {
+async fn run_and_show(toolbox: &Toolbox, ledger: &Ledger, call: &ToolCall) -> Outcome {
     let arguments = match &call.arguments {
         Ok(arguments) => without_passwords(arguments).to_string(),
         Err(_) => "(not JSON)".to_owned(),

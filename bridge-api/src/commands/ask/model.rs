@@ -64,13 +64,13 @@ impl Model {
         let Reply { status, wait, mut body } = reply;
         if !status.is_success() {
             let advice = self.advice(status, wait.map(|wait| wait.as_secs()));
-            bail!("the model's server answered {status}. {advice}{}", self.own_words(&body));
+            bail!("the model's server answered {status}. {advice}{}", self.server_message(&body));
         }
         Turn::read(self.format, &mut body).unwrap_or_else(|| {
             bail!(
                 "{} gave no turn of a model. Check that model.url is an OpenAI-compatible API.{}",
                 self.url(),
-                self.own_words(&body)
+                self.server_message(&body)
             )
         })
     }
@@ -127,8 +127,8 @@ impl Model {
         }
     }
 
-    /// What the server says went wrong. Some repeat the key there.
-    fn own_words(&self, body: &Value) -> String {
+    /// The server's own error message, without the API key, which some servers repeat.
+    fn server_message(&self, body: &Value) -> String {
         let places = [&body["error"]["message"], &body["error"], &body["message"]];
         let Some(words) = places.into_iter().find_map(Value::as_str) else { return String::new() };
         let hide = |words: String, key: &SecretString| words.replace(key.expose_secret(), "***");

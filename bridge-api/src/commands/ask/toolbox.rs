@@ -14,17 +14,17 @@ const MOST_NAME_CHARS: usize = 64;
 pub struct Toolbox {
     caller: Caller,
     servers: Vec<Server>,
-    entries: Vec<Entry>,
+    entries: Vec<OfferedTool>,
 }
 
-struct Entry {
-    /// Under the name that the model knows.
+struct OfferedTool {
+    /// The definition, under the name that the model is given.
     tool: Tool,
     /// For another server's tool: which server, and the tool's name there.
     origin: Option<(usize, String)>,
 }
 
-impl Entry {
+impl OfferedTool {
     /// As in MCP, a tool that does not say otherwise may write.
     fn is_read(&self) -> bool {
         self.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true))
@@ -33,7 +33,8 @@ impl Entry {
 
 impl Toolbox {
     pub async fn fill(caller: &Caller, ask: &Ask) -> Result<Self> {
-        let own = caller.tools().map(|tool| Entry { tool: tool.definition.clone(), origin: None });
+        let own =
+            caller.tools().map(|tool| OfferedTool { tool: tool.definition.clone(), origin: None });
         let mut toolbox = Self { caller: caller.clone(), servers: vec![], entries: own.collect() };
         for url in &ask.servers {
             let (server, tools) = Server::connect(url).await?;
@@ -42,7 +43,7 @@ impl Toolbox {
         toolbox.keep_only(&ask.tools, ask.write)?;
         if ask.write {
             ensure!(
-                !toolbox.entries.iter().all(Entry::is_read) || !ask.tools.is_empty(),
+                !toolbox.entries.iter().all(OfferedTool::is_read) || !ask.tools.is_empty(),
                 "--write finds no tool that writes. Check local.role, read_only and toolsets"
             );
         } else {
@@ -59,7 +60,7 @@ impl Toolbox {
             let about = tool.description.unwrap_or_default();
             tool.description = Some(format!("On the server {}: {about}", server.url).into());
             tool.name = self.free_name(&tool.name).into();
-            self.entries.push(Entry { tool, origin });
+            self.entries.push(OfferedTool { tool, origin });
         }
         self.servers.push(server);
     }
@@ -103,7 +104,7 @@ impl Toolbox {
         }
     }
 
-    fn entry(&self, name: &str) -> Option<&Entry> {
+    fn entry(&self, name: &str) -> Option<&OfferedTool> {
         self.entries.iter().find(|entry| entry.tool.name == name)
     }
 
@@ -122,7 +123,7 @@ impl Toolbox {
     }
 
     pub fn is_read(&self, name: &str) -> bool {
-        self.entry(name).is_some_and(Entry::is_read)
+        self.entry(name).is_some_and(OfferedTool::is_read)
     }
 
     pub async fn run(&self, call: &ToolCall, ledger: &Ledger) -> Outcome {

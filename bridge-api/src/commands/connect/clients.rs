@@ -111,7 +111,7 @@ impl McpClient {
         }
     }
 
-    /// What stands for a secret: a reference that the client resolves, where it has such.
+    /// The placeholder for a secret, in the client's own syntax for variables if it has one.
     fn secret(self, name: &str) -> String {
         match self {
             Self::ClaudeCode => format!("${{{name}}}"),

@@ -1,6 +1,6 @@
 //! `connect`: the settings that make an MCP client use the bridge.
 //!
-//! They alone go to standard output, so that they can be sent to a file. No secret is among them.
+//! Only these settings go to standard output, so it can be sent to a file. They hold no secret.
 
 mod clients;
 

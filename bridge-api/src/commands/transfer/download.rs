@@ -69,7 +69,7 @@ fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// The CMS chooses the names, so none is trusted to stay inside.
+/// Joins a name from the CMS to a local folder, unless it could lead out of that folder.
 fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
     let first = Path::new(name).components().next();
     let is_plain = matches!(first, Some(Component::Normal(whole)) if whole == name);

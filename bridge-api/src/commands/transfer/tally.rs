@@ -42,7 +42,7 @@ impl Tally {
         })
     }
 
-    /// An error means that it is no use to go on.
+    /// Records what became of a file. An error means that the whole transfer must stop.
     pub fn count(&mut self, file: impl Display, size: u64, outcome: Result<Outcome>) -> Result<()> {
         self.bytes_done += size;
         self.bar.set_position(self.bytes_done);

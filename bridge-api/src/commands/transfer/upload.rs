@@ -46,17 +46,17 @@ struct Uploader {
     tally: Tally,
 }
 
-/// Whether a folder is in the CMS. In a dry run, one that would be made is not.
+/// Whether a folder exists in the CMS, or a dry run has only planned it.
 #[derive(Clone, Copy, PartialEq)]
 enum Folder {
-    There,
-    Imagined,
+    Exists,
+    Planned,
 }
 
 impl Upload {
     pub async fn run(self, settings: Settings, flags: &Flags) -> Result<ExitCode> {
-        let Self { local, path: typed, hidden, options } = self;
-        let path: RepoPath = typed.parse()?;
+        let Self { local, path: raw, hidden, options } = self;
+        let path: RepoPath = raw.parse()?;
         let source =
             fs::metadata(&local).with_context(|| format!("{} cannot be read", local.display()))?;
         ensure!(source.is_dir() || source.is_file(), "{} is no file or folder", local.display());
@@ -73,7 +73,7 @@ impl Upload {
                 uploader.send_contents(&local, &path, folder).await?;
             } else {
                 let there = find(&uploader.caller, path.as_str()).await?;
-                let is_folder = there.as_ref().map_or(typed.ends_with('/'), |item| !is_file(item));
+                let is_folder = there.as_ref().map_or(raw.ends_with('/'), |item| !is_file(item));
                 if there.is_none() {
                     check_name(path.name())?;
                 }
@@ -148,28 +148,28 @@ impl Uploader {
 
     async fn make_folders(&self, path: &RepoPath) -> Result<Folder> {
         let is_missing = find(&self.caller, path.as_str()).await?.is_none();
-        // Before any folder above it is made.
+        // A bad name must be found before any parent folder is made.
         if is_missing {
             check_name(path.name())?;
         }
         let parent = path.parent().filter(|parent| parent.is_within_any(self.caller.roots()));
         let parent = match parent {
             Some(parent) if is_missing => Box::pin(self.make_folders(&parent)).await?,
-            _ => Folder::There,
+            _ => Folder::Exists,
         };
         self.make_folder(path, parent).await
     }
 
     async fn make_folder(&self, path: &RepoPath, parent: Folder) -> Result<Folder> {
-        if parent == Folder::Imagined {
-            return Ok(Folder::Imagined);
+        if parent == Folder::Planned {
+            return Ok(Folder::Planned);
         }
         match find(&self.caller, path.as_str()).await? {
             Some(item) if is_file(&item) => bail!("{path} is a file in the CMS, not a folder."),
-            Some(_) => return Ok(Folder::There),
+            Some(_) => return Ok(Folder::Exists),
             None => {}
         }
-        // A folder takes what its parent takes, and a library takes files anywhere.
+        // A plain folder allows the same types as its parent. A library always allows files.
         let parent = path.parent();
         let allowed: Value =
             call(&self.caller, "list_content_types", json!({"parent": parent})).await?;
@@ -177,6 +177,10 @@ impl Uploader {
             allowed["types"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == name))
         };
         let needs_library = !(allows("File") && allows("Folder")) && allows("DocumentLibrary");
+        ensure!(
+            needs_library || allows("File"),
+            "A folder made at {path} could not hold files. Upload into a document library."
+        );
         let folder = json!({
             "parent": parent,
             "type": if needs_library { "DocumentLibrary" } else { "Folder" },
@@ -185,7 +189,7 @@ impl Uploader {
             "dryRun": self.options.dry_run,
         });
         self.caller.call("create_content", folder).await?;
-        Ok(if self.options.dry_run { Folder::Imagined } else { Folder::There })
+        Ok(if self.options.dry_run { Folder::Planned } else { Folder::Exists })
     }
 
     async fn send_and_count(
@@ -202,7 +206,7 @@ impl Uploader {
     async fn send(&self, local: &Path, path: &RepoPath, folder: Folder) -> Result<Outcome> {
         let file = tokio::fs::File::open(local).await?;
         let size = file.metadata().await?.len();
-        if folder == Folder::Imagined && size <= self.limits.file_bytes {
+        if folder == Folder::Planned && size <= self.limits.file_bytes {
             return Ok(Outcome::Copied);
         }
         let read = chunks(file).inspect_ok(|chunk| self.tally.bar.inc(chunk.len() as u64));
@@ -210,7 +214,7 @@ impl Uploader {
 
         let Options { overwrite, dry_run, permanent } = self.options;
         let mut arguments = json!({"path": path, "overwrite": overwrite, "dryRun": dry_run});
-        // Only where it is needed, so that every other file can still be undone.
+        // `permanent` is sent only for a file too large to undo, so the others stay undoable.
         if permanent
             && let Some(old) = find(&self.caller, path.as_str()).await?
             && old.size > Some(self.limits.undo_file_bytes)

@@ -50,7 +50,7 @@ pub async fn post(
     payload: Payload,
 ) -> Answer {
     let sent = body::read(&client, &state, &request, payload).await?;
-    // Clients add queries of their own, but passed over, this one would make a real write.
+    // Clients add query strings of their own, but ignoring ?dryRun would make a real write.
     if request.query_string().to_lowercase().contains("dryrun") {
         let advice = "Send dryRun among the call's arguments, not in the query.";
         return Ok(rejected(Rejection::invalid(None, advice)));
@@ -62,7 +62,7 @@ pub async fn post(
         let answer = call.answer(&client, client.turn(&reservation).await?).await;
         return Ok(respond::answer(&state, answer, reservation));
     }
-    // Boxed, so that a plain call need not make room for all this.
+    // Boxed, so that this large future does not add to the size of a plain call's.
     Box::pin(answer_by_rmcp(&client, &state, &request, sent)).await
 }
 
@@ -117,7 +117,7 @@ async fn batch(
     if let Err(rejection) = message::check_batch(&messages, state.app.settings.limits.batch_steps) {
         return Ok(rejected(rejection));
     }
-    // The request itself has counted as one.
+    // Authenticating the request has already counted one call.
     client.charge(messages.len() - 1)?;
     let expected = messages.iter().map(message::expected_answer).sum();
     let reservation = client.reserve_answer(reservation, expected).await?;

@@ -53,7 +53,7 @@ struct Params<'a> {
     meta: Option<Object<Meta<'a>>>,
 }
 
-/// What each request of the newest revision carries. The last two are only checked.
+/// The `_meta` of a request in the newest revision. Capabilities and client are only validated.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Meta<'a> {
@@ -65,7 +65,7 @@ struct Meta<'a> {
     _client: Option<Implementation>,
 }
 
-/// serde would also read a struct from an array.
+/// Reads `T` from a JSON object only. By itself, serde would also accept an array.
 struct Object<T>(T);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {

@@ -46,19 +46,19 @@ pub async fn open(client: Client, state: Data<State>) -> Answer {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Address {
+pub struct SessionQuery {
     session_id: Option<String>,
 }
 
 pub async fn post(
     client: Client,
     state: Data<State>,
-    address: Query<Address>,
+    query: Query<SessionQuery>,
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
     let sent = body::read(&client, &state, &request, payload).await?;
-    let id = address.session_id.as_deref().ok_or_else(|| {
+    let id = query.session_id.as_deref().ok_or_else(|| {
         Problem::invalid_arguments(
             "sessionId is missing. Open GET /mcp/sse, and post to the address in its first event.",
         )

@@ -28,7 +28,7 @@ const HEARTBEAT: Duration = Duration::from_secs(15);
 /// Takes one message or batch at a time.
 pub type Inbox = mpsc::Sender<Result<Received, Rejection>>;
 
-/// By caller first, so that nobody can name another caller's stream.
+/// The open streams by caller and then by id, so that no caller can post to another's stream.
 #[derive(Default)]
 pub struct Streams(Mutex<HashMap<String, HashMap<String, Inbox>>>);
 
@@ -77,7 +77,7 @@ pub enum Event {
 }
 
 impl Outbox {
-    /// Nothing, once the session has ended.
+    /// `None` once the session has ended.
     pub async fn next(&mut self) -> Option<Event> {
         match tokio::time::timeout(HEARTBEAT, self.0.recv()).await {
             Ok(message) => message.map(Event::Message),
@@ -104,7 +104,7 @@ pub fn open(state: Data<State>, client: Client) -> Result<Opened, OverLimit> {
     Ok(opened)
 }
 
-/// At a stop, what has been accepted already is still passed on.
+/// Ends when the bridge stops, after the messages that were already accepted.
 fn until_stop<T>(state: &State, received: mpsc::Receiver<T>) -> impl Stream<Item = T> {
     stream::unfold(received, async |mut received| {
         let message = match state.stopping.run_until_cancelled(received.recv()).await {

@@ -16,7 +16,7 @@ use utoipa::{OpenApi, ToSchema};
 use super::{State, failure::Answer, files, model_apis, operations, tools};
 use crate::{
     settings::Settings,
-    tool_filter::{ToolFilter, TypedFilter},
+    tool_filter::{FilterInput, ToolFilter},
 };
 use components::Components;
 
@@ -76,7 +76,7 @@ pub enum ModelTurn {
 #[expect(dead_code, reason = "it only describes a body")]
 pub struct FileBytes(Vec<u8>);
 
-pub async fn get(state: Data<State>, request: HttpRequest, filter: Query<TypedFilter>) -> Answer {
+pub async fn get(state: Data<State>, request: HttpRequest, filter: Query<FilterInput>) -> Answer {
     let url = state.site.url_for(request.headers());
     Ok(HttpResponse::Ok().json(document(&state.app.settings, &url, &filter.parse()?)))
 }

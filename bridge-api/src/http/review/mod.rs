@@ -58,7 +58,7 @@ fn respond(media_type: &'static str) -> HttpResponseBuilder {
     response
         .content_type(media_type)
         .insert_header((header::CONTENT_SECURITY_POLICY, POLICY))
-        // After an upgrade, no old module may meet a new one.
+        // After an upgrade, a browser must not mix cached modules with new ones.
         .insert_header((header::CACHE_CONTROL, "no-cache"));
     response
 }
