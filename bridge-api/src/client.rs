@@ -29,11 +29,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Client {
     caller: Caller,
-    limits: Arc<Limits>,
+    limits: Arc<Allowance>,
     is_counted_already: bool,
 }
 
-struct Limits {
+struct Allowance {
     rate: Option<(NonZeroU32, DefaultDirectRateLimiter)>,
     shares: Shares,
     waiting: AtomicUsize,
@@ -65,16 +65,16 @@ impl Client {
         let rate = NonZeroU32::new(settings.limits.calls_per_second).map(limiter);
         Self::with(
             caller,
-            Limits { rate, longest_wait: LONGEST_WAIT, ..Limits::new(settings, capacity) },
+            Allowance { rate, longest_wait: LONGEST_WAIT, ..Allowance::new(settings, capacity) },
         )
     }
 
     /// For a client that has the process to itself. It has no rate, and waits as long as it takes.
     pub fn alone(caller: Caller, settings: &Settings) -> Self {
-        Self::with(caller, Limits::new(settings, &Capacity::new(settings, 1)))
+        Self::with(caller, Allowance::new(settings, &Capacity::new(settings, 1)))
     }
 
-    fn with(caller: Caller, limits: Limits) -> Self {
+    fn with(caller: Caller, limits: Allowance) -> Self {
         Self { caller, limits: Arc::new(limits), is_counted_already: false }
     }
 
@@ -131,7 +131,7 @@ impl Client {
         body: Bytes,
         mut reservation: Reservation,
     ) -> Result<Received, Problem> {
-        let Limits { shares, most_values, .. } = &*self.limits;
+        let Allowance { shares, most_values, .. } = &*self.limits;
         let json = match ValueLimit::new(*most_values).screen(&body)? {
             Cow::Owned(json) => json.into(),
             Cow::Borrowed(_) => body,
@@ -208,7 +208,7 @@ impl Client {
     }
 }
 
-impl Limits {
+impl Allowance {
     fn new(settings: &Settings, capacity: &Capacity) -> Self {
         Self {
             rate: None,

@@ -7,7 +7,7 @@ use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 use crate::settings::{Log, LogFormat, LogLevel};
 
-const OWN_CRATES: [&str; 3] = ["cms_bridge", "mcp_adapter", "cms_client"];
+const OWN_CRATES: [&str; 4] = ["cms_bridge", "mcp_adapter", "change_engine", "cms_client"];
 
 pub fn start(settings: &Log, usual_level: LogLevel) {
     let level = match settings.level.unwrap_or(usual_level) {

@@ -33,7 +33,7 @@ impl App {
     /// Also settles what a process that died has left half done.
     pub async fn start(settings: Settings, door: Door) -> Result<Self> {
         let app = Self::build(settings, door)?;
-        app.bridge.start().await;
+        app.bridge.start().await?;
         Ok(app)
     }
 

@@ -64,7 +64,7 @@ impl Error {
         ))
     }
 
-    pub fn not_in_trash(id: crate::Id) -> Self {
+    pub fn not_in_trash(id: impl fmt::Display) -> Self {
         Self::not_found(format!(
             "Item {id} is not in the trash. list_trash shows what can be restored."
         ))

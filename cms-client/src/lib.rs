@@ -16,4 +16,4 @@ pub use error::{Error, ErrorKind, Result};
 pub use mock::MockCms;
 pub use model::*;
 pub use spelling::{find_ignoring_case, suggestion};
-pub use traits::{Access, Cms, Content, Files, Identities, Trash, Versions};
+pub use traits::{Access, Cms, Content, Files, Identities, PAGE_ITEMS, Trash, Versions};

@@ -2,27 +2,27 @@
 
 const MOST_NAMES_LISTED: usize = 25;
 
-/// The entry named `typed`: the exact one, else the only one that differs in letter case.
+/// The entry named `input`: the exact one, else the only one that differs in letter case.
 pub fn find_ignoring_case<'a, T: 'a>(
     entries: impl IntoIterator<Item = &'a T> + Clone,
     name: impl Fn(&T) -> &str,
-    typed: &str,
+    input: &str,
 ) -> Option<&'a T> {
-    let exact = entries.clone().into_iter().find(|entry| name(entry) == typed);
+    let exact = entries.clone().into_iter().find(|entry| name(entry) == input);
     exact.or_else(|| {
-        let typed = typed.to_lowercase();
-        let mut alike = entries.into_iter().filter(|entry| name(entry).to_lowercase() == typed);
+        let input = input.to_lowercase();
+        let mut alike = entries.into_iter().filter(|entry| name(entry).to_lowercase() == input);
         alike.next().filter(|_| alike.next().is_none())
     })
 }
 
 /// A sentence for an error message: the nearest of `names`, or else what there is to choose from.
-pub fn suggestion<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let typed: String = typed.chars().take(100).flat_map(char::to_lowercase).collect();
+pub fn suggestion<'a>(input: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let input: String = input.chars().take(100).flat_map(char::to_lowercase).collect();
     let names: Vec<&str> = names.into_iter().collect();
     let nearest = names
         .iter()
-        .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
+        .map(|name| (strsim::jaro_winkler(&input, &name.to_lowercase()), name))
         .filter(|(likeness, _)| *likeness > 0.84)
         .max_by(|a, b| a.0.total_cmp(&b.0));
     match nearest {
@@ -42,7 +42,7 @@ mod tests {
     #[test]
     fn letter_case_is_forgiven_only_where_one_name_fits() {
         let names = ["Status", "URL", "Url"];
-        let find = |typed| find_ignoring_case(&names, |name| name, typed).copied();
+        let find = |input| find_ignoring_case(&names, |name| name, input).copied();
         assert_eq!(find("status"), Some("Status"));
         assert_eq!(find("Url"), Some("Url"));
         assert_eq!(find("url"), None);

@@ -1,31 +1,55 @@
-//! What a CMS must be able to do, by capability. A handle acts as one CMS user.
+//! What a CMS can be asked to do. A handle acts as one CMS user.
 //!
-//! Values reach a write already checked against the content type. A write is repeated only after
-//! [`crate::ErrorKind::Busy`]; any other kind tells whether it may have been applied. Saves are
-//! made so that [`Item::revision`] changes, however soon one follows another.
+//! Each method states an intent, and a backend hides the requests that it takes. [`Content`] and
+//! [`Files`] are mandatory. The methods of the other traits refuse by default, so a backend
+//! implements only those that its [`Capabilities`] declare.
+//!
+//! A method that takes a slice serves a page of up to [`PAGE_ITEMS`] items in as few requests as
+//! the CMS allows. With a single entry, it costs no more than the method for one item would.
+//!
+//! Values reach a write already checked against the content type. The kind of a write's error tells
+//! whether it may have been applied. Every save changes [`Item::revision`], however soon it follows
+//! another.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use secrecy::SecretString;
 
 use crate::{
-    About, Action, Blob, ContentType, Details, Download, Entry, Fields, Grant, Id, Item, Link,
-    Listing, Locator, NewItem, Page, Paging, Permissions, Policy, Query, RepoPath, Result, Schema,
-    Select, Trashed, Version,
+    About, AccessEntry, Action, Blob, Capabilities, ContentType, Details, Download, Edit, Error,
+    Fields, Grant, Id, Item, Link, Listing, Located, Locator, Modes, NewItem, Page, Paging,
+    Permissions, Query, RepoPath, Result, Schema, Select, Trashed, Version,
 };
+
+/// The most entries that a method which takes a slice is given.
+pub const PAGE_ITEMS: usize = 200;
 
 pub trait Cms: Content + Trash + Files + Versions + Identities + Access {}
 
 impl<T: Content + Trash + Files + Versions + Identities + Access> Cms for T {}
+
+fn lacking<T>(feature: &str) -> Result<T> {
+    Err(Error::unsupported(format!("This CMS has no {feature}.")))
+}
 
 #[async_trait]
 pub trait Content: Send + Sync {
     /// Tells this repository from every other. It is the same for all users and processes.
     fn repository(&self) -> String;
 
+    fn capabilities(&self) -> Capabilities;
+
+    /// A time that the CMS's own clock has reached, so no later save is stamped before it. It takes
+    /// no request.
+    fn clock(&self) -> Timestamp;
+
     /// Asks the CMS now, so it also shows that the CMS is up and knows the user.
     async fn about(&self) -> Result<About>;
+
+    /// The user's id, perhaps from a cache.
+    async fn user(&self) -> Result<Id>;
 
     /// The types, perhaps from a cache.
     async fn schema(&self) -> Result<Arc<Schema>>;
@@ -37,11 +61,25 @@ pub trait Content: Send + Sync {
     /// the trash. An item that may be seen but not opened is forbidden.
     async fn get(&self, item: &Locator, select: &Select, version: Option<Version>) -> Result<Item>;
 
-    /// Where an item is, and the name of its type. Seeing the item is enough for that.
-    async fn locate(&self, item: &Locator) -> Result<(Link, String)>;
+    /// Where an item is. Seeing the item is enough for that.
+    async fn locate(&self, item: &Locator) -> Result<Located>;
 
-    /// Like `get`, in one request.
+    /// Like `get`, with the user's rights.
     async fn details(&self, item: &Locator) -> Result<Details>;
+
+    /// Those of `items` that `get` would give with [`Select::Content`], in any order. Their values
+    /// are current, but a CMS may leave out an item that it has not indexed yet.
+    async fn get_many(&self, items: &[Id]) -> Result<Vec<Item>>;
+
+    /// Those of `items` that `locate` would give, on the terms of `get_many`.
+    async fn locate_many(&self, items: &[Locator]) -> Result<Vec<Located>>;
+
+    /// Those of `items` that `details` would give, on the terms of `get_many`.
+    async fn details_many(&self, items: &[Locator]) -> Result<Vec<Details>>;
+
+    /// For each item, all that the user can open below it, with [`Select::Content`], or `None` if
+    /// that is more than `most` items. An item may lie in the trash.
+    async fn descendants(&self, items: &[Item], most: usize) -> Result<Vec<Option<Vec<Item>>>>;
 
     /// The items stored directly under `parent`. A parent that is missing, in the trash or not
     /// `within` one of those paths is not found (past the first page, it may just have no items).
@@ -56,44 +94,77 @@ pub trait Content: Send + Sync {
     async fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>>;
 
     /// The names of the types that this user can create in `parent`.
-    async fn child_types(&self, parent: &Item) -> Result<Vec<String>>;
+    async fn child_types(&self, parent: Id) -> Result<Vec<String>>;
 
-    /// The same for a container that does not exist yet, if its type decides that. `None` where
-    /// it follows its own parent, as a folder does.
-    async fn default_child_types(&self, type_name: &str) -> Result<Option<Vec<String>>>;
+    /// For each item, why it cannot be moved or restored into `target` with all that it holds, as a
+    /// sentence for users. An item may lie in the trash or in `target`, and its own type fits there.
+    async fn move_obstacles(&self, items: &[Item], _target: &Item) -> Result<Vec<Option<String>>> {
+        Ok(vec![None; items.len()])
+    }
 
-    /// Why `item` cannot be moved or restored into `target` with all that it holds, as a
-    /// sentence for users. `item` may lie in the trash, and its own type fits there.
-    async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>>;
-
-    /// Whether a reference field of `item` has targets that this user cannot see. `item` was read
-    /// with that field, and at `version` if one is named.
-    async fn hides_targets(
+    /// For each item, whether its reference `field` has targets that this user cannot see, and that
+    /// a write would drop. Each was read with that field, and at `version` if one is named.
+    async fn hidden_targets(
         &self,
-        item: &Item,
-        field: &str,
-        version: Option<Version>,
-    ) -> Result<bool>;
+        items: &[Item],
+        _field: &str,
+        _version: Option<Version>,
+    ) -> Result<Vec<bool>> {
+        Ok(vec![false; items.len()])
+    }
+
+    /// Refuses, without a request, a path at which this CMS would not store an item of that type,
+    /// or would store it under another name.
+    fn check_path(&self, content_type: &ContentType, path: &RepoPath) -> Result<()>;
 
     /// Refuses, without a request, values that fit their fields but that this CMS would not store
     /// as they are.
-    fn check_values(&self, content_type: &ContentType, fields: &Fields) -> Result<()>;
+    fn check_values(&self, _content_type: &ContentType, _fields: &Fields) -> Result<()> {
+        Ok(())
+    }
 
     /// Gives the new item with [`Select::Content`]. If the name is taken, a CMS may number it
     /// rather than refuse, so look at the path.
     async fn create(&self, new: &NewItem) -> Result<Item>;
 
-    /// Sets the named fields and the name in one save, and gives the item with
-    /// [`Select::Content`]. `item` is as it was just read.
-    async fn update(&self, item: &Item, fields: &Fields, name: Option<String>) -> Result<Item>;
+    /// Makes `edit` in one save, and gives the item with [`Select::Content`]. `item` is as it was
+    /// just read.
+    async fn update(&self, item: &Item, edit: &Edit) -> Result<Item>;
 
     /// Moves an item with its subtree into `target`.
-    async fn move_to(&self, item: Id, target: &RepoPath) -> Result<()>;
+    async fn move_to(&self, _item: Id, _target: &RepoPath) -> Result<()> {
+        lacking("moving")
+    }
 
-    /// Copies an item with its subtree into `target`, under its own name; beside the original,
-    /// under the first free [`crate::copy_name`]. Copies keep their explicit permissions, but
-    /// they all inherit.
-    async fn copy_to(&self, item: Id, target: &RepoPath) -> Result<Id>;
+    /// Refuses a copy of `source` into `target` under `name` that would not be whole, or that could
+    /// be open to more people than [`Self::copy`] allows. Otherwise gives the other paths at which
+    /// the copy, or scaffolding for it, may lie while it is being made. `token` is unique to this
+    /// copy, for naming those.
+    async fn prepare_copy(
+        &self,
+        _source: &Item,
+        _target: &Details,
+        _name: &str,
+        _token: &str,
+    ) -> Result<Vec<RepoPath>> {
+        lacking("copying")
+    }
+
+    /// Copies `source` with its subtree to the free path `to`, and gives the copy with
+    /// [`Select::Content`]. `via` is what `prepare_copy` gave.
+    ///
+    /// Each copy keeps its version and state, except that another name is a save of the top.
+    ///
+    /// Each copy has its original's explicit permissions and its break in inheritance. At no moment
+    /// can anyone read more of it than that allows, even if the process dies on the way. Unless
+    /// `via` is empty, nothing is at `to` before the copy is whole. After a failure, what was made
+    /// may remain at `to` or at one of `via`, and the error is of a kind that says so.
+    ///
+    /// Where `via` is not empty, the top of the copy may be saved once in its new place, so its
+    /// version and state can be those that a save there gives.
+    async fn copy(&self, _source: &Item, _to: &RepoPath, _via: &[RepoPath]) -> Result<Item> {
+        lacking("copying")
+    }
 
     /// Deletes an item with its subtree, for good.
     async fn destroy(&self, item: Id) -> Result<()>;
@@ -101,21 +172,34 @@ pub trait Content: Send + Sync {
 
 #[async_trait]
 pub trait Trash: Send + Sync {
-    /// Why deleting `item` would not keep it in the trash, or why that cannot be told: a clause
-    /// such as "the trash is switched off". `None` if it is sure to be kept.
-    async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>>;
+    /// For each item, why the trash would not keep it, or why that cannot be told: a clause such as
+    /// "the trash is switched off". Each was read with [`Select::Content`], and may lie in the trash
+    /// now, to be restored first. The caller itself looks at [`Item::disables_trash`], of the item
+    /// and of its parent.
+    async fn trash_obstacles(&self, items: &[Item]) -> Result<Vec<Option<String>>> {
+        Ok(vec![Some("the CMS has no trash".to_owned()); items.len()])
+    }
 
-    /// Ask `trash_obstacle` first: a CMS may destroy the item instead.
-    async fn trash(&self, item: Id) -> Result<()>;
+    /// Ask for obstacles first: a CMS may destroy the item instead. Gives it as the trash holds it,
+    /// or `None` if it cannot be found there.
+    async fn trash(&self, _item: Id) -> Result<Option<Trashed>> {
+        lacking("trash")
+    }
 
     /// The deleted items whose original path lies `within` one of those paths, by id.
-    async fn list_trash(&self, within: &[RepoPath], paging: Paging) -> Result<Page<Trashed>>;
+    async fn list_trash(&self, _within: &[RepoPath], _paging: Paging) -> Result<Page<Trashed>> {
+        lacking("trash")
+    }
 
-    /// A deleted item, by its own id. Any other item is not found.
-    async fn trashed(&self, item: Id) -> Result<Trashed>;
+    /// Those of `items` that were deleted on their own and lie in the trash, in any order.
+    async fn trashed(&self, _items: &[Id]) -> Result<Vec<Trashed>> {
+        lacking("trash")
+    }
 
-    /// Brings a deleted item back into `target`, under its own name.
-    async fn restore(&self, item: Id, target: &RepoPath) -> Result<()>;
+    /// Brings a deleted item back into `target`, under its own name. `item` is as it was just read.
+    async fn restore(&self, _item: &Item, _target: &RepoPath) -> Result<()> {
+        lacking("trash")
+    }
 }
 
 #[async_trait]
@@ -128,6 +212,9 @@ pub trait Files: Send + Sync {
         version: Option<Version>,
     ) -> Result<Download>;
 
+    /// The type to store a file of this name as, in a folder that takes the types `allowed`.
+    fn file_type(&self, name: &str, allowed: &[String]) -> String;
+
     /// Makes a file, and never touches another one. Like [`Content::create`], it may number the
     /// name. If it fails, it takes back what it had begun, as far as the CMS still answers.
     async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item>;
@@ -138,31 +225,46 @@ pub trait Files: Send + Sync {
 
     /// Takes back an upload of this user's to `path` that was begun and never finished: the old
     /// file is whole and free again, and a half-made new one is gone. With none, it does nothing.
-    async fn abandon_upload(&self, path: &RepoPath) -> Result<()>;
+    async fn abandon_upload(&self, _path: &RepoPath) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[async_trait]
 pub trait Versions: Send + Sync {
-    /// The modes in force for `item`.
-    async fn policy(&self, item: &Item) -> Result<Policy>;
+    /// What the ancestors of `item` pass down to it. A mode is left open only where the user cannot
+    /// find it out.
+    async fn inherited_modes(&self, _item: Id) -> Result<Modes> {
+        Ok(crate::Policy::default().into())
+    }
 
-    /// The modes that a new child of `parent` would have.
-    async fn child_policy(&self, parent: &Item) -> Result<Policy>;
+    /// Whether the user may approve `item`, or what is put into it, whatever state that is in now.
+    /// False where the CMS does not tell.
+    async fn may_approve(&self, _item: Id) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Newest first, each with its own `modified_at` and, where they are set, the fields
     /// `ModifiedBy`, `CheckInComments` and `RejectReason`.
-    async fn versions(&self, item: Id, paging: Paging) -> Result<Page<Item>>;
+    async fn versions(&self, _item: Id, _paging: Paging) -> Result<Page<Item>> {
+        lacking("versions")
+    }
 
-    /// Saves an earlier version's fields and bytes anew. Gives the item with [`Select::Content`].
-    async fn restore_version(&self, item: &Item, version: Version) -> Result<Item>;
+    /// Saves an earlier version's fields and bytes anew. The item keeps its present modes. Gives it
+    /// with [`Select::Content`].
+    async fn restore_version(&self, _item: &Item, _version: Version) -> Result<Item> {
+        lacking("versions")
+    }
 
     /// `comment` goes with a check-in or a rejection. Gives the item with [`Select::Content`].
     async fn change_state(
         &self,
-        item: &Item,
-        action: Action,
-        comment: Option<String>,
-    ) -> Result<Item>;
+        _item: &Item,
+        _action: Action,
+        _comment: Option<String>,
+    ) -> Result<Item> {
+        lacking("workflow")
+    }
 }
 
 /// Users and groups are items too: they are read, made and updated through [`Content`].
@@ -172,36 +274,51 @@ pub trait Identities: Send + Sync {
     /// holds `text`; with `group`, its direct members only.
     async fn find_identities(
         &self,
-        text: Option<String>,
-        group: Option<Id>,
-        listing: &Listing,
-    ) -> Result<Page<Item>>;
+        _text: Option<String>,
+        _group: Option<Id>,
+        _listing: &Listing,
+    ) -> Result<Page<Item>> {
+        lacking("users")
+    }
 
     /// The groups that an identity is in, directly or through other groups.
-    async fn groups_of(&self, identity: Id) -> Result<Vec<Link>>;
+    async fn groups_of(&self, _identity: Id) -> Result<Vec<Link>> {
+        lacking("groups")
+    }
 
     /// Afterwards, `remove` holds no member at all. Nothing in `add` may be a member already.
-    async fn change_members(&self, group: Id, add: &[Id], remove: &[Id]) -> Result<()>;
+    async fn change_members(&self, _group: Id, _add: &[Id], _remove: &[Id]) -> Result<()> {
+        lacking("groups")
+    }
 
-    async fn set_password(&self, user: Id, password: &SecretString) -> Result<()>;
+    async fn set_password(&self, _user: Id, _password: &SecretString) -> Result<()> {
+        lacking("passwords")
+    }
 
     /// Ends every API key of a user, whether or not the user is enabled.
-    async fn revoke_keys(&self, user: Id) -> Result<()>;
+    async fn revoke_keys(&self, _user: Id) -> Result<()> {
+        lacking("API keys")
+    }
 }
 
 #[async_trait]
 pub trait Access: Send + Sync {
-    async fn permissions(&self, item: Id) -> Result<Permissions>;
+    async fn permissions(&self, _item: Id) -> Result<Permissions> {
+        lacking("permissions")
+    }
 
     /// Makes each explicit entry exactly as given, so an empty one goes. Others stay.
-    async fn set_entries(&self, item: Id, entries: &[Entry]) -> Result<()>;
+    async fn set_entries(&self, _item: Id, _entries: &[AccessEntry]) -> Result<()> {
+        lacking("permissions")
+    }
 
     /// Breaking gives [`Permissions::broken`]. Inheriting again keeps the explicit entries.
-    async fn set_inheritance(&self, item: Id, inherits: bool) -> Result<()>;
-
-    /// The items at or below `item` that do not inherit. Forbidden if the user cannot tell.
-    async fn inheritance_breaks(&self, item: &Item) -> Result<Vec<Link>>;
+    async fn set_inheritance(&self, _item: Id, _inherits: bool) -> Result<()> {
+        lacking("permissions")
+    }
 
     /// The explicit entries of these identities, on the items `within` those paths.
-    async fn grants(&self, identities: &[Link], within: &[RepoPath]) -> Result<Vec<Grant>>;
+    async fn grants(&self, _identities: &[Link], _within: &[RepoPath]) -> Result<Vec<Grant>> {
+        lacking("permissions")
+    }
 }

@@ -1,122 +1,108 @@
-//! What all calls in one process share.
+//! The start, the upkeep and the end of one process's tools.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use change_engine::{Actor, ActorSettings, Engine, Settings};
 use rmcp::{Peer, RoleServer, ServerHandler, service::serve_directly};
-use tokio::sync::{Mutex, OnceCell};
 use tokio_util::task::TaskTracker;
 
-use crate::{
-    Caller, CallerSettings, Options, Result,
-    caller::Profile,
-    changes,
-    journal::{Journal, Location},
-    scope::WriteCount,
-};
+use crate::{Caller, CallerSettings, Code, Options, Result, caller::Shared, registry};
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(3);
 const ROUNDS_BETWEEN_PRUNES: u32 = 1200;
 
 pub struct Bridge {
-    pub(crate) options: Options,
-    profiles: BTreeMap<String, Arc<Profile>>,
-    journal: OnceCell<Journal>,
-    /// The journal's own tasks must outlive any one door's threads.
-    runtime: tokio::runtime::Handle,
-    pub(crate) writes: TaskTracker,
-    pub(crate) write_count: WriteCount,
-    pub(crate) recovering: Mutex<()>,
-    /// rmcp runs a tool only with a peer at hand. This one hears nothing, and no tool uses it.
-    pub(crate) silent_peer: Peer<RoleServer>,
+    shared: Arc<Shared>,
+    engine: Arc<Engine>,
 }
 
 impl Bridge {
     /// Touches neither the CMS nor the disk. Call it on the runtime that lives longest.
     pub fn new(options: Options, callers: Vec<CallerSettings>) -> Arc<Self> {
-        let write_count = WriteCount::default();
-        let profile = |caller: CallerSettings| {
-            let profile = Profile::new(caller, options.content_cache, &write_count);
-            (profile.name.clone(), Arc::new(profile))
+        let local = callers.iter().filter(|caller| caller.has_local_files);
+        let local_callers = local.map(|caller| caller.name.clone()).collect();
+        let actor = |CallerSettings { name, role, roots, cms, .. }| ActorSettings {
+            name,
+            role,
+            roots,
+            cms,
         };
+        let Options { data_dir, journal_url, content_cache, limits, .. } = options.clone();
+        let settings = Settings { data_dir, journal_url, content_cache, limits };
         Arc::new(Self {
-            profiles: callers.into_iter().map(profile).collect(),
-            options,
-            journal: OnceCell::new(),
-            runtime: tokio::runtime::Handle::current(),
-            writes: TaskTracker::new(),
-            write_count,
-            recovering: Mutex::new(()),
-            silent_peer: silent_peer(),
+            engine: Engine::new(settings, callers.into_iter().map(actor).collect()),
+            shared: Arc::new(Shared {
+                tools: registry::tools_with(options.features),
+                options,
+                local_callers,
+                writes: TaskTracker::new(),
+                silent_peer: silent_peer(),
+            }),
         })
     }
 
     pub fn options(&self) -> &Options {
-        &self.options
+        &self.shared.options
     }
 
-    pub fn caller(self: &Arc<Self>, name: &str) -> Option<Caller> {
-        let profile = Arc::clone(self.profiles.get(name)?);
-        Some(Caller { bridge: Arc::clone(self), profile, only_tools: None })
+    pub fn caller(&self, name: &str) -> Option<Caller> {
+        self.engine.actor(name).map(|actor| self.caller_for(actor))
     }
 
-    pub fn callers(self: &Arc<Self>) -> impl Iterator<Item = Caller> {
-        self.profiles.keys().filter_map(|name| self.caller(name))
+    pub fn callers(&self) -> impl Iterator<Item = Caller> {
+        self.engine.actors().map(|actor| self.caller_for(actor))
+    }
+
+    fn caller_for(&self, actor: Actor) -> Caller {
+        Caller { bridge: Arc::clone(&self.shared), actor, only_tools: None }
     }
 
     /// Settles what dead processes left half done, and prunes the journal. Await it before the
     /// first call. What fails is logged, and tried again by [`Self::keep_up`] and by any write
-    /// that it stands in the way of.
-    pub async fn start(self: &Arc<Self>) {
-        self.tend_journal(true).await;
+    /// that it stands in the way of. The only error is a journal that can never work.
+    pub async fn start(&self) -> Result<()> {
+        match self.tend_journal(true).await {
+            Err(problem) if !self.engine.is_journal_open() && problem.code == Code::Unsupported => {
+                Err(problem)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Does the same again and again, for a process that serves for long. It never returns.
     pub async fn keep_up(self: Arc<Self>) {
         for round in (1..=ROUNDS_BETWEEN_PRUNES).cycle() {
             tokio::time::sleep(UPKEEP_INTERVAL).await;
-            self.tend_journal(round == ROUNDS_BETWEEN_PRUNES).await;
+            let _ = self.tend_journal(round == ROUNDS_BETWEEN_PRUNES).await;
         }
     }
 
     /// Whether a write could be journalled now.
     pub async fn check_journal(&self) -> Result<()> {
-        self.journal().await?.check().await
+        self.engine.check_journal().await
     }
 
     /// Waits for the writes under way. The runtimes that they began on must still be running.
     pub async fn finish(&self) {
-        self.writes.close();
-        self.writes.wait().await;
-        if let Some(journal) = self.journal.get() {
-            journal.drain().await;
-        }
+        self.shared.writes.close();
+        self.shared.writes.wait().await;
+        self.engine.drain().await;
     }
 
-    pub(crate) async fn journal(&self) -> Result<&Journal> {
-        self.journal.get_or_try_init(|| Journal::open(self.location(), &self.runtime)).await
-    }
-
-    fn location(&self) -> Location {
-        match &self.options.journal_url {
-            Some(url) => Location::Postgres(url.clone()),
-            None => Location::Folder(self.options.data_dir.clone()),
+    async fn tend_journal(&self, prune: bool) -> Result<()> {
+        if self.shared.options.read_only || !self.engine.may_have_journal() {
+            return Ok(());
         }
-    }
-
-    async fn tend_journal(self: &Arc<Self>, prune: bool) {
-        if self.options.read_only || !self.location().may_exist() {
-            return;
-        }
-        let tended = self.writes.track_future(async {
-            let recovered = changes::recover(self).await;
+        let tended = self.shared.writes.track_future(async {
+            let recovered = self.engine.recover().await;
             if prune {
-                self.journal().await?.prune(self.options.retention).await?;
+                self.engine.prune(self.shared.options.retention).await?;
             }
             recovered
         });
-        if let Err(problem) = tended.await {
-            tracing::warn!(%problem, "the journal could not be tended");
-        }
+        tended
+            .await
+            .inspect_err(|problem| tracing::warn!(%problem, "the journal could not be tended"))
     }
 }
 

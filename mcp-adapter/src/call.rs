@@ -1,37 +1,42 @@
-//! The way of a call: read the arguments, run the tool, log the outcome.
+//! One call under way, and what its tool hands back.
 
 use std::{
+    borrow::Cow,
+    cell::Cell,
+    collections::HashMap,
     io,
-    panic::AssertUnwindSafe,
     sync::{Arc, OnceLock},
-    time::{Duration, Instant},
 };
 
+use change_engine::{IdempotencyKey, Intent};
 use cms_client::Blob;
-use futures::FutureExt;
 use rmcp::{
     ErrorData,
-    handler::server::tool::{IntoCallToolResult, ToolCallContext},
-    model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, RequestId},
+    handler::server::tool::{DynCallToolHandler, IntoCallToolResult, ToolCallContext},
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject,
+        RequestId,
+    },
     service::RequestContext,
 };
 use serde::Serialize;
-use serde_json::Value;
-use tracing::Instrument;
 
-use crate::{Caller, Code, Problem, Result, Tool, changes::Fingerprint, scope::Scope};
+use crate::{Caller, Problem, Progress, Result, Scope, Tool};
 
 const USUAL_RESULT_BYTES: usize = 2048;
 /// Room for 16 MiB in base64. Escapes can make the JSON of a text six times its size.
 const MOST_READ_RESULT_BYTES: usize = 24 << 20;
 
 tokio::task_local! {
-    /// The limit for the running call. A write has none, since it is made before its result is.
-    static MOST_RESULT_BYTES: usize;
+    static HANDOVER: Handover;
 }
 
-/// Told how much of a long call is done, and of how much if that is known.
-pub type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
+/// What passes between a call and its tool besides rmcp's types, which can hold only JSON.
+struct Handover {
+    /// A write has no limit, since it is made before its result is.
+    most_result_bytes: usize,
+    failure: Cell<Option<Failure>>,
+}
 
 /// Something of a door's, such as a place within a limit, that must live as long as a call does.
 /// An MCP request carries it among its extensions.
@@ -62,14 +67,19 @@ pub struct Image {
     pub base64: String,
 }
 
+/// The method of each tool, by its name.
+pub(crate) type Handlers = HashMap<Cow<'static, str>, Arc<DynCallToolHandler<Call>>>;
+
 /// One call under way. The tools are its methods.
 #[derive(Clone)]
 pub(crate) struct Call {
     pub caller: Caller,
     pub tool: &'static Tool,
+    pub handlers: &'static Handlers,
     pub options: CallOptions,
-    /// Present when the call has an idempotency key.
-    pub fingerprint: Option<Fingerprint>,
+    pub key: Option<IdempotencyKey>,
+    /// Whether the tool is a step of a batch, so that it hands over its intent and does not write.
+    pub is_step: bool,
     pub image: OnceLock<Image>,
 }
 
@@ -92,12 +102,12 @@ pub(crate) struct Json<T>(pub T);
 
 impl<T: Serialize> IntoCallToolResult for Json<T> {
     fn into_call_tool_result(self) -> Result<CallToolResponse, ErrorData> {
-        let most = MOST_RESULT_BYTES.try_get().unwrap_or(usize::MAX);
+        let most = HANDOVER.with(|handover| handover.most_result_bytes);
         let mut json = Capped { bytes: Vec::with_capacity(USUAL_RESULT_BYTES), most };
         if let Err(error) = serde_json::to_writer(&mut json, &self.0) {
             assert!(error.is_io(), "a result is plain data");
             let detail = format!("The result is larger than {most} bytes. Ask for less at a time.");
-            return Problem::too_large(detail).into_call_tool_result();
+            return Failure::from(Problem::too_large(detail)).into_call_tool_result();
         }
         let json = String::from_utf8(json.bytes).expect("JSON is UTF-8");
         Ok(CallToolResult::success(vec![ContentBlock::text(json)]).into())
@@ -129,81 +139,75 @@ impl io::Write for Capped {
     }
 }
 
-impl IntoCallToolResult for Problem {
+/// Why a tool gives no result.
+pub(crate) enum Failure {
+    Problem(Box<Problem>),
+    /// It was called as a step of a batch, and this is what it would write.
+    Step(Box<dyn Intent>),
+}
+
+impl<E: Into<Problem>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Problem(Box::new(error.into()))
+    }
+}
+
+impl IntoCallToolResult for Failure {
     fn into_call_tool_result(self) -> Result<CallToolResponse, ErrorData> {
-        Ok(CallToolResult::error(vec![ContentBlock::text(self.to_json())]).into())
+        HANDOVER.with(|handover| handover.failure.set(Some(self)));
+        Ok(CallToolResult::error(Vec::new()).into())
     }
 }
 
-pub(crate) async fn run(
-    caller: &Caller,
-    tool: &'static Tool,
-    arguments: Value,
-    options: CallOptions,
-) -> Result<Reply> {
-    if tool.is_read_only() || arguments["dryRun"] == true {
-        return run_and_log(caller, tool, arguments, options).await;
+impl Call {
+    /// What `tool` would write with these arguments, as a step of this call.
+    pub async fn step(
+        &self,
+        tool: &'static Tool,
+        arguments: JsonObject,
+    ) -> Result<Box<dyn Intent>> {
+        let (caller, options, image) =
+            (self.caller.clone(), CallOptions::default(), OnceLock::new());
+        match (Self {
+            caller,
+            tool,
+            handlers: self.handlers,
+            options,
+            key: None,
+            is_step: true,
+            image,
+        })
+        .invoke(arguments)
+        .await
+        {
+            Err(Failure::Step(intent)) => Ok(intent),
+            Err(Failure::Problem(problem)) => Err(*problem),
+            Ok(_) => Err(Problem::fault()),
+        }
     }
-    // As a task of its own, a write runs to its end and is logged even if the client goes away.
-    let writer = caller.clone();
-    let write = async move { run_and_log(&writer, tool, arguments, options).await };
-    caller.bridge.writes.spawn(write.in_current_span()).await.map_err(|_| fault())?
-}
 
-async fn run_and_log(
-    caller: &Caller,
-    tool: &'static Tool,
-    arguments: Value,
-    options: CallOptions,
-) -> Result<Reply> {
-    let started = Instant::now();
-    let running = AssertUnwindSafe(dispatch(caller, tool, arguments, options)).catch_unwind();
-    let result = running.await.unwrap_or_else(|_| Err(fault()));
-    log(caller, tool.name(), result.as_ref().err().map(|problem| problem.code), started.elapsed());
-    result
-}
-
-pub(crate) fn log(caller: &Caller, tool: &'static str, code: Option<Code>, duration: Duration) {
-    tracing::info!(
-        caller = caller.name(),
-        tool,
-        outcome = code.map_or("ok", |code| code.as_str()),
-        duration_ms = duration.as_micros() as f64 / 1000.0,
-        "call"
-    );
-    if let Some(observe) = &caller.bridge.options.on_call {
-        observe(tool, code, duration);
+    pub async fn invoke(&self, arguments: JsonObject) -> Result<String, Failure> {
+        let request = CallToolRequestParams::new(self.tool.name()).with_arguments(arguments);
+        let context =
+            RequestContext::new(RequestId::Number(0), self.caller.bridge.silent_peer.clone());
+        let most_result_bytes =
+            if self.tool.is_read_only() { MOST_READ_RESULT_BYTES } else { usize::MAX };
+        let running = async {
+            let response =
+                self.handlers[self.tool.name()](ToolCallContext::new(self, request, context)).await;
+            (response, HANDOVER.with(|handover| handover.failure.take()))
+        };
+        match HANDOVER
+            .scope(Handover { most_result_bytes, failure: Cell::new(None) }, running)
+            .await
+        {
+            (_, Some(failure)) => Err(failure),
+            (Err(error), _) => Err(Problem::invalid_arguments(error.message).into()),
+            (Ok(CallToolResponse::Complete(mut result)), _) => match result.content.pop() {
+                Some(ContentBlock::Text(block)) => Ok(block.text),
+                _ => Err(Problem::fault().into()),
+            },
+            (Ok(_), _) => Err(Problem::fault().into()),
+        }
     }
-}
-
-async fn dispatch(
-    caller: &Caller,
-    tool: &'static Tool,
-    arguments: Value,
-    options: CallOptions,
-) -> Result<Reply> {
-    let arguments = tool.read_arguments(arguments)?;
-    let fingerprint = Fingerprint::of(tool.name(), &arguments, options.bytes.as_ref());
-    let call = Call { caller: caller.clone(), tool, options, fingerprint, image: OnceLock::new() };
-
-    let request = CallToolRequestParams::new(tool.name()).with_arguments(arguments);
-    let context = RequestContext::new(RequestId::Number(0), caller.bridge.silent_peer.clone());
-    let most = if tool.is_read_only() { MOST_READ_RESULT_BYTES } else { usize::MAX };
-    let running = (tool.run)(ToolCallContext::new(&call, request, context));
-    let response = MOST_RESULT_BYTES.scope(most, running).await;
-    let response = response.map_err(|error| Problem::invalid_arguments(error.message))?;
-
-    let CallToolResponse::Complete(mut result) = response else { return Err(fault()) };
-    let Some(ContentBlock::Text(block)) = result.content.pop() else { return Err(fault()) };
-    if result.is_error == Some(true) {
-        return Err(serde_json::from_str(&block.text).unwrap_or_else(|_| fault()));
-    }
-    Ok(Reply { json: block.text, image: call.image.into_inner() })
-}
-
-pub(crate) fn fault() -> Problem {
-    Problem::internal_error(
-        "The bridge failed while it ran this call. Its log says more. If the call was a write, \
-         look at list_changes before you send it again.",
-    )
 }

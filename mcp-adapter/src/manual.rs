@@ -3,14 +3,10 @@
 use std::sync::LazyLock;
 
 use cms_client::{search_words, suggestion};
-use include_dir::{Dir, include_dir};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Problem, Result};
-
-/// A link to `docs/`, which `cargo package` follows.
-static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/manual");
 
 const MOST_HITS: usize = 5;
 const EXCERPT_CHARS: usize = 400;
@@ -43,17 +39,16 @@ struct Section {
 
 pub fn pages() -> &'static [Page] {
     static PAGES: LazyLock<Vec<Page>> = LazyLock::new(|| {
-        let page = |file: &'static include_dir::File| {
-            let (name, text) = (file.path().to_str()?.strip_suffix(".md")?, file.contents_utf8()?);
+        let page = |&(name, text): &(&'static str, &'static str)| {
             Some(Page { name, title: text.lines().find_map(|line| line.strip_prefix("# "))?, text })
         };
-        FOLDER.files().filter_map(page).collect()
+        manual_pages::PAGES.iter().filter_map(page).collect()
     });
     &PAGES
 }
 
-pub fn page(typed: &str) -> Result<&'static Page> {
-    let name = typed.trim().trim_start_matches("docs/").trim_end_matches(".md");
+pub fn page(input: &str) -> Result<&'static Page> {
+    let name = input.trim().trim_start_matches("docs/").trim_end_matches(".md");
     pages().iter().find(|page| page.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
         let hint = suggestion(name, pages().iter().map(|page| page.name));
         Problem::not_found(format!("The manual has no page {name:.60}. {hint}"))

@@ -1,11 +1,13 @@
 //! What a bridge is set up with.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
-use cms_client::RepoPath;
+use cms_client::{Feature, RepoPath};
+use schemars::JsonSchema;
 use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
 
-use crate::{Code, Toolset};
+use crate::{Code, Limits};
 
 /// Told of each call: the tool, the error if there was one, and how long it took.
 pub type CallObserver = Arc<dyn Fn(&'static str, Option<Code>, Duration) + Send + Sync>;
@@ -15,6 +17,8 @@ pub struct Options {
     /// Holds the SQLite journal and files on their way. It is made when first needed.
     pub data_dir: PathBuf,
     pub toolsets: Vec<Toolset>,
+    /// What the CMS can do. Tools, arguments and values that need more are not offered.
+    pub features: &'static [Feature],
     pub read_only: bool,
     /// A PostgreSQL URL, in place of the SQLite journal.
     pub journal_url: Option<SecretString>,
@@ -31,6 +35,7 @@ impl Options {
         let catalog = RepoPath::stored("/Root/Content/Packs");
         Self {
             toolsets: Toolset::DEFAULT.to_vec(),
+            features: Feature::ALL,
             read_only: false,
             journal_url: None,
             retention: Duration::from_secs(30 * 24 * 3600),
@@ -43,31 +48,32 @@ impl Options {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub file_bytes: u64,
-    /// The largest file whose bytes the journal keeps when they are replaced.
-    pub undo_file_bytes: u64,
-    pub batch_steps: usize,
-    /// How long a write that got no answer may still reach the CMS.
-    pub late_write: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            file_bytes: 2 << 30,
-            undo_file_bytes: 64 << 20,
-            batch_steps: 500,
-            late_write: Duration::from_secs(300),
-        }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct PackOptions {
     /// Where packs are published in the CMS.
     pub catalog: RepoPath,
     /// Where they are installed.
     pub dir: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Toolset {
+    Content,
+    Versions,
+    Changes,
+    Users,
+    Docs,
+    Packs,
+}
+
+impl Toolset {
+    pub const DEFAULT: [Self; 5] =
+        [Self::Content, Self::Versions, Self::Changes, Self::Users, Self::Docs];
+}
+
+impl fmt::Display for Toolset {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }

@@ -3,14 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use cms_client::{
-    ContentType, Details, Error, FieldDef, FieldKind, Item, Link, MockCms, Page, RepoPath, Rights,
-    Schema, State, Value, Version,
+    Authorship, ContentType, Details, Error, FieldDef, FieldKind, Item, Link, Located, MockCms,
+    Modes, Page, Policy, RepoPath, Rights, Schema, State, Value, Version,
 };
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
 use crate::{Bridge, Caller, CallerSettings, Code, Options, Problem, Role, Toolset};
 
+const USER: u32 = 1;
 const TASK: &str = "/Root/Content/Tasks/t1";
 
 fn task(path: &str, note: &str) -> Item {
@@ -25,6 +26,13 @@ fn task(path: &str, note: &str) -> Item {
         revision: format!("r-{note}"),
         size: None,
         fields: [("Note".to_owned(), Value::text(note))].into(),
+        native: Default::default(),
+        authorship: Some(Authorship {
+            created_by: USER,
+            created_at: jiff::Timestamp::UNIX_EPOCH,
+            saved_by: if note.starts_with("another") { USER + 1 } else { USER },
+            is_edited: !note.is_empty(),
+        }),
     }
 }
 
@@ -47,6 +55,11 @@ fn cms() -> MockCms {
     let fresh = Arc::clone(&schema);
     let mut cms = MockCms::new();
     cms.expect_check_values().returning(|_, _| Ok(()));
+    cms.expect_check_path().returning(|_, _| Ok(()));
+    cms.expect_capabilities().return_const(cms_client::sensenet::CAPABILITIES);
+    cms.expect_clock().return_const(jiff::Timestamp::UNIX_EPOCH);
+    cms.expect_user().returning(|| Ok(USER));
+    cms.expect_inherited_modes().returning(|_| Ok(Modes::from(Policy::default())));
     cms.expect_repository().return_const("mock");
     cms.expect_schema().returning(move || Ok(Arc::clone(&schema)));
     cms.expect_fresh_schema().returning(move || Ok(Arc::clone(&fresh)));
@@ -61,6 +74,7 @@ fn cms_with_task() -> MockCms {
 }
 
 struct Fixture {
+    process: Arc<Bridge>,
     caller: Caller,
     _data: TempDir,
 }
@@ -82,7 +96,8 @@ impl Fixture {
             cms: Arc::new(cms),
             has_local_files: false,
         };
-        Self { caller: Bridge::new(options, vec![caller]).caller("c").unwrap(), _data: data }
+        let process = Bridge::new(options, vec![caller]);
+        Self { caller: process.caller("c").unwrap(), process, _data: data }
     }
 
     async fn call(&self, tool: &str, arguments: Json) -> Result<Json, Problem> {
@@ -153,9 +168,7 @@ async fn a_reference_outside_the_roots_has_no_path_unless_it_is_a_user() {
 
 #[tokio::test]
 async fn dry_runs_stale_revisions_and_equal_values_send_nothing() {
-    let mut cms = cms_with_task();
-    cms.expect_policy().returning(|_| Ok(Default::default()));
-    let bridge = Fixture::new(cms);
+    let bridge = Fixture::new(cms_with_task());
 
     let preview =
         bridge.call("update_content", with(set_note("new"), "dryRun", true)).await.unwrap();
@@ -171,7 +184,7 @@ async fn dry_runs_stale_revisions_and_equal_values_send_nothing() {
 #[tokio::test]
 async fn the_result_shows_what_the_cms_stored_not_what_was_sent() {
     let mut cms = cms_with_task();
-    cms.expect_update().times(1).returning(|_, _, _| Ok(task(TASK, "NEW")));
+    cms.expect_update().times(1).returning(|_, _| Ok(task(TASK, "NEW")));
     let write = Fixture::new(cms).call("update_content", set_note("new")).await.unwrap();
     assert_eq!(
         (&write["diff"][0]["after"], &write["item"]["fields"]["Note"]),
@@ -182,7 +195,7 @@ async fn the_result_shows_what_the_cms_stored_not_what_was_sent() {
 #[tokio::test]
 async fn a_value_that_the_cms_ignores_is_no_success() {
     let mut cms = cms_with_task();
-    cms.expect_update().times(1).returning(|_, _, _| Ok(task(TASK, "old")));
+    cms.expect_update().times(1).returning(|_, _| Ok(task(TASK, "old")));
     assert_eq!(Fixture::new(cms).refusal("update_content", set_note("new")).await, Code::CmsError);
 }
 
@@ -196,7 +209,7 @@ async fn a_lost_answer_is_settled_by_reading_and_never_by_sending_again() {
         (Error::failed(""), "another's", Some(Code::OutcomeUnknown)),
     ] {
         let mut cms = cms_with_task();
-        cms.expect_update().times(1).return_once(|_, _, _| Err(error));
+        cms.expect_update().times(1).return_once(|_, _| Err(error));
         cms.expect_get().returning(|_, _, _| Ok(task(TASK, stored)));
         let result = Fixture::new(cms).call("update_content", set_note("new")).await;
         assert_eq!(result.err().map(|problem| problem.code), outcome, "{stored}");
@@ -206,7 +219,7 @@ async fn a_lost_answer_is_settled_by_reading_and_never_by_sending_again() {
 #[tokio::test]
 async fn a_write_that_arrives_late_is_found_by_upkeep_and_by_a_retry() {
     let mut cms = cms_with_task();
-    cms.expect_update().times(1).return_once(|_, _, _| Err(Error::outcome_unknown("")));
+    cms.expect_update().times(1).return_once(|_, _| Err(Error::outcome_unknown("")));
     let stored = Arc::new(std::sync::Mutex::new("old"));
     let note = Arc::clone(&stored);
     cms.expect_get().returning(move |_, _, _| Ok(task(TASK, &note.lock().unwrap())));
@@ -219,7 +232,7 @@ async fn a_write_that_arrives_late_is_found_by_upkeep_and_by_a_retry() {
     assert_eq!(status().await, "unknown");
 
     *stored.lock().unwrap() = "new";
-    bridge.caller.bridge.start().await;
+    bridge.process.start().await.unwrap();
     assert_eq!(status().await, "applied");
     assert_eq!(bridge.call("update_content", keyed).await.unwrap()["diff"][0]["after"], "new");
 }
@@ -234,10 +247,9 @@ async fn a_name_that_the_cms_numbers_is_taken_back() {
     });
     cms.expect_locate().returning(|item| Err(Error::no_item(item)));
     cms.expect_child_types().returning(|_| Ok(vec!["Task".into()]));
-    cms.expect_child_policy().returning(|_| Ok(Default::default()));
     cms.expect_create().times(1).returning(move |_| Ok(numbered()));
-    cms.expect_search()
-        .returning(move |_, _| Ok(Page { items: vec![numbered()], total: 1, next: None }));
+    cms.expect_descendants().returning(|_, _| Ok(vec![Some(Vec::new())]));
+    cms.expect_trash_obstacles().returning(|_| Ok(vec![None]));
     let (destroyed, was_destroyed) = std::sync::mpsc::channel();
     cms.expect_destroy()
         .times(1)
@@ -250,7 +262,7 @@ async fn a_name_that_the_cms_numbers_is_taken_back() {
 #[tokio::test]
 async fn a_delete_that_would_destroy_is_refused() {
     let mut cms = cms_with_task();
-    cms.expect_trash_obstacle().returning(|_| Ok(Some("the trash is off".into())));
+    cms.expect_trash_obstacles().returning(|_| Ok(vec![Some("the trash is off".into())]));
     let bridge = Fixture::new(cms);
     let problem = bridge.call("delete_content", json!({"contentId": TASK})).await.unwrap_err();
     assert!(problem.code == Code::Conflict && problem.detail.contains("the trash is off"));
@@ -261,9 +273,14 @@ async fn a_delete_that_would_destroy_is_refused() {
 #[tokio::test]
 async fn a_reference_field_with_hidden_targets_is_not_written() {
     let mut cms = cms_with_task();
-    let user = Link { id: 1, path: Some(RepoPath::stored("/Root/IMS/u")), is_identity: true };
-    cms.expect_locate().returning(move |_| Ok((user.clone(), "User".into())));
-    cms.expect_hides_targets().returning(|_, _, _| Ok(true));
+    let user = Located {
+        id: 1,
+        path: RepoPath::stored("/Root/IMS/u"),
+        type_name: "User".into(),
+        is_identity: true,
+    };
+    cms.expect_locate().returning(move |_| Ok(user.clone()));
+    cms.expect_hidden_targets().returning(|_, _, _| Ok(vec![true]));
     let edit = json!({"contentId": TASK, "edits": [{"field": "See", "add": [1]}]});
     assert_eq!(Fixture::new(cms).refusal("update_content", edit).await, Code::Conflict);
 }
@@ -282,7 +299,7 @@ async fn the_cache_serves_reads_until_the_next_write() {
     let mut cms = cms_with_task();
     let mut notes = ["old", "new"].into_iter();
     cms.expect_get().times(2).returning(move |_, _, _| Ok(task(TASK, notes.next().unwrap())));
-    cms.expect_update().returning(|_, _, _| Ok(task(TASK, "new")));
+    cms.expect_update().returning(|_, _| Ok(task(TASK, "new")));
     let bridge = Fixture::with(cms, Role::Editor, |options| {
         options.content_cache = Duration::from_secs(600)
     });

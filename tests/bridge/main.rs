@@ -17,6 +17,7 @@ mod commands;
 mod files;
 mod guards;
 mod journal;
+mod layout;
 mod limits;
 mod manual;
 mod mcp_http;

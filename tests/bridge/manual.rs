@@ -6,20 +6,20 @@ use std::{
     process::Command,
 };
 
-use crate::support::Setup;
+use crate::support::{Backend, Setup};
 
 fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
 /// Runs a page's `sh` blocks in order, in one shell, but for those that build or install.
-async fn run_page(page: &str) {
+async fn run_page(page: &str, backend: Backend) {
     let text = fs::read_to_string(in_project(page)).unwrap();
     let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let script: String = blocks.filter(|block| !block.contains("cargo ")).collect();
     assert!(!script.is_empty(), "{page} has no commands");
 
-    let setup = Setup::new();
+    let setup = Setup::on(backend);
     let bridge = setup.start().await;
     // A refusal that a page shows on purpose is piped on, so only a pipe's end counts.
     let strict =
@@ -45,16 +45,27 @@ async fn run_page(page: &str) {
 #[tokio::test]
 #[ignore = "needs bash, curl and jq"]
 async fn the_commands_run_as_printed() {
-    run_page("README.md").await;
+    run_page("README.md", Backend::Embedded).await;
     for page in ["getting-started", "writes", "recipes", "http", "commands"] {
-        run_page(&format!("docs/{page}.md")).await;
+        run_page(&format!("docs/{page}.md"), Backend::Embedded).await;
+    }
+}
+
+mod live {
+    #[tokio::test]
+    #[ignore = "needs SENSENET_URL, SENSENET_API_KEY, bash and curl"]
+    async fn the_tour_runs_as_printed() {
+        super::run_page("README.md", super::Backend::Sensenet).await;
     }
 }
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let pages = fs::read_dir(in_project("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for page in pages.filter(|path| path.is_file()).chain([in_project("README.md")]) {
+    for page in pages
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .chain([in_project("README.md")])
+    {
         let text = fs::read_to_string(&page).unwrap();
         let prose: String = text.split("```").step_by(2).collect();
         let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());

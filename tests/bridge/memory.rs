@@ -184,3 +184,36 @@ async fn a_long_message_arrives_whole_in_both_directions_of_a_stream() {
         assert!(read["result"]["structuredContent"]["text"] == long, "{transport:?}");
     }
 }
+
+#[tokio::test]
+async fn edits_that_multiply_a_text_are_refused_before_they_are_made() {
+    let (bridge, grew_less_than) = measured(&Setup::new()).await;
+    let file = "/Root/Content/Team/Docs/a.txt";
+    bridge.write_text(file, "aaaa").await;
+    bridge.set(file, json!({"Description": "aaaa"})).await;
+    let edit = json!({"find": "a", "replace": "a".repeat(900), "all": true});
+    let of_file = json!({"path": file, "edits": vec![edit.clone(); 6], "dryRun": true});
+    bridge.refused("too_large", "write_file", of_file).await;
+    let edit = crate::tools::with(edit, json!({"field": "Description"}));
+    let of_field = json!({"contentId": file, "edits": vec![edit; 6], "dryRun": true});
+    bridge.refused("too_large", "update_content", of_field).await;
+    grew_less_than(100);
+}
+
+#[tokio::test]
+async fn large_texts_are_rewritten_within_the_bound() {
+    let (bridge, grew_less_than) = measured(&Setup::new()).await;
+    let text = |word: &str| format!("{word} and a line of some length\n").repeat(10 * MIB / 30);
+    let mut steps = Vec::new();
+    for index in 0..20 {
+        let path = format!("/Root/Content/Team/Docs/{index}.txt");
+        assert_eq!(bridge.put(&format!("/files{path}"), text("old")).await.status, 200);
+        let edits = json!({"path": path, "edits": [{"append": "more"}]});
+        steps.push(json!({"tool": "write_file", "arguments": edits}));
+    }
+    bridge.ok("apply_changes", json!({"steps": steps})).await;
+    for word in ["old", "new"] {
+        bridge.set("/Root/Content/Team", json!({"Description": text(word)})).await;
+    }
+    grew_less_than(200);
+}

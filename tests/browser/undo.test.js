@@ -134,3 +134,18 @@ test("a change that cannot be undone says why", async (t) => {
   assert.match(edit, /no values to show[^]*It cannot be undone: its item was destroyed\./);
   assert.equal(await button(page, "Undo").count(), 0);
 });
+
+test("an undo that readers do not get yet says what is left to do", async (t) => {
+  const bridge = await startBridge(t);
+  await bridge.edit(TASK, { VersioningMode: "3" });
+  await bridge.edit(TASK, { TaskCompletion: 90 });
+  await bridge.call("change_state", { contentId: TASK, action: "publish" });
+  const page = await open(t, bridge.url);
+  await settled(page);
+  await button(page, "Undo").first().click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByText("The undo will not reach readers yet").waitFor();
+  await button(dialog, "Undo change").click();
+  await page.getByText("The change was undone").waitFor();
+  assert.match(await page.getByRole("article").first().innerText(), /Publish the item/);
+});

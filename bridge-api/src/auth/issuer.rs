@@ -69,7 +69,7 @@ impl Issuer {
         let keys = self.keys_for(&header).await.ok_or_else(|| {
             // Not a 401, which would make a client discard a token that may be valid.
             let problem = Problem::cms_unavailable("The token cannot be checked, since the issuer's keys cannot be fetched. Try again.");
-            Problem { title: "The OAuth issuer is unavailable".to_owned(), ..problem }
+            Problem { title: "The OAuth issuer is unavailable".into(), ..problem }
         })?;
 
         let mut rules = Validation::new(header.alg);

@@ -14,7 +14,7 @@ use super::{as_local_caller, complain, print};
 use crate::{capacity::most_values, input, settings::Settings};
 
 #[derive(clap::Args)]
-pub struct Call {
+pub struct CallTool {
     /// The tool's name, as `tools` lists it
     tool: String,
     /// The arguments: JSON, @FILE, or - for standard input
@@ -22,7 +22,7 @@ pub struct Call {
     arguments: Option<String>,
 }
 
-impl Call {
+impl CallTool {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
         let arguments = match self.read_arguments(&settings) {
             Ok(arguments) => arguments,

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use mcp_adapter::{Tool, all_tools};
+use mcp_adapter::{Tool, offered_tools};
 
 use super::print;
 use crate::{
@@ -22,8 +22,7 @@ pub struct Tools {
 impl Tools {
     pub fn run(self, settings: &Settings) -> Result<ExitCode> {
         let options = settings.bridge_options();
-        let tools =
-            all_tools().iter().filter(|tool| tool.is_offered(settings.local.role, &options));
+        let tools = offered_tools(settings.local.role, &options);
         if self.json {
             print(serde_json::to_string_pretty(&tool_filter::definitions(tools))?)?;
         } else {

@@ -47,7 +47,7 @@ enum Command {
     /// List the tools
     Tools(describe::Tools),
     /// Run one tool, and print its result as JSON
-    Call(call::Call),
+    Call(call::CallTool),
     /// Send a file, or a folder's contents, to the CMS
     Upload(transfer::Upload),
     /// Fetch a file, or a folder's contents, from the CMS

@@ -16,9 +16,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::{
-    State, body, failure::Answer, openapi::FileBytes, respond, tools::with_idempotency_key,
-};
+use super::{State, body, failure::Answer, respond, tools::with_idempotency_key};
 use crate::client::Client;
 
 const WRITE_OPTIONS: [&str; 5] =
@@ -171,3 +169,8 @@ fn arguments(path: &RepoPath, options: Vec<(String, String)>) -> Result<Value, P
     }
     Ok(arguments.into())
 }
+
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = Binary)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct FileBytes(Vec<u8>);

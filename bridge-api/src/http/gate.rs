@@ -54,7 +54,7 @@ pub async fn admit(
 
 fn stopping() -> Failure {
     let problem = Problem::cms_unavailable("Nothing was run. Send the request again.");
-    Failure::unavailable(Problem { title: "The bridge is stopping".to_owned(), ..problem })
+    Failure::unavailable(Problem { title: "The bridge is stopping".into(), ..problem })
 }
 
 /// A proxy's own id is kept, so that both logs can be searched for it.

@@ -11,12 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
 
-use super::{
-    State, body,
-    failure::Answer,
-    openapi::{ModelObject, ModelTurn},
-    respond, tools,
-};
+use super::{State, body, failure::Answer, respond, tools};
 use crate::{
     capacity::{SMALL_BYTES, check_gathered, expected_answer},
     client::{Client, Received},
@@ -135,4 +130,18 @@ async fn run(client: &Client, turn: Hold, key: Option<&str>, call: &ToolCall) ->
         arguments = Value::Object(read);
     }
     Ok(client.call(turn, tool, arguments, CallOptions::default()).await?.json)
+}
+
+/// An object in the shape that the chosen model API gives it.
+#[derive(utoipa::ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct ModelObject(std::collections::BTreeMap<String, Value>);
+
+/// The assistant message; for Responses, the `output` array; for Gemini, the `content`.
+#[derive(utoipa::ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub enum ModelTurn {
+    Message(ModelObject),
+    Output(Vec<ModelObject>),
 }

@@ -42,7 +42,7 @@ pub struct TextBlock {
         ("tools" = Option<String>, Query, description = "Only these, with commas between them."),
         ("toolsets" = Option<String>, Query, description = "Only those of these toolsets."),
     ),
-    responses((status = 200, description = "The tools.", body = Vec<super::openapi::ToolDefinition>)),
+    responses((status = 200, description = "The tools.", body = Vec<ToolDefinition>)),
 )]
 pub async fn list(client: Client, filter: Query<FilterInput>) -> Answer {
     let client = client.narrowed(&filter.parse()?);
@@ -63,7 +63,7 @@ pub async fn call(
 #[utoipa::path(
     post, path = "/mcp/tools/{name}/call", operation_id = "call_tool", tag = "bridge",
     params(("name" = String, Path, description = "The tool.")),
-    request_body = super::openapi::AnyArguments,
+    request_body = AnyArguments,
     responses((status = 200, description = "One block.", body = Vec<TextBlock>)),
 )]
 pub async fn call_for_blocks(
@@ -129,3 +129,20 @@ pub fn idempotency_key(request: &HttpRequest) -> Result<Option<&str>, Problem> {
     let key = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key);
     Ok(Some(key).filter(|key| !key.is_empty()))
 }
+
+/// A tool, as MCP describes it.
+#[derive(utoipa::ToSchema)]
+#[schema(rename_all = "camelCase")]
+#[expect(dead_code, reason = "it only describes what rmcp's type writes")]
+pub struct ToolDefinition {
+    name: String,
+    description: String,
+    input_schema: std::collections::BTreeMap<String, Value>,
+    output_schema: std::collections::BTreeMap<String, Value>,
+    annotations: std::collections::BTreeMap<String, Value>,
+}
+
+/// What the tool's input schema asks for.
+#[derive(utoipa::ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct AnyArguments(std::collections::BTreeMap<String, Value>);

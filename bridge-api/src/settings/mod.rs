@@ -209,6 +209,8 @@ pub struct Limits {
     pub client_timeout_seconds: NonZeroU32,
     #[serde(deserialize_with = "values::whole")]
     pub late_write_seconds: NonZeroU32,
+    #[serde(deserialize_with = "values::whole")]
+    pub parallel_writes: NonZeroU16,
 }
 
 impl Default for Limits {
@@ -225,6 +227,7 @@ impl Default for Limits {
             cms_connections: const { NonZeroU16::new(64).unwrap() },
             client_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
             late_write_seconds: const { NonZeroU32::new(300).unwrap() },
+            parallel_writes: const { NonZeroU16::new(8).unwrap() },
         }
     }
 }
@@ -283,14 +286,24 @@ impl Settings {
     pub fn bridge_options(&self) -> Options {
         let mut options = Options::new(self.data_dir.clone());
         options.toolsets = self.toolsets.clone();
+        options.features = match self.sensenet.url {
+            Some(_) => cms_client::sensenet::CAPABILITIES.features,
+            None => cms_client::embedded::CAPABILITIES.features,
+        };
         options.read_only = self.read_only;
         options.journal_url = self.journal.url.clone();
         options.retention = seconds(24 * 3600) * self.journal.retention_days.get().into();
         options.content_cache = seconds(self.cache.content_seconds);
         let Limits { file_bytes, undo_file_bytes, batch_steps, .. } = self.limits;
         let late_write = seconds(self.limits.late_write_seconds.get());
-        options.limits =
-            mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps, late_write };
+        let parallel_writes = self.limits.parallel_writes.get().into();
+        options.limits = mcp_adapter::Limits {
+            file_bytes,
+            undo_file_bytes,
+            batch_steps,
+            late_write,
+            parallel_writes,
+        };
         options.packs.catalog = self.packs.catalog.clone().unwrap_or(options.packs.catalog);
         options.packs.dir = self.packs.dir.clone().unwrap_or(options.packs.dir);
         options

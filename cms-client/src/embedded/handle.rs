@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use secrecy::SecretString;
 
-use super::{Embedded, types::Children};
+use super::{Embedded, store::now};
 use crate::{
-    About, Access, Action, Blob, Content, Details, Download, Entry, Fields, Files, Grant, Id,
-    Identities, Item, Link, Listing, Locator, NewItem, Page, Paging, Permissions, Policy, Query,
-    RepoPath, Result, Schema, Select, Trash, Trashed, Version, Versions,
+    About, Access, AccessEntry, Action, Blob, Capabilities, Content, ContentType, Details,
+    Download, Edit, Fields, Files, Grant, Id, Identities, Item, Link, Listing, Located, Locator,
+    Modes, NewItem, Page, Paging, Permissions, Query, RepoPath, Result, Schema, Select, Trash,
+    Trashed, Version, Versions, check_new_path, stock_file_type,
 };
+
+fn ids(items: &[Item]) -> Vec<Id> {
+    items.iter().map(|item| item.id).collect()
+}
 
 #[async_trait]
 impl Content for Embedded {
@@ -18,8 +24,20 @@ impl Content for Embedded {
         self.repository.id.to_string()
     }
 
+    fn capabilities(&self) -> Capabilities {
+        super::CAPABILITIES
+    }
+
+    fn clock(&self) -> Timestamp {
+        Timestamp::from_millisecond(now()).unwrap_or_default()
+    }
+
+    async fn user(&self) -> Result<Id> {
+        self.read(|tx| Ok(tx.user())).await
+    }
+
     async fn about(&self) -> Result<About> {
-        Ok(About { backend: "embedded", user: self.read(|call| call.current_user()).await? })
+        Ok(About { backend: "embedded", user: self.read(|tx| tx.current_user()).await? })
     }
 
     async fn schema(&self) -> Result<Arc<Schema>> {
@@ -36,17 +54,37 @@ impl Content for Embedded {
 
     async fn get(&self, item: &Locator, select: &Select, version: Option<Version>) -> Result<Item> {
         let (item, select) = (item.clone(), select.clone());
-        self.read(move |call| call.get(item, &select, version)).await
+        self.read(move |tx| tx.get(item, &select, version)).await
     }
 
-    async fn locate(&self, item: &Locator) -> Result<(Link, String)> {
+    async fn locate(&self, item: &Locator) -> Result<Located> {
         let item = item.clone();
-        self.read(move |call| call.locate(item)).await
+        self.read(move |tx| tx.locate(item)).await
     }
 
     async fn details(&self, item: &Locator) -> Result<Details> {
         let item = item.clone();
-        self.read(move |call| call.details(item)).await
+        self.read(move |tx| tx.details(item)).await
+    }
+
+    async fn get_many(&self, items: &[Id]) -> Result<Vec<Item>> {
+        let items = items.to_vec();
+        self.read(move |tx| tx.get_many(&items)).await
+    }
+
+    async fn locate_many(&self, items: &[Locator]) -> Result<Vec<Located>> {
+        let items = items.to_vec();
+        self.read(move |tx| tx.locate_many(&items)).await
+    }
+
+    async fn details_many(&self, items: &[Locator]) -> Result<Vec<Details>> {
+        let items = items.to_vec();
+        self.read(move |tx| tx.details_many(&items)).await
+    }
+
+    async fn descendants(&self, items: &[Item], most: usize) -> Result<Vec<Option<Vec<Item>>>> {
+        let items = ids(items);
+        self.read(move |tx| tx.descendants(&items, most)).await
     }
 
     async fn children(
@@ -56,94 +94,98 @@ impl Content for Embedded {
         listing: &Listing,
     ) -> Result<Page<Item>> {
         let (parent, within, listing) = (parent.clone(), within.to_vec(), listing.clone());
-        self.read(move |call| call.children(&parent, &within, &listing)).await
+        self.read(move |tx| tx.children(&parent, &within, &listing)).await
     }
 
     async fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
         let (query, listing) = (query.clone(), listing.clone());
-        self.read(move |call| call.search(&query, &listing)).await
+        self.read(move |tx| tx.search(&query, &listing)).await
     }
 
-    async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
-        let parent = parent.id;
-        self.read(move |call| call.child_types(parent)).await
+    async fn child_types(&self, parent: Id) -> Result<Vec<String>> {
+        self.read(move |tx| tx.child_types(parent)).await
     }
 
-    async fn default_child_types(&self, type_name: &str) -> Result<Option<Vec<String>>> {
-        let schema = self.schema().await?;
-        Ok(match self.repository.types.children(&schema.find(type_name)?.name) {
-            Children::Listed(names) => Some(names.clone()),
-            Children::AsParent => None,
-        })
+    async fn move_obstacles(&self, items: &[Item], target: &Item) -> Result<Vec<Option<String>>> {
+        let (items, target) = (ids(items), target.id);
+        self.read(move |tx| tx.move_obstacles(&items, target)).await
     }
 
-    async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
-        let (item, target) = (item.id, target.id);
-        self.read(move |call| call.move_obstacle(item, target)).await
-    }
-
-    async fn hides_targets(
+    async fn hidden_targets(
         &self,
-        item: &Item,
+        items: &[Item],
         field: &str,
         version: Option<Version>,
-    ) -> Result<bool> {
-        let (item, field) = (item.id, field.to_owned());
-        self.read(move |call| call.hides_targets(item, &field, version)).await
+    ) -> Result<Vec<bool>> {
+        let (items, field) = (ids(items), field.to_owned());
+        self.read(move |tx| items.iter().map(|id| tx.hides_targets(*id, &field, version)).collect())
+            .await
     }
 
-    fn check_values(&self, _: &crate::ContentType, _: &Fields) -> Result<()> {
-        Ok(())
+    fn check_path(&self, content_type: &ContentType, path: &RepoPath) -> Result<()> {
+        check_new_path(content_type, path)
     }
 
     async fn create(&self, new: &NewItem) -> Result<Item> {
         let new = new.clone();
-        self.write(move |call| call.create(&new, None)).await
+        self.write(move |tx| tx.create(&new, None)).await
     }
 
-    async fn update(&self, item: &Item, fields: &Fields, name: Option<String>) -> Result<Item> {
-        let (item, fields) = (item.id, fields.clone());
-        self.write(move |call| call.update(item, &fields, name.as_deref())).await
+    async fn update(&self, item: &Item, edit: &Edit) -> Result<Item> {
+        let (item, edit) = (item.id, edit.clone());
+        self.write(move |tx| tx.update(item, edit)).await
     }
 
     async fn move_to(&self, item: Id, target: &RepoPath) -> Result<()> {
         let target = target.clone();
-        self.write(move |call| call.move_to(item, &target)).await
+        self.write(move |tx| tx.move_to(item, &target)).await
     }
 
-    async fn copy_to(&self, item: Id, target: &RepoPath) -> Result<Id> {
-        let target = target.clone();
-        self.write(move |call| call.copy_to(item, &target)).await
+    async fn prepare_copy(
+        &self,
+        source: &Item,
+        target: &Details,
+        name: &str,
+        _token: &str,
+    ) -> Result<Vec<RepoPath>> {
+        let (source, to) = (source.id, target.item.path.join(name));
+        self.read(move |tx| tx.check_copy(source, &to).map(|_| Vec::new())).await
+    }
+
+    async fn copy(&self, source: &Item, to: &RepoPath, _via: &[RepoPath]) -> Result<Item> {
+        let (source, to) = (source.id, to.clone());
+        self.write(move |tx| tx.copy(source, &to)).await
     }
 
     async fn destroy(&self, item: Id) -> Result<()> {
-        self.write(move |call| call.destroy(item)).await
+        self.write(move |tx| tx.destroy(item)).await
     }
 }
 
 #[async_trait]
 impl Trash for Embedded {
-    async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>> {
-        let item = item.id;
-        self.read(move |call| call.trash_obstacle(item)).await
+    async fn trash_obstacles(&self, items: &[Item]) -> Result<Vec<Option<String>>> {
+        let items = ids(items);
+        self.read(move |tx| items.iter().map(|id| tx.trash_obstacle(*id)).collect()).await
     }
 
-    async fn trash(&self, item: Id) -> Result<()> {
-        self.write(move |call| call.trash(item)).await
+    async fn trash(&self, item: Id) -> Result<Option<Trashed>> {
+        self.write(move |tx| tx.trash(item).map(Some)).await
     }
 
     async fn list_trash(&self, within: &[RepoPath], paging: Paging) -> Result<Page<Trashed>> {
         let within = within.to_vec();
-        self.read(move |call| call.list_trash(&within, paging)).await
+        self.read(move |tx| tx.list_trash(&within, paging)).await
     }
 
-    async fn trashed(&self, item: Id) -> Result<Trashed> {
-        self.read(move |call| call.trashed(item)).await
+    async fn trashed(&self, items: &[Id]) -> Result<Vec<Trashed>> {
+        let items = items.to_vec();
+        self.read(move |tx| tx.trashed(&items)).await
     }
 
-    async fn restore(&self, item: Id, target: &RepoPath) -> Result<()> {
-        let target = target.clone();
-        self.write(move |call| call.restore(item, &target)).await
+    async fn restore(&self, item: &Item, target: &RepoPath) -> Result<()> {
+        let (item, target) = (item.id, target.clone());
+        self.write(move |tx| tx.restore(item, &target)).await
     }
 }
 
@@ -158,6 +200,10 @@ impl Files for Embedded {
         self.stream_bytes(item, field, version).await
     }
 
+    fn file_type(&self, name: &str, allowed: &[String]) -> String {
+        stock_file_type(name, allowed)
+    }
+
     async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item> {
         let (type_name, fields) = (type_name.to_owned(), Fields::new());
         let new = NewItem { path: path.clone(), type_name, fields, password: None };
@@ -165,8 +211,8 @@ impl Files for Embedded {
         self.upload(
             path.clone(),
             bytes,
-            move |call| call.check_new_file(&checked.path, &checked.type_name),
-            move |call, bytes| call.create(&new, Some(bytes)),
+            move |tx| tx.check_new_file(&checked.path, &checked.type_name),
+            move |tx, bytes| tx.create(&new, Some(bytes)),
         )
         .await
     }
@@ -176,37 +222,35 @@ impl Files for Embedded {
         self.upload(
             file.path.clone(),
             bytes,
-            move |call| call.replaceable_file(id).map(drop),
-            move |call, bytes| call.replace_file(id, bytes),
+            move |tx| tx.replaceable_file(id).map(drop),
+            move |tx, bytes| tx.replace_file(id, bytes),
         )
         .await
     }
 
     async fn abandon_upload(&self, path: &RepoPath) -> Result<()> {
         let path = path.clone();
-        self.write(move |call| call.db.drop_uploads_to(call.user(), &path)).await
+        self.write(move |tx| tx.db.drop_uploads_to(tx.user(), &path)).await
     }
 }
 
 #[async_trait]
 impl Versions for Embedded {
-    async fn policy(&self, item: &Item) -> Result<Policy> {
-        let item = item.id;
-        self.read(move |call| call.policy(item)).await
+    async fn inherited_modes(&self, item: Id) -> Result<Modes> {
+        self.read(move |tx| tx.inherited_policy(item).map(Modes::from)).await
     }
 
-    async fn child_policy(&self, parent: &Item) -> Result<Policy> {
-        let parent = parent.id;
-        self.read(move |call| call.child_policy(parent)).await
+    async fn may_approve(&self, item: Id) -> Result<bool> {
+        self.read(move |tx| tx.may_approve(item)).await
     }
 
     async fn versions(&self, item: Id, paging: Paging) -> Result<Page<Item>> {
-        self.read(move |call| call.versions(item, paging)).await
+        self.read(move |tx| tx.versions(item, paging)).await
     }
 
     async fn restore_version(&self, item: &Item, version: Version) -> Result<Item> {
         let item = item.id;
-        self.write(move |call| call.restore_version(item, version)).await
+        self.write(move |tx| tx.restore_version(item, version)).await
     }
 
     async fn change_state(
@@ -216,7 +260,7 @@ impl Versions for Embedded {
         comment: Option<String>,
     ) -> Result<Item> {
         let item = item.id;
-        self.write(move |call| call.change_state(item, action, comment)).await
+        self.write(move |tx| tx.change_state(item, action, comment)).await
     }
 }
 
@@ -229,49 +273,44 @@ impl Identities for Embedded {
         listing: &Listing,
     ) -> Result<Page<Item>> {
         let listing = listing.clone();
-        self.read(move |call| call.find_identities(text.as_deref(), group, &listing)).await
+        self.read(move |tx| tx.find_identities(text.as_deref(), group, &listing)).await
     }
 
     async fn groups_of(&self, identity: Id) -> Result<Vec<Link>> {
-        self.read(move |call| call.groups_of(identity)).await
+        self.read(move |tx| tx.groups_of(identity)).await
     }
 
     async fn change_members(&self, group: Id, add: &[Id], remove: &[Id]) -> Result<()> {
         let (add, remove) = (add.to_vec(), remove.to_vec());
-        self.write(move |call| call.change_members(group, &add, &remove)).await
+        self.write(move |tx| tx.change_members(group, &add, &remove)).await
     }
 
     async fn set_password(&self, user: Id, _password: &SecretString) -> Result<()> {
-        self.read(move |call| call.check_credentials_change(user)).await
+        self.read(move |tx| tx.check_credentials_change(user)).await
     }
 
     async fn revoke_keys(&self, user: Id) -> Result<()> {
-        self.read(move |call| call.check_credentials_change(user)).await
+        self.read(move |tx| tx.check_credentials_change(user)).await
     }
 }
 
 #[async_trait]
 impl Access for Embedded {
     async fn permissions(&self, item: Id) -> Result<Permissions> {
-        self.read(move |call| call.permissions(item)).await
+        self.read(move |tx| tx.permissions(item)).await
     }
 
-    async fn set_entries(&self, item: Id, entries: &[Entry]) -> Result<()> {
+    async fn set_entries(&self, item: Id, entries: &[AccessEntry]) -> Result<()> {
         let entries = entries.to_vec();
-        self.write(move |call| call.set_entries(item, &entries)).await
+        self.write(move |tx| tx.set_entries(item, &entries)).await
     }
 
     async fn set_inheritance(&self, item: Id, inherits: bool) -> Result<()> {
-        self.write(move |call| call.set_inheritance(item, inherits)).await
-    }
-
-    async fn inheritance_breaks(&self, item: &Item) -> Result<Vec<Link>> {
-        let item = item.id;
-        self.read(move |call| call.inheritance_breaks(item)).await
+        self.write(move |tx| tx.set_inheritance(item, inherits)).await
     }
 
     async fn grants(&self, identities: &[Link], within: &[RepoPath]) -> Result<Vec<Grant>> {
         let (identities, within) = (identities.to_vec(), within.to_vec());
-        self.read(move |call| call.grants(&identities, &within)).await
+        self.read(move |tx| tx.grants(&identities, &within)).await
     }
 }

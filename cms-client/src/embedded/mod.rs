@@ -13,8 +13,28 @@ mod types;
 
 use std::{path::Path, sync::Arc};
 
-use self::{rules::Call, store::Database, types::Types};
-use crate::Result;
+use self::{rules::Transaction, store::Database, types::Types};
+use crate::{Capabilities, Feature, Result};
+
+pub const CAPABILITIES: Capabilities = {
+    use Feature::*;
+    Capabilities {
+        features: &[
+            Move,
+            Copy,
+            Trash,
+            Versions,
+            Workflow,
+            Checkout,
+            Users,
+            UserManagement,
+            Permissions,
+        ],
+        parallel_writes: false,
+        late_writes: false,
+        moves_check_children: false,
+    }
+};
 
 /// An open repository. Clones share its connections, and other processes may have it open too.
 #[derive(Clone)]
@@ -50,19 +70,19 @@ pub struct Embedded {
 impl Embedded {
     async fn read<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Call) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (types, user) = (Arc::clone(&self.repository.types), self.user.clone());
         let database = &self.repository.database;
-        database.read(move |db| work(&Call::begin(db, &types, user.as_deref())?)).await
+        database.read(move |db| work(&Transaction::begin(db, &types, user.as_deref())?)).await
     }
 
     async fn write<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Call) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (types, user) = (Arc::clone(&self.repository.types), self.user.clone());
         let database = &self.repository.database;
-        database.write(move |db| work(&Call::begin(db, &types, user.as_deref())?)).await
+        database.write(move |db| work(&Transaction::begin(db, &types, user.as_deref())?)).await
     }
 }

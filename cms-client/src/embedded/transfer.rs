@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 
 use super::{
     Embedded,
-    rules::Call,
+    rules::Transaction,
     store::{CHUNK_BYTES, RowId, StoredBytes, finished},
 };
 use crate::{Blob, Download, Id, Item, RepoPath, Result, Version};
@@ -20,29 +20,29 @@ impl Embedded {
         &self,
         path: RepoPath,
         bytes: &Blob,
-        check: impl FnOnce(&Call) -> Result<()> + Send + 'static,
-        attach: impl FnOnce(&Call, StoredBytes) -> Result<Item> + Send + 'static,
+        check: impl FnOnce(&Transaction) -> Result<()> + Send + 'static,
+        attach: impl FnOnce(&Transaction, StoredBytes) -> Result<Item> + Send + 'static,
     ) -> Result<Item> {
         let size = bytes.size();
         if size <= CHUNK_BYTES {
             let bytes = bytes.read(0, size).await?;
-            let store = move |call: &Call| {
-                check(call)?;
-                attach(call, call.db.store_bytes(&bytes)?)
+            let store = move |tx: &Transaction| {
+                check(tx)?;
+                attach(tx, tx.db.store_bytes(&bytes)?)
             };
             return self.write(store).await;
         }
         let (this, bytes) = (self.clone(), bytes.clone());
         // In a task of its own, so that it is finished or cleared away if the caller goes.
         finished(tokio::spawn(async move {
-            let begin = move |call: &Call| {
-                check(call)?;
-                call.db.begin_upload(call.user(), &path)
+            let begin = move |tx: &Transaction| {
+                check(tx)?;
+                tx.db.begin_upload(tx.user(), &path)
             };
             let blob = this.write(begin).await?;
-            let finish = move |call: &Call| {
-                call.db.finish_upload(blob)?;
-                attach(call, StoredBytes { blob, size })
+            let finish = move |tx: &Transaction| {
+                tx.db.finish_upload(blob)?;
+                attach(tx, StoredBytes { blob, size })
             };
             let outcome = match this.write_chunks(blob, &bytes).await {
                 Ok(()) => this.write(finish).await,
@@ -75,9 +75,9 @@ impl Embedded {
         version: Option<Version>,
     ) -> Result<Download> {
         // The first chunk comes with the item, so a small file is never cut short by a save.
-        let open = move |call: &Call| {
-            let (mime_type, stored) = call.bytes_of(item, field.as_deref(), version)?;
-            let first = stored.map(|stored| call.db.chunk(stored.blob, 0)).transpose()?;
+        let open = move |tx: &Transaction| {
+            let (mime_type, stored) = tx.bytes_of(item, field.as_deref(), version)?;
+            let first = stored.map(|stored| tx.db.chunk(stored.blob, 0)).transpose()?;
             Ok((mime_type, stored, Bytes::from(first.unwrap_or_default())))
         };
         let (mime_type, stored, first) = self.read(open).await?;

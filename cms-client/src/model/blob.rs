@@ -3,7 +3,10 @@
 use std::{
     io::{self, Read, Seek, SeekFrom, Write},
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use bytes::Bytes;
@@ -51,12 +54,20 @@ impl Digest {
     }
 }
 
+type SharedFile = Arc<Mutex<SpooledTempFile>>;
+
 /// Bytes that have arrived whole, so that a sender who goes away cannot leave half a file in the
 /// CMS. Past one chunk they lie in a nameless file, which ends with the process.
 #[derive(Clone, Debug)]
 pub struct Blob {
-    file: Arc<Mutex<SpooledTempFile>>,
+    storage: Storage,
     digest: Digest,
+}
+
+#[derive(Clone, Debug)]
+enum Storage {
+    Memory(Bytes),
+    File { file: SharedFile, start: u64 },
 }
 
 impl Blob {
@@ -83,7 +94,7 @@ impl Blob {
             }
         });
         let digest = Digest::of_stream(written).await?;
-        Ok(Self { file, digest })
+        Ok(Self { storage: Storage::File { file, start: 0 }, digest })
     }
 
     pub fn size(&self) -> u64 {
@@ -96,9 +107,15 @@ impl Blob {
 
     /// Up to `length` bytes from `offset` on, in memory.
     pub async fn read(&self, offset: u64, length: u64) -> Result<Bytes> {
-        let mut bytes = vec![0; length.min(self.size().saturating_sub(offset)) as usize];
-        with_file(Arc::clone(&self.file), move |file| {
-            file.seek(SeekFrom::Start(offset))?;
+        let offset = offset.min(self.size());
+        let length = length.min(self.size() - offset) as usize;
+        let (file, start) = match &self.storage {
+            Storage::Memory(bytes) => return Ok(bytes.slice(offset as usize..).slice(..length)),
+            Storage::File { file, start } => (Arc::clone(file), start + offset),
+        };
+        with_file(file, move |file| {
+            let mut bytes = vec![0; length];
+            file.seek(SeekFrom::Start(start))?;
             file.read_exact(&mut bytes)?;
             Ok(bytes.into())
         })
@@ -118,14 +135,44 @@ impl Blob {
 
 impl From<Vec<u8>> for Blob {
     fn from(bytes: Vec<u8>) -> Self {
-        let mut file = SpooledTempFile::new(usize::MAX);
-        file.write_all(&bytes).expect("a write to memory cannot fail");
-        Self { file: Arc::new(Mutex::new(file)), digest: Digest::of(&bytes) }
+        Self { digest: Digest::of(&bytes), storage: Storage::Memory(bytes.into()) }
+    }
+}
+
+/// Keeps any number of blobs in one nameless file, so that they take no memory and share one file
+/// descriptor. The file ends with the last of them.
+#[derive(Debug)]
+pub struct Spool {
+    file: SharedFile,
+    /// Where the next blob starts.
+    end: AtomicU64,
+}
+
+impl Spool {
+    /// The file is made when the first byte is kept.
+    pub fn new_in(folder: &Path) -> Self {
+        let file = Arc::new(Mutex::new(tempfile::spooled_tempfile_in(0, folder)));
+        Self { file, end: AtomicU64::new(0) }
+    }
+
+    /// A blob with the same bytes, which lie in this spool.
+    pub async fn keep(&self, blob: &Blob) -> Result<Blob> {
+        let start = self.end.fetch_add(blob.size(), Ordering::Relaxed);
+        for offset in (0..blob.size()).step_by(CHUNK_BYTES as usize) {
+            let chunk = blob.read(offset, CHUNK_BYTES).await?;
+            let write = move |file: &mut SpooledTempFile| {
+                file.seek(SeekFrom::Start(start + offset))?;
+                file.write_all(&chunk)
+            };
+            with_file(Arc::clone(&self.file), write).await?;
+        }
+        let storage = Storage::File { file: Arc::clone(&self.file), start };
+        Ok(Blob { storage, digest: blob.digest.clone() })
     }
 }
 
 async fn with_file<T: Send + 'static>(
-    file: Arc<Mutex<SpooledTempFile>>,
+    file: SharedFile,
     work: impl FnOnce(&mut SpooledTempFile) -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
     let task = move || work(&mut file.lock().unwrap_or_else(PoisonError::into_inner));
@@ -155,6 +202,19 @@ mod tests {
         assert_eq!(blob.digest(), &Digest::of(&bytes));
         let chunks: Vec<Bytes> = blob.stream(5, u64::MAX).try_collect().await.unwrap();
         assert_eq!(chunks.concat(), bytes[5..]);
+    }
+
+    #[tokio::test]
+    async fn blobs_that_are_kept_at_once_each_keep_their_own_bytes() {
+        let spool = Spool::new_in(&std::env::temp_dir());
+        let originals = [vec![1; 2_500_000], Vec::new(), vec![2; 3], vec![3; 1_100_000]];
+        let blobs = originals.clone().map(Blob::from);
+        let kept = futures::future::try_join_all(blobs.iter().map(|blob| spool.keep(blob))).await;
+        drop(spool);
+        for (blob, bytes) in kept.unwrap().iter().zip(originals) {
+            assert_eq!(blob.read(0, u64::MAX).await.unwrap(), bytes);
+            assert_eq!(blob.digest(), &Digest::of(&bytes));
+        }
     }
 
     #[tokio::test]

@@ -1,12 +1,12 @@
 //! An item, and what a CMS knows about it.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, RepoPath, State, Value, Version};
-
-pub type Id = u32;
+use super::{Fields, Id, Link, RepoPath, State, Value, Version, field};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
@@ -24,6 +24,28 @@ pub struct Item {
     pub size: Option<u64>,
     /// The selected fields that the item's type has and that are set.
     pub fields: Fields,
+    /// Only with [`Select::Content`], and only where the CMS tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authorship: Option<Authorship>,
+    /// Only with [`Select::Content`].
+    #[serde(default, skip_serializing_if = "Native::is_empty")]
+    pub native: Native,
+}
+
+/// By field name, the CMS's own form of each value that writing the value back would not restore:
+/// an editor's own copy of a rich text, for example. It is null for a display name that is not set.
+pub type Native = BTreeMap<String, serde_json::Value>;
+
+/// Who made an item, and who saved it last, by the CMS's own record.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Authorship {
+    /// For a copy, who copied it. Once that is edited, a CMS may know only who saved it last.
+    pub created_by: Id,
+    /// For a copy, when it was copied.
+    pub created_at: Timestamp,
+    pub saved_by: Id,
+    /// Whether it was saved again after the write that made it.
+    pub is_edited: bool,
 }
 
 impl Item {
@@ -33,6 +55,22 @@ impl Item {
 
     pub fn field(&self, name: &str) -> &Value {
         self.fields.get(name).unwrap_or(&Value::Unset)
+    }
+
+    /// Whether it has no display name of its own, so that it shows whatever its name is.
+    pub fn shows_its_name(&self) -> bool {
+        self.native.get(field::DISPLAY_NAME).is_some_and(serde_json::Value::is_null)
+    }
+
+    /// Whether a delete would destroy it, and likewise its children, rather than use the trash.
+    pub fn disables_trash(&self) -> bool {
+        *self.field(field::TRASH_DISABLED) == Value::Boolean(true)
+    }
+}
+
+impl AsRef<Item> for Item {
+    fn as_ref(&self) -> &Item {
+        self
     }
 }
 
@@ -49,19 +87,18 @@ pub enum Select {
     Named(Vec<String>),
 }
 
-/// A pointer to an item. Two links are equal when their ids are.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Link {
+/// What anyone who may see an item can learn of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Located {
     pub id: Id,
-    /// Absent where the caller may not learn it.
-    pub path: Option<RepoPath>,
-    /// Whether the target is a user or a group.
+    pub path: RepoPath,
+    pub type_name: String,
     pub is_identity: bool,
 }
 
-impl PartialEq for Link {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
+impl Located {
+    pub fn link(&self) -> Link {
+        Link { id: self.id, path: Some(self.path.clone()), is_identity: self.is_identity }
     }
 }
 
@@ -84,9 +121,9 @@ pub struct Rights {
     pub delete_children: bool,
     /// May be false for the sole reason that the item's state rules it out.
     pub publish: bool,
-    /// Likewise. It covers rejecting too.
+    /// Covers rejecting too. May be false for the sole reason that the item is not pending.
     pub approve: bool,
-    /// Likewise: discarding someone else's check-out.
+    /// Discarding someone else's check-out. May be false for the sole reason that there is none.
     pub force_undo_checkout: bool,
     pub restore_version: bool,
     pub set_permissions: bool,
@@ -108,13 +145,30 @@ pub struct NewItem {
     pub password: Option<SecretString>,
 }
 
+/// What one save changes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Edit {
+    pub fields: Fields,
+    /// For some of `fields`, the form to store in place of the value: what [`Item::native`] gave.
+    pub native: Native,
+    pub name: Option<String>,
+}
+
 /// An item that was deleted on its own, not as part of a folder.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trashed {
-    /// Its `path` is where it lies now, within [`RepoPath::trash`].
+    /// Read with [`Select::Nothing`]. Its `path` is where it lies now, within [`RepoPath::trash`].
     pub item: Item,
     /// The item's own path before it was deleted.
     pub original_path: RepoPath,
+    pub deleted_by: Id,
+    pub deleted_at: Timestamp,
+}
+
+impl AsRef<Item> for Trashed {
+    fn as_ref(&self) -> &Item {
+        &self.item
+    }
 }
 
 /// A backend, and whom it takes the caller for.

@@ -1,9 +1,12 @@
 //! What the traits speak of.
 
 mod blob;
+mod budget;
+mod capabilities;
 mod item;
 mod modes;
 mod name;
+mod names;
 mod path;
 mod permissions;
 mod query;
@@ -11,15 +14,22 @@ mod schema;
 mod value;
 mod workflow;
 
-pub use blob::{Blob, ByteStream, Digest, Download};
-pub use item::{About, Details, Holder, Id, Item, Link, NewItem, Rights, Select, Trashed};
-pub use modes::Modes;
-pub use name::{check_name, check_name_for, check_new_path, clean_name, copy_name};
-pub use path::{Locator, RepoPath};
-pub use permissions::{EVERYONE, Entry, Grant, OWNERS, PERMISSION_NAMES, Permissions};
-pub use query::{Condition, Listing, Op, Page, Paging, Position, Query, Sort, search_words};
-pub use schema::{
-    ChoiceOption, ContentType, FieldDef, FieldKind, SYSTEM_FOLDER, Schema, Shown, matches_whole,
+pub use blob::{Blob, ByteStream, Digest, Download, Spool};
+pub(crate) use budget::{Budget, PAGE_BYTES, page_of, page_too_large};
+pub use capabilities::{Capabilities, Feature};
+pub use item::{
+    About, Authorship, Details, Edit, Holder, Item, Located, Native, NewItem, Rights, Select,
+    Trashed,
 };
-pub use value::{Fields, Value};
+pub use modes::Modes;
+pub use name::{check_name, clean_name};
+pub(crate) use name::{check_new_path, check_path_length, stock_file_type};
+pub use names::{field, kind};
+pub use path::{Id, Locator, RepoPath};
+pub use permissions::{AccessEntry, EVERYONE, Grant, OWNERS, PERMISSION_NAMES, Permissions};
+pub use query::{
+    Comparison, Condition, Listing, Page, Paging, Position, Query, Sort, search_words,
+};
+pub use schema::{ChoiceOption, ContentType, FieldDef, FieldKind, Schema, Shown, matches_whole};
+pub use value::{Fields, Link, Value};
 pub use workflow::{Action, Policy, State, Version, Versioning};

@@ -5,8 +5,14 @@ use super::{Fields, Policy, Versioning};
 /// What one item says of versioning and approval. `None` leaves it to the item's ancestors.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Modes {
-    versioning: Option<Versioning>,
-    approval: Option<bool>,
+    pub versioning: Option<Versioning>,
+    pub approval: Option<bool>,
+}
+
+impl From<Policy> for Modes {
+    fn from(policy: Policy) -> Self {
+        Self { versioning: Some(policy.versioning), approval: Some(policy.approval) }
+    }
 }
 
 impl Modes {

@@ -1,26 +1,12 @@
 //! Which names an item can have. Every backend follows these rules, which are sensenet's.
 
-use super::{ContentType, RepoPath, path::MAX_PATH_CHARS};
+use super::{
+    ContentType, RepoPath,
+    path::{MAX_PATH_CHARS, check_segment, is_forbidden},
+};
 use crate::{Error, Result};
 
-const FORBIDDEN: &str = "$&+\\,/:;=?@\"<>#%{}|^~[]'’`*";
 const SERVER_CODE: [&str; 6] = ["aspx", "ashx", "asmx", "axd", "cshtml", "vbhtml"];
-
-fn is_forbidden(character: char) -> bool {
-    character.is_control() || FORBIDDEN.contains(character)
-}
-
-/// Refuses what no stored item is named.
-pub(super) fn check_segment(name: &str) -> Result<()> {
-    let refuse = |why: &str| Err(Error::invalid(format!("The name {name:?} {why}.")));
-    if let Some(character) = name.chars().find(|character| is_forbidden(*character)) {
-        return refuse(&format!("holds {character:?}. Names hold none of {FORBIDDEN}"));
-    }
-    if name.trim() != name || name.ends_with('.') {
-        return refuse("starts or ends with a space, or ends with a dot. Leave that out");
-    }
-    Ok(())
-}
 
 /// Refuses a new name that the CMS would turn down or store as another.
 pub fn check_name(name: &str) -> Result<()> {
@@ -38,8 +24,15 @@ pub fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a path at which no item of this type can be stored as it is.
+pub(crate) fn check_new_path(content_type: &ContentType, path: &RepoPath) -> Result<()> {
+    check_name(path.name())?;
+    check_name_for(content_type, path.name())?;
+    check_path_length(path)
+}
+
 /// Refuses a name that other items can have, but none of this type.
-pub fn check_name_for(content_type: &ContentType, name: &str) -> Result<()> {
+fn check_name_for(content_type: &ContentType, name: &str) -> Result<()> {
     let most = content_type.field("Name").and_then(|field| field.max).unwrap_or(f64::MAX);
     if name.encode_utf16().count() as f64 > most {
         let type_name = &content_type.name;
@@ -60,7 +53,7 @@ pub fn check_name_for(content_type: &ContentType, name: &str) -> Result<()> {
 }
 
 /// Refuses a path that is too long to be stored.
-pub fn check_new_path(path: &RepoPath) -> Result<()> {
+pub(crate) fn check_path_length(path: &RepoPath) -> Result<()> {
     let length = path.as_str().encode_utf16().count();
     if length > MAX_PATH_CHARS {
         return Err(Error::invalid(format!(
@@ -83,12 +76,11 @@ pub fn clean_name(name: &str) -> String {
     cleaned.trim_end_matches(['-', '.', ' ']).to_owned()
 }
 
-/// The name that a copy gets beside its original, when `taken` such names are in use.
-pub fn copy_name(original: &str, taken: u32) -> String {
-    match taken {
-        0 => format!("Copy of {original}"),
-        _ => format!("Copy ({taken}) of {original}"),
-    }
+/// The type for a file of this name, in a folder that takes the types `allowed`.
+pub(crate) fn stock_file_type(name: &str, allowed: &[String]) -> String {
+    let guess = mime_guess::from_path(name).first();
+    let is_image = guess.is_some_and(|mime| mime.type_() == "image" && mime.subtype() != "svg");
+    if is_image && allowed.iter().any(|name| name == "Image") { "Image" } else { "File" }.to_owned()
 }
 
 #[cfg(test)]

@@ -4,10 +4,12 @@ use std::{fmt, hash, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, name};
 use crate::{Error, Result};
 
+pub type Id = u32;
+
 pub(super) const MAX_PATH_CHARS: usize = 450;
+const FORBIDDEN: &str = "$&+\\,/:;=?@\"<>#%{}|^~[]'’`*";
 
 /// An absolute path with no `.`, `..` or empty segment. Paths compare without letter case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +24,25 @@ impl RepoPath {
     /// Where deleted items lie.
     pub fn trash() -> Self {
         Self::stored("/Root/Trash")
+    }
+
+    /// Where users and groups are kept, unless they belong to a workspace.
+    pub fn directory() -> Self {
+        Self::stored("/Root/IMS")
+    }
+
+    /// Where a new user or group goes, unless another place is named.
+    pub fn default_domain() -> Self {
+        Self::stored("/Root/IMS/Public")
+    }
+
+    /// Where a CMS may keep a folder for each user.
+    pub fn profiles() -> Self {
+        Self::stored("/Root/Profiles")
+    }
+
+    pub fn is_in_trash(&self) -> bool {
+        self.is_within(&Self::trash())
     }
 
     /// A path as the CMS itself gave it.
@@ -84,6 +105,22 @@ impl RepoPath {
     }
 }
 
+pub(super) fn is_forbidden(character: char) -> bool {
+    character.is_control() || FORBIDDEN.contains(character)
+}
+
+/// Refuses what no stored item is named.
+pub(super) fn check_segment(name: &str) -> Result<()> {
+    let refuse = |why: &str| Err(Error::invalid(format!("The name {name:?} {why}.")));
+    if let Some(character) = name.chars().find(|character| is_forbidden(*character)) {
+        return refuse(&format!("holds {character:?}. Names hold none of {FORBIDDEN}"));
+    }
+    if name.trim() != name || name.ends_with('.') {
+        return refuse("starts or ends with a space, or ends with a dot. Leave that out");
+    }
+    Ok(())
+}
+
 fn same_name(a: &str, b: &str) -> bool {
     let is_ascii = || a.is_ascii() && b.is_ascii();
     a.eq_ignore_ascii_case(b) || (!is_ascii() && a.to_lowercase() == b.to_lowercase())
@@ -93,14 +130,14 @@ impl FromStr for RepoPath {
     type Err = Error;
 
     /// Reads a path as people type it: a missing first slash, or a doubled or final one, is fine.
-    fn from_str(typed: &str) -> Result<Self> {
-        if typed.chars().nth(MAX_PATH_CHARS).is_some() {
+    fn from_str(input: &str) -> Result<Self> {
+        if input.chars().nth(MAX_PATH_CHARS).is_some() {
             return Err(Error::invalid(format!("A path has {MAX_PATH_CHARS} characters at most.")));
         }
-        let mut segments = typed.trim().split('/').filter(|segment| !segment.is_empty());
+        let mut segments = input.trim().split('/').filter(|segment| !segment.is_empty());
         if !segments.next().is_some_and(|first| first.eq_ignore_ascii_case("Root")) {
             return Err(Error::invalid(format!(
-                "{typed:?} is not a path. A path starts with /Root, as in /Root/Content."
+                "{input:?} is not a path. A path starts with /Root, as in /Root/Content."
             )));
         }
         let mut path = Self::root();
@@ -111,7 +148,7 @@ impl FromStr for RepoPath {
                      Give the full path."
                 )));
             }
-            name::check_segment(segment)?;
+            check_segment(segment)?;
             path.0.push('/');
             path.0.push_str(segment);
         }
@@ -149,15 +186,15 @@ pub enum Locator {
 impl FromStr for Locator {
     type Err = Error;
 
-    fn from_str(typed: &str) -> Result<Self> {
-        let typed = typed.trim();
-        if typed.is_empty() || !typed.bytes().all(|byte| byte.is_ascii_digit()) {
-            return typed.parse().map(Self::Path);
+    fn from_str(input: &str) -> Result<Self> {
+        let input = input.trim();
+        if input.is_empty() || !input.bytes().all(|byte| byte.is_ascii_digit()) {
+            return input.parse().map(Self::Path);
         }
         // Ids are positive 32-bit numbers, so no item has any other.
-        let id = typed.parse::<i32>().ok().filter(|id| *id > 0);
+        let id = input.parse::<i32>().ok().filter(|id| *id > 0);
         id.map(|id| Self::Id(id.unsigned_abs()))
-            .ok_or_else(|| Error::no_item(format_args!("{typed:.20}")))
+            .ok_or_else(|| Error::no_item(format_args!("{input:.20}")))
     }
 }
 
@@ -193,8 +230,8 @@ mod tests {
     use super::*;
     use crate::ErrorKind;
 
-    fn path(typed: &str) -> RepoPath {
-        typed.parse().unwrap()
+    fn path(input: &str) -> RepoPath {
+        input.parse().unwrap()
     }
 
     #[test]
@@ -204,14 +241,14 @@ mod tests {
 
     #[test]
     fn segments_that_could_leave_a_subtree_are_refused() {
-        for (typed, kind) in [
+        for (input, kind) in [
             ("/Root/Content/../IMS", ErrorKind::Forbidden),
             ("/Root/Content/%2E%2E/IMS", ErrorKind::Invalid),
             ("/Root/Content/a')/Delete", ErrorKind::Invalid),
             ("/Root/Content\\..\\IMS", ErrorKind::Invalid),
             ("/Other", ErrorKind::Invalid),
         ] {
-            assert_eq!(typed.parse::<RepoPath>().unwrap_err().kind, kind, "{typed}");
+            assert_eq!(input.parse::<RepoPath>().unwrap_err().kind, kind, "{input}");
         }
     }
 

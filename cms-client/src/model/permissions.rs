@@ -54,7 +54,7 @@ fn needs(permission: &str, other: &str) -> bool {
 
 /// One identity's permissions, from one source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct AccessEntry {
     pub identity: Link,
     pub allow: BTreeSet<String>,
     pub deny: BTreeSet<String>,
@@ -64,7 +64,7 @@ pub struct Entry {
     pub local_only: bool,
 }
 
-impl Entry {
+impl AccessEntry {
     pub fn empty(identity: Link, local_only: bool) -> Self {
         let (allow, deny) = Default::default();
         Self { identity, allow, deny, inherited: false, local_only }
@@ -104,25 +104,25 @@ impl Entry {
 pub struct Permissions {
     pub inherits: bool,
     /// None is empty. An identity has up to three: inherited, explicit, and explicit local-only.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<AccessEntry>,
 }
 
 impl Permissions {
-    pub fn explicit(&self) -> impl Iterator<Item = &Entry> {
+    pub fn explicit(&self) -> impl Iterator<Item = &AccessEntry> {
         self.entries.iter().filter(|entry| !entry.inherited)
     }
 
     /// These permissions once inheritance is broken, which takes no access away: what was
     /// inherited becomes explicit.
     pub fn broken(&self) -> Self {
-        let mut entries: Vec<Entry> = Vec::new();
+        let mut entries: Vec<AccessEntry> = Vec::new();
         for entry in &self.entries {
             match entries.iter_mut().find(|merged| merged.same_slot(entry)) {
                 Some(merged) => {
                     merged.allow.extend(entry.allow.iter().cloned());
                     merged.deny.extend(entry.deny.iter().cloned());
                 }
-                None => entries.push(Entry { inherited: false, ..entry.clone() }),
+                None => entries.push(AccessEntry { inherited: false, ..entry.clone() }),
             }
         }
         Self { inherits: false, entries }
@@ -133,15 +133,15 @@ impl Permissions {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grant {
     pub item: Link,
-    pub entry: Entry,
+    pub entry: AccessEntry,
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn entry() -> Entry {
-        Entry::empty(Link { id: 1, path: None, is_identity: true }, false)
+    fn entry() -> AccessEntry {
+        AccessEntry::empty(Link { id: 1, path: None, is_identity: true }, false)
     }
 
     #[test]

@@ -92,7 +92,7 @@ pub struct Query {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Op {
+pub enum Comparison {
     Eq,
     Ne,
     Lt,
@@ -107,26 +107,31 @@ pub enum Op {
 pub struct Condition {
     pub field: String,
     pub kind: FieldKind,
-    pub op: Op,
+    pub op: Comparison,
     /// Of the field's kind and never unset: for a choice or a reference, exactly one.
     pub value: Value,
 }
 
 impl Condition {
     /// Refuses an op that an index cannot answer truly for this kind of field.
-    pub fn check(field: &str, kind: FieldKind, op: Op) -> Result<()> {
+    pub fn check(field: &str, kind: FieldKind, op: Comparison) -> Result<()> {
         let (fits, ops) = match kind {
             FieldKind::ShortText => (
-                matches!(op, Op::Eq | Op::Ne | Op::Contains | Op::StartsWith),
+                matches!(
+                    op,
+                    Comparison::Eq | Comparison::Ne | Comparison::Contains | Comparison::StartsWith
+                ),
                 "eq, ne, contains or starts_with",
             ),
-            FieldKind::Integer | FieldKind::Number | FieldKind::DateTime => {
-                (!matches!(op, Op::Contains | Op::StartsWith), "eq, ne, lt, lte, gt or gte")
-            }
-            FieldKind::Boolean => (matches!(op, Op::Eq | Op::Ne), "eq or ne"),
-            FieldKind::Choice | FieldKind::Reference => {
-                (matches!(op, Op::Eq | Op::Ne | Op::Contains), "eq, ne or contains")
-            }
+            FieldKind::Integer | FieldKind::Number | FieldKind::DateTime => (
+                !matches!(op, Comparison::Contains | Comparison::StartsWith),
+                "eq, ne, lt, lte, gt or gte",
+            ),
+            FieldKind::Boolean => (matches!(op, Comparison::Eq | Comparison::Ne), "eq or ne"),
+            FieldKind::Choice | FieldKind::Reference => (
+                matches!(op, Comparison::Eq | Comparison::Ne | Comparison::Contains),
+                "eq, ne or contains",
+            ),
             FieldKind::LongText | FieldKind::RichText => {
                 (false, "the argument text for whole words, or find_text for any string")
             }
@@ -146,8 +151,8 @@ impl Condition {
             (Value::Text(stored), Value::Text(wanted)) => {
                 let (stored, wanted) = (stored.to_lowercase(), wanted.to_lowercase());
                 equal_if(match self.op {
-                    Op::Contains => stored.contains(&wanted),
-                    Op::StartsWith => stored.starts_with(&wanted),
+                    Comparison::Contains => stored.contains(&wanted),
+                    Comparison::StartsWith => stored.starts_with(&wanted),
                     _ => stored == wanted,
                 })
             }
@@ -164,12 +169,14 @@ impl Condition {
             _ => None,
         };
         match self.op {
-            Op::Eq | Op::Contains | Op::StartsWith => order.is_some_and(Ordering::is_eq),
-            Op::Ne => !order.is_some_and(Ordering::is_eq),
-            Op::Lt => order.is_some_and(Ordering::is_lt),
-            Op::Lte => order.is_some_and(Ordering::is_le),
-            Op::Gt => order.is_some_and(Ordering::is_gt),
-            Op::Gte => order.is_some_and(Ordering::is_ge),
+            Comparison::Eq | Comparison::Contains | Comparison::StartsWith => {
+                order.is_some_and(Ordering::is_eq)
+            }
+            Comparison::Ne => !order.is_some_and(Ordering::is_eq),
+            Comparison::Lt => order.is_some_and(Ordering::is_lt),
+            Comparison::Lte => order.is_some_and(Ordering::is_le),
+            Comparison::Gt => order.is_some_and(Ordering::is_gt),
+            Comparison::Gte => order.is_some_and(Ordering::is_ge),
         }
     }
 }
@@ -197,10 +204,17 @@ mod tests {
 
     #[test]
     fn an_unset_value_satisfies_only_ne() {
-        for op in [Op::Eq, Op::Ne, Op::Lt, Op::Lte, Op::Gt, Op::Gte] {
+        for op in [
+            Comparison::Eq,
+            Comparison::Ne,
+            Comparison::Lt,
+            Comparison::Lte,
+            Comparison::Gt,
+            Comparison::Gte,
+        ] {
             let value = Value::Date(jiff::Timestamp::UNIX_EPOCH);
             let condition = Condition { field: "Due".into(), kind: FieldKind::DateTime, op, value };
-            assert_eq!(condition.holds_for(&Value::Unset), op == Op::Ne, "{op:?}");
+            assert_eq!(condition.holds_for(&Value::Unset), op == Comparison::Ne, "{op:?}");
         }
     }
 

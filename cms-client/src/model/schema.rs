@@ -8,9 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::Value;
 use crate::{Error, Result, find_ignoring_case, suggestion};
 
-/// A type of sensenet's that fits anywhere and holds anything. A stock user may not see the type.
-pub const SYSTEM_FOLDER: &str = "SystemFolder";
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FieldKind {
@@ -135,6 +132,9 @@ pub struct ContentType {
     pub ancestors: Vec<String>,
     /// Inherited ones included.
     pub fields: Vec<FieldDef>,
+    /// The types that a new item of this type takes as children. `None` where it takes what its
+    /// own parent takes, as a folder does.
+    pub child_types: Option<Vec<String>>,
 }
 
 impl ContentType {
@@ -151,11 +151,11 @@ impl ContentType {
         self.fields.iter().find(|field| field.name == name)
     }
 
-    /// The field that someone means by `typed`.
-    pub fn find_field(&self, typed: &str) -> Result<&FieldDef> {
-        find_ignoring_case(&self.fields, |field| &field.name, typed).ok_or_else(|| {
-            let hint = field_suggestion(typed, self.fields.iter());
-            Error::invalid(format!("{} has no field {typed:.100}. {hint}", self.name))
+    /// The field that someone means by `input`.
+    pub fn find_field(&self, input: &str) -> Result<&FieldDef> {
+        find_ignoring_case(&self.fields, |field| &field.name, input).ok_or_else(|| {
+            let hint = field_suggestion(input, self.fields.iter());
+            Error::invalid(format!("{} has no field {input:.100}. {hint}", self.name))
         })
     }
 }
@@ -165,11 +165,11 @@ pub fn matches_whole(pattern: &regex::Regex, text: &str) -> bool {
     pattern.find(text).is_some_and(|found| found.len() == text.len())
 }
 
-fn field_suggestion<'a>(typed: &str, fields: impl Iterator<Item = &'a FieldDef>) -> String {
+fn field_suggestion<'a>(input: &str, fields: impl Iterator<Item = &'a FieldDef>) -> String {
     let mut fields: Vec<_> = fields.collect();
     fields.sort_by_key(|field| (field.shown as u8, &field.name));
     fields.dedup_by_key(|field| &field.name);
-    suggestion(typed, fields.iter().map(|field| field.name.as_str()))
+    suggestion(input, fields.iter().map(|field| field.name.as_str()))
 }
 
 /// The types that one CMS user can see.
@@ -177,13 +177,19 @@ fn field_suggestion<'a>(typed: &str, fields: impl Iterator<Item = &'a FieldDef>)
 pub struct Schema {
     types: BTreeMap<String, ContentType>,
     base: ContentType,
+    /// Types that a copy can put in any container. They may be hidden from the user.
+    pub unrestricted: &'static [&'static str],
 }
 
 impl Schema {
     /// `base` has the fields that every item has.
     pub fn new(types: impl IntoIterator<Item = ContentType>, base: ContentType) -> Self {
         let types = types.into_iter().map(|each| (each.name.clone(), each)).collect();
-        Self { types, base }
+        Self { types, base, unrestricted: &[] }
+    }
+
+    pub fn with_unrestricted(self, unrestricted: &'static [&'static str]) -> Self {
+        Self { unrestricted, ..self }
     }
 
     pub fn types(&self) -> impl Iterator<Item = &ContentType> + Clone {
@@ -205,35 +211,35 @@ impl Schema {
         self.get(name).unwrap_or(&self.base)
     }
 
-    /// The field that someone means by `typed`, of a stored item of this type.
-    pub fn field_of(&self, type_name: &str, typed: &str) -> Result<&FieldDef> {
-        self.get_or_base(type_name).find_field(typed).map_err(|error| match self.get(type_name) {
+    /// The field that someone means by `input`, of a stored item of this type.
+    pub fn field_of(&self, type_name: &str, input: &str) -> Result<&FieldDef> {
+        self.get_or_base(type_name).find_field(input).map_err(|error| match self.get(type_name) {
             Some(_) => error,
             None => Error::hidden_type(type_name),
         })
     }
 
-    /// The type that someone means by `typed`.
-    pub fn find(&self, typed: &str) -> Result<&ContentType> {
-        find_ignoring_case(self.types(), |each| &each.name, typed).ok_or_else(|| {
-            let hint = suggestion(typed, self.types.keys().map(String::as_str));
+    /// The type that someone means by `input`.
+    pub fn find(&self, input: &str) -> Result<&ContentType> {
+        find_ignoring_case(self.types(), |each| &each.name, input).ok_or_else(|| {
+            let hint = suggestion(input, self.types.keys().map(String::as_str));
             Error::invalid(format!(
-                "There is no content type {typed:.100} that your CMS user can see. {hint}"
+                "There is no content type {input:.100} that your CMS user can see. {hint}"
             ))
         })
     }
 
-    /// Every type's definition of the field that someone means by `typed`. There is at least one.
-    pub fn find_field(&self, typed: &str) -> Result<Vec<&FieldDef>> {
+    /// Every type's definition of the field that someone means by `input`. There is at least one.
+    pub fn find_field(&self, input: &str) -> Result<Vec<&FieldDef>> {
         let all = || self.types().chain([&self.base]).flat_map(|each| &each.fields);
-        let mut found: Vec<_> = all().filter(|field| field.name == typed).collect();
+        let mut found: Vec<_> = all().filter(|field| field.name == input).collect();
         if found.is_empty() {
-            found.extend(all().filter(|field| field.name.eq_ignore_ascii_case(typed)));
+            found.extend(all().filter(|field| field.name.eq_ignore_ascii_case(input)));
         }
         if found.is_empty() {
-            let hint = field_suggestion(typed, all());
+            let hint = field_suggestion(input, all());
             return Err(Error::invalid(format!(
-                "No content type has a field {typed:.100}. {hint}"
+                "No content type has a field {input:.100}. {hint}"
             )));
         }
         Ok(found)

@@ -1,11 +1,11 @@
 //! The value of a field.
 
-use std::{cmp::Ordering, collections::BTreeMap};
+use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Link;
+use super::{Id, RepoPath};
 
 pub type Fields = BTreeMap<String, Value>;
 
@@ -17,7 +17,8 @@ pub type Fields = BTreeMap<String, Value>;
 #[serde(rename_all = "snake_case")]
 pub enum Value {
     Unset,
-    Text(String),
+    /// Shared, since a text can be megabytes long and is passed around while a write is planned.
+    Text(Arc<str>),
     Integer(i64),
     Number(f64),
     Boolean(bool),
@@ -31,7 +32,7 @@ pub enum Value {
 }
 
 impl Value {
-    pub fn text(text: impl Into<String>) -> Self {
+    pub fn text(text: impl Into<Arc<str>>) -> Self {
         Some(text.into()).filter(|text| !text.is_empty()).map_or(Self::Unset, Self::Text)
     }
 
@@ -67,5 +68,21 @@ impl Value {
             (Self::Choices(a), Self::Choices(b)) => a.cmp(b),
             _ => (*self != Self::Unset).cmp(&(*other != Self::Unset)),
         }
+    }
+}
+
+/// A pointer to an item. Two links are equal when their ids are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Link {
+    pub id: Id,
+    /// Absent where the caller may not learn it.
+    pub path: Option<RepoPath>,
+    /// Whether the target is a user or a group.
+    pub is_identity: bool,
+}
+
+impl PartialEq for Link {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
     }
 }

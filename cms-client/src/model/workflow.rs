@@ -17,15 +17,15 @@ impl FromStr for Version {
     type Err = Error;
 
     /// Reads `1.2`, `V1.2` and `V1.2.D`. A lone `2` is 2.0.
-    fn from_str(typed: &str) -> Result<Self> {
-        let mut parts = typed.trim().trim_start_matches(['V', 'v']).splitn(3, '.');
+    fn from_str(input: &str) -> Result<Self> {
+        let mut parts = input.trim().trim_start_matches(['V', 'v']).splitn(3, '.');
         let major = parts.next().and_then(|part| part.parse().ok());
         let minor = parts.next().map_or(Some(0), |part| part.parse().ok());
         let letter = parts.next().is_none_or(|part| part.len() == 1 && "ADLPRadlpr".contains(part));
         match (major, minor) {
             (Some(major), Some(minor)) if letter => Ok(Self { major, minor }),
             _ => Err(Error::invalid(format!(
-                "{typed:.40} is not a version. Give one as list_versions shows it, such as \"1.0\"."
+                "{input:.40} is not a version. Give one as list_versions shows it, such as \"1.0\"."
             ))),
         }
     }
@@ -71,7 +71,8 @@ pub enum Action {
     Reject,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// From the mode that keeps the least to the one that keeps the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Versioning {
     #[default]
     Off,
@@ -153,11 +154,11 @@ mod tests {
 
     #[test]
     fn versions_are_read_in_each_spelling_and_nothing_else() {
-        for typed in ["1.10", "V1.10", "v1.10.D"] {
-            assert_eq!(typed.parse(), Ok(Version { major: 1, minor: 10 }));
+        for input in ["1.10", "V1.10", "v1.10.D"] {
+            assert_eq!(input.parse(), Ok(Version { major: 1, minor: 10 }));
         }
-        for typed in ["", "garbage", "1.2.3", "1.", "-1.0"] {
-            assert!(typed.parse::<Version>().is_err(), "{typed}");
+        for input in ["", "garbage", "1.2.3", "1.", "-1.0"] {
+            assert!(input.parse::<Version>().is_err(), "{input}");
         }
     }
 

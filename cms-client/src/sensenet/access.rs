@@ -8,11 +8,11 @@ use serde_json::{Value as Json, json};
 
 use super::{
     Sensenet,
-    http::{Resource, after_write, parse},
-    items::found,
+    http::{Resource, after_write, parse, unreadable},
+    items::{found, if_readable},
 };
 use crate::{
-    Access, Entry, Error, ErrorKind, Grant, Id, Item, Link, PERMISSION_NAMES, Permissions,
+    Access, AccessEntry, Error, ErrorKind, Grant, Id, Link, PERMISSION_NAMES, Permissions,
     RepoPath, Result,
 };
 
@@ -46,11 +46,11 @@ struct Setting {
 
 impl Acl {
     /// The entries that are made of the settings that `is_wanted` picks.
-    fn entries(&self, is_wanted: impl Fn(&AclEntry, &Setting) -> bool) -> Vec<Entry> {
+    fn entries(&self, is_wanted: impl Fn(&AclEntry, &Setting) -> bool) -> Vec<AccessEntry> {
         let convert = |stored: &AclEntry| {
             let Identity { id, path } = &stored.identity;
             let identity = Link { id: *id, path: Some(path.clone()), is_identity: true };
-            let mut entry = Entry::empty(identity, !stored.propagates);
+            let mut entry = AccessEntry::empty(identity, !stored.propagates);
             for name in PERMISSION_NAMES {
                 let setting = stored.permissions.get(name).and_then(Option::as_ref);
                 if let Some(setting) = setting.filter(|setting| is_wanted(stored, setting)) {
@@ -64,7 +64,7 @@ impl Acl {
         self.entries.iter().map(convert).filter(|entry| !entry.is_empty()).collect()
     }
 
-    fn explicit(&self) -> Vec<Entry> {
+    fn explicit(&self) -> Vec<AccessEntry> {
         self.entries(|_, setting| setting.from.is_none())
     }
 }
@@ -80,7 +80,7 @@ impl Access for Sensenet {
         Ok(Permissions { inherits: acl.inherits, entries })
     }
 
-    async fn set_entries(&self, item: Id, entries: &[Entry]) -> Result<()> {
+    async fn set_entries(&self, item: Id, entries: &[AccessEntry]) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
@@ -100,10 +100,6 @@ impl Access for Sensenet {
             self.set_entries(item, &acl.explicit()).await.map_err(after_write)?;
         }
         Ok(())
-    }
-
-    async fn inheritance_breaks(&self, item: &Item) -> Result<Vec<Link>> {
-        self.find_breaks(item).await
     }
 
     async fn grants(&self, identities: &[Link], within: &[RepoPath]) -> Result<Vec<Grant>> {
@@ -129,7 +125,9 @@ impl Access for Sensenet {
         let is_trashed =
             |item: &Link| item.path.as_ref().is_some_and(|path| path.is_within(&RepoPath::trash()));
         let mut grants = Vec::new();
-        for item in candidates.into_values().filter(|item| !is_trashed(item)) {
+        let is_within =
+            |item: &Link| item.path.as_ref().is_some_and(|path| path.is_within_any(within));
+        for item in candidates.into_values().filter(|item| is_within(item) && !is_trashed(item)) {
             let entries = self.acl(Resource::id(item.id)).await?.explicit().into_iter();
             let own = entries.filter(|entry| identities.contains(&entry.identity));
             grants.extend(own.map(|entry| Grant { item: item.clone(), entry }));
@@ -139,12 +137,33 @@ impl Access for Sensenet {
 }
 
 impl Sensenet {
+    /// Whether the entries for this user itself, as opposed to its groups, allow `permission`.
+    pub(super) async fn own_entries_allow(&self, item: Id, permission: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct OwnEntry {
+            permissions: HashMap<String, Option<Setting>>,
+        }
+        let user = self.catalog().await?.user.path.clone().ok_or_else(unreadable)?;
+        let question = Resource::id(item).member("GetPermissions").with("identity", user);
+        let Some(body) = if_readable(self.api.get(&question).await)? else { return Ok(false) };
+        let entries: Vec<OwnEntry> = parse(&body)?;
+        let settings =
+            entries.iter().filter_map(|entry| entry.permissions.get(permission)?.as_ref());
+        Ok(settings.map(|setting| setting.value == "allow").reduce(|a, b| a && b) == Some(true))
+    }
+
+    /// Whether an item inherits, and its explicit entries.
+    pub(super) async fn own_permissions(&self, item: Id) -> Result<Permissions> {
+        let acl = self.acl(Resource::id(item)).await?;
+        Ok(Permissions { inherits: acl.inherits, entries: acl.explicit() })
+    }
+
     async fn acl(&self, item: Resource) -> Result<Acl> {
         parse(&self.api.get(&item.member("GetPermissions")).await?)
     }
 
     /// An explicit setting hides the inherited one, so those are read from the parent if possible.
-    async fn inherited_entries(&self, acl: &Acl) -> Result<Vec<Entry>> {
+    async fn inherited_entries(&self, acl: &Acl) -> Result<Vec<AccessEntry>> {
         let may_hide = acl.inherits && acl.explicit().iter().any(|entry| !entry.local_only);
         if let Some(parent) = acl.path.parent().filter(|_| may_hide) {
             match self.acl(Resource::at(&parent)?).await {
@@ -163,7 +182,7 @@ impl Sensenet {
 }
 
 /// It names every permission, since one that is left out stays as it is.
-fn request(entry: &Entry) -> Result<Json> {
+fn request(entry: &AccessEntry) -> Result<Json> {
     let is_unknown = |name: &&String| !PERMISSION_NAMES.contains(&name.as_str());
     if let Some(name) = entry.allow.iter().chain(&entry.deny).find(is_unknown) {
         let hint = crate::suggestion(name, PERMISSION_NAMES);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{
     Sensenet,
-    items::{Located, Rows},
-    search::{Filter, Order, Window, cql},
+    items::{ItemHead, Rows},
+    search::{IndexQuery, Order, Window, cql, if_it_fits, row_options},
     types::Catalog,
 };
 use crate::{Error, Item, Listing, Locator, Page, Position, RepoPath, Result};
@@ -19,7 +19,7 @@ impl Sensenet {
         listing: &Listing,
     ) -> Result<Page<Item>> {
         let catalog = self.catalog().await?;
-        let order = Order::new(Vec::from_iter(listing.sort.clone()), false, &catalog)?;
+        let order = self.order(Vec::from_iter(listing.sort.clone()), false, &catalog).await?;
         let check = |path: &RepoPath| {
             let is_in_reach = path.is_within_any(within) && !path.is_within(&RepoPath::trash());
             if is_in_reach { Ok(()) } else { Err(Error::no_item(parent)) }
@@ -32,18 +32,16 @@ impl Sensenet {
             }
         };
         if listing.paging.position == Position::Start {
-            if order.by_date().is_none() {
-                let family = Filter::new(&cql::any([itself, children.clone()]));
-                if let Some((path, page)) =
-                    self.first_page(parent, &family, &order, listing, &catalog).await?
-                {
-                    return check(&path).map(|()| page);
-                }
+            if !order.takes_several_queries()
+                && let Some((path, page)) =
+                    self.first_page(parent, [&itself, &children], &order, listing, &catalog).await?
+            {
+                return check(&path).map(|()| page);
             }
             // A parent that may be seen but not opened is no hit, though its children may be.
             check(&self.located(parent).await?.path)?;
         }
-        let page = self.page(&Filter::new(&children), &order, listing, &catalog).await?;
+        let page = self.page(&IndexQuery::new(&children), &order, listing, &catalog).await?;
         page.items
             .iter()
             .filter_map(|child| child.path.parent())
@@ -55,22 +53,32 @@ impl Sensenet {
     async fn first_page(
         &self,
         parent: &Locator,
-        family: &Filter,
+        [itself, children]: [&str; 2],
         order: &Order,
         listing: &Listing,
         catalog: &Arc<Catalog>,
     ) -> Result<Option<(RepoPath, Page<Item>)>> {
         let by_depth = order.option().map(|keys| format!("Depth,{keys}"));
         let window = Window { skip: 0, top: listing.paging.limit as usize + 2 };
-        let body =
-            self.hits(family, &catalog.projection(&listing.select), by_depth, window).await?;
+        let family = IndexQuery::new(&cql::any([itself, children].map(String::from)));
+        let options = row_options(&listing.select, order, catalog);
+        let Some(body) = if_it_fits(self.hits(&family, &options, by_depth, window).await)? else {
+            return Ok(None);
+        };
+        let only_children = IndexQuery::new(children);
         let rows = Rows::in_reply(&body)?;
         let Some((first, children)) = rows.results.split_first() else { return Ok(None) };
-        let Located { id, path, .. } = Located::in_row(first)?;
+        let ItemHead { id, path, .. } = ItemHead::in_row(first)?;
         if *parent != Locator::Id(id) && *parent != Locator::from(&path) {
             return Ok(None);
         }
         let total = rows.count.saturating_sub(1);
+        if !self
+            .are_in_order(children, total <= children.len() as u64, &only_children, order, catalog)
+            .await?
+        {
+            return Ok(None);
+        }
         let mut page = self.page_of(children, total, order, 0, listing, catalog).await?;
         // The index may lag behind a move.
         page.items.retain(|child| child.path.is_within(&path));

@@ -1,28 +1,44 @@
 //! Reading and writing items.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use reqwest::Method;
 use secrecy::ExposeSecret;
-use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value as Json, json};
 
 use super::{
     Sensenet,
-    http::{Answer, Body, Failure, Resource, parse_written, unreadable},
-    items::{Row, Rows, check_plain_text, encode_fields, found},
+    http::{Body, Resource},
+    items::{
+        Rows, check_plain_text, encode_fields, encode_with_native, found, row_of,
+        stamp_of_early_edit,
+    },
     versions::as_of_its_own_save,
 };
 use crate::{
-    About, Content, Details, Error, Fields, Id, Item, Link, Listing, Locator, NewItem, Page, Query,
-    RepoPath, Result, Schema, Select, Version, check_name,
+    About, Capabilities, Content, ContentType, Details, Edit, Error, Fields, Id, Item, Listing,
+    Located, Locator, NewItem, Page, Query, RepoPath, Result, Schema, Select, Version, check_name,
+    check_new_path, field,
 };
 
 #[async_trait]
 impl Content for Sensenet {
     fn repository(&self) -> String {
         self.api.base().to_owned()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        super::CAPABILITIES
+    }
+
+    fn clock(&self) -> Timestamp {
+        self.api.clock().earliest_stamp()
+    }
+
+    async fn user(&self) -> Result<Id> {
+        Ok(self.catalog().await?.user.id)
     }
 
     async fn about(&self) -> Result<About> {
@@ -42,7 +58,7 @@ impl Content for Sensenet {
         let resource =
             Resource::item(item)?.version(version).with_encoded(&catalog.projection(select));
         let body = found(self.api.get(&resource).await)?.ok_or_else(|| missing(item, version))?;
-        let row = Row::in_reply(&body)?;
+        let row = row_of(item, &body)?;
         let read = self.item_in(&row, &catalog, select, version).await?;
         match version {
             None => Ok(read),
@@ -52,14 +68,29 @@ impl Content for Sensenet {
         }
     }
 
-    async fn locate(&self, item: &Locator) -> Result<(Link, String)> {
-        let (catalog, located) = (self.catalog().await?, self.located(item).await?);
-        let type_name = located.type_name.clone();
-        Ok((located.link(&catalog), type_name))
+    async fn locate(&self, item: &Locator) -> Result<Located> {
+        let catalog = self.catalog().await?;
+        Ok(self.located(item).await?.located(&catalog))
     }
 
     async fn details(&self, item: &Locator) -> Result<Details> {
         self.read_details(item).await
+    }
+
+    async fn get_many(&self, items: &[Id]) -> Result<Vec<Item>> {
+        self.read_many(items).await
+    }
+
+    async fn locate_many(&self, items: &[Locator]) -> Result<Vec<Located>> {
+        self.find_many(items).await
+    }
+
+    async fn details_many(&self, items: &[Locator]) -> Result<Vec<Details>> {
+        self.read_many_details(items).await
+    }
+
+    async fn descendants(&self, items: &[Item], most: usize) -> Result<Vec<Option<Vec<Item>>>> {
+        self.read_descendants(items, most).await
     }
 
     async fn children(
@@ -75,34 +106,38 @@ impl Content for Sensenet {
         self.find(query, listing).await
     }
 
-    async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
-        let resource = Resource::id(parent.id).member("EffectiveAllowedChildTypes").select("Name");
+    async fn child_types(&self, parent: Id) -> Result<Vec<String>> {
+        let resource = Resource::id(parent).member("EffectiveAllowedChildTypes").select("Name");
         let body = self.api.get(&resource).await?;
         Rows::in_reply(&body)?.results.iter().map(|row| row.require("Name")).collect()
     }
 
-    async fn default_child_types(&self, type_name: &str) -> Result<Option<Vec<String>>> {
-        Ok(self.catalog().await?.default_child_types(type_name))
-    }
-
-    async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
-        let (misfit, erased) = futures::try_join!(
-            self.misfit_inside(item, target),
-            self.list_field_at_stake(item, target)
+    async fn move_obstacles(&self, items: &[Item], target: &Item) -> Result<Vec<Option<String>>> {
+        let (disallowed, erased) = futures::try_join!(
+            self.disallowed_children(items, target),
+            self.list_fields_at_stake(items, target)
         )?;
-        Ok(misfit.or(erased))
+        Ok(disallowed
+            .into_iter()
+            .zip(erased)
+            .map(|(disallowed, erased)| disallowed.or(erased))
+            .collect())
     }
 
-    async fn hides_targets(
+    async fn hidden_targets(
         &self,
-        item: &Item,
+        items: &[Item],
         field: &str,
         version: Option<Version>,
-    ) -> Result<bool> {
-        self.has_hidden_targets(item, field, version).await
+    ) -> Result<Vec<bool>> {
+        self.find_hidden_targets(items, field, version).await
     }
 
-    fn check_values(&self, content_type: &crate::ContentType, fields: &Fields) -> Result<()> {
+    fn check_path(&self, content_type: &ContentType, path: &RepoPath) -> Result<()> {
+        check_new_path(content_type, path)
+    }
+
+    fn check_values(&self, content_type: &ContentType, fields: &Fields) -> Result<()> {
         encode_fields(content_type, fields).map(drop)
     }
 
@@ -114,36 +149,44 @@ impl Content for Sensenet {
         }
         let content_type = catalog.schema.find(&new.type_name)?;
         let mut body = encode_fields(content_type, &new.fields)?;
-        body.insert("__ContentType".to_owned(), json!(content_type.name));
-        body.insert("Name".to_owned(), json!(new.path.name()));
         if let Some(password) = &new.password {
             check_plain_text("a password", password.expose_secret())?;
             body.insert("Password".to_owned(), json!(password.expose_secret()));
         }
-        let resource = parent_of(&new.path)?.with_encoded(&catalog.projection(&Select::Content));
-        let reply = self.api.post(&resource, body.into()).await?;
-        self.saved_item(&reply, &catalog).await
+        self.post_new(&new.path, &content_type.name, body).await
     }
 
-    async fn update(&self, item: &Item, fields: &Fields, name: Option<String>) -> Result<Item> {
+    async fn update(&self, item: &Item, edit: &Edit) -> Result<Item> {
         let catalog = self.catalog().await?;
-        let mut body = encode_fields(catalog.schema.get_or_base(&item.type_name), fields)?;
-        if let Some(name) = name.filter(|name| name != item.name()) {
-            self.check_rename(item, &name).await?;
+        let content_type = catalog.schema.get_or_base(&item.type_name);
+        let mut body = encode_with_native(content_type, &edit.fields, &edit.native)?;
+        if let Some(name) = edit.name.as_ref().filter(|name| *name != item.name()) {
+            self.check_rename(item, name).await?;
             body.insert("Name".to_owned(), json!(name));
         }
-        let resource = Resource::id(item.id).with_encoded(&catalog.projection(&Select::Content));
-        self.clock.pass(item.modified_at).await;
-        let reply = self.api.write(Method::PATCH, &resource, Body::Json(body.into())).await?;
-        self.saved_item(&reply, &catalog).await
+        if let Some(stamp) = stamp_of_early_edit(item, self.clock()) {
+            body.insert(field::MODIFIED_AT.to_owned(), stamp.clone());
+            body.insert("VersionModificationDate".to_owned(), stamp);
+        }
+        self.patch(item, body).await
     }
 
     async fn move_to(&self, item: Id, target: &RepoPath) -> Result<()> {
-        self.batch("MoveBatch", item, target).await.map(drop)
+        self.move_item(item, target).await
     }
 
-    async fn copy_to(&self, item: Id, target: &RepoPath) -> Result<Id> {
-        self.batch("CopyBatch", item, target).await
+    async fn prepare_copy(
+        &self,
+        source: &Item,
+        target: &Details,
+        name: &str,
+        token: &str,
+    ) -> Result<Vec<RepoPath>> {
+        self.paths_of_copy(source, target, name, token).await
+    }
+
+    async fn copy(&self, source: &Item, to: &RepoPath, via: &[RepoPath]) -> Result<Item> {
+        self.make_copy(source, to, via).await
     }
 
     async fn destroy(&self, item: Id) -> Result<()> {
@@ -152,14 +195,44 @@ impl Content for Sensenet {
 }
 
 impl Sensenet {
+    /// Makes an item of the encoded fields in `body`.
+    pub(super) async fn post_new(
+        &self,
+        path: &RepoPath,
+        type_name: &str,
+        mut body: Map<String, Json>,
+    ) -> Result<Item> {
+        let catalog = self.catalog().await?;
+        body.insert("__ContentType".to_owned(), json!(type_name));
+        body.insert("Name".to_owned(), json!(path.name()));
+        let resource = parent_of(path)?.with_encoded(&catalog.projection(&Select::Content));
+        let reply = self.api.post(&resource, body.into()).await?;
+        let item = self.saved_item(&reply, &catalog).await?;
+        self.api.clock().observe_save(item.modified_at);
+        Ok(item)
+    }
+
+    /// Saves the encoded fields in `body`.
+    pub(super) async fn patch(&self, item: &Item, body: Map<String, Json>) -> Result<Item> {
+        let catalog = self.catalog().await?;
+        let resource = Resource::id(item.id).with_encoded(&catalog.projection(&Select::Content));
+        self.api.clock().pass(item.modified_at, Duration::ZERO).await;
+        let reply = self.api.write(Method::PATCH, &resource, Body::Json(body.into())).await?;
+        let item = self.saved_item(&reply, &catalog).await?;
+        self.api.clock().observe_save(item.modified_at);
+        Ok(item)
+    }
+
     /// By the action, since the method DELETE reports success for an item that is not there.
     pub(super) async fn delete(&self, item: Id, permanent: bool) -> Result<()> {
         let resource = Resource::id(item).member("Delete");
-        self.api.post(&resource, json!({"permanent": permanent})).await.map(drop)
+        self.api.post(&resource, json!({"permanent": permanent})).await?;
+        self.shared.recent.forget(item);
+        Ok(())
     }
 
     /// Not every store of sensenet's refuses a rename onto a name that is in use.
-    async fn check_rename(&self, item: &Item, name: &str) -> Result<()> {
+    pub(super) async fn check_rename(&self, item: &Item, name: &str) -> Result<()> {
         if name.is_empty() || name.contains('/') {
             check_name(name)?;
         }
@@ -168,30 +241,6 @@ impl Sensenet {
             return Err(Error::conflict(format!("{path} exists already. Choose another name.")));
         }
         Ok(())
-    }
-
-    /// The actions for a single item answer with success and do nothing. A batch does the work,
-    /// but answers with success too when it fails.
-    async fn batch(&self, action: &'static str, item: Id, target: &RepoPath) -> Result<Id> {
-        #[derive(Deserialize)]
-        struct Outcome {
-            results: Vec<Done>,
-            errors: Vec<Failure>,
-        }
-        #[derive(Deserialize)]
-        struct Done {
-            #[serde(rename = "Id")]
-            id: Id,
-        }
-        let mut resource = Resource::root().member(action);
-        resource.subject = target.into();
-        let reply =
-            self.api.post(&resource, json!({"targetPath": target, "paths": [item]})).await?;
-        let outcome = parse_written::<Answer<Outcome>>(&reply)?.d;
-        if let Some(failure) = outcome.errors.first() {
-            return Err(failure.explain(&item.into()));
-        }
-        outcome.results.first().map(|done| done.id).ok_or_else(unreadable)
     }
 }
 

@@ -1,13 +1,16 @@
 //! An item with its user's rights. An ordinary editor may not ask sensenet for its permissions,
 //! but every item lists its operations, and marks those that the user lacks a permission for.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use super::{
     Sensenet,
     http::Resource,
-    items::{Row, projection},
-    types::Catalog,
+    items::{Row, if_readable, row_of},
+    search::IndexQuery,
+    types::{Catalog, projection},
 };
 use crate::{Details, Holder, Id, Locator, Result, Rights, Select};
 
@@ -31,19 +34,35 @@ struct User {
 impl Sensenet {
     pub(super) async fn read_details(&self, item: &Locator) -> Result<Details> {
         let catalog = self.catalog().await?;
-        let options = projection::extended(
-            &catalog.projection(&Select::Content),
-            "Actions/Name,Actions/Forbidden,CheckedOutTo/Id,CheckedOutTo/Name",
-            "Actions,CheckedOutTo",
-        );
-        let body = self.api.get(&Resource::item(item)?.with_encoded(&options)).await?;
-        let row = Row::in_reply(&body)?;
+        let body = self.api.get(&Resource::item(item)?.with_encoded(&options(&catalog))).await?;
+        self.details_in(&row_of(item, &body)?, &catalog).await
+    }
+
+    pub(super) async fn read_many_details(&self, items: &[Locator]) -> Result<Vec<Details>> {
+        let catalog = self.catalog().await?;
+        let replies = self.fetch(items, IndexQuery::with_trash, &options(&catalog)).await?;
+        let mut all = Vec::new();
+        for row in replies.rows()? {
+            all.extend(if_readable(self.details_in(&row, &catalog).await)?);
+        }
+        Ok(all)
+    }
+
+    async fn details_in(&self, row: &Row<'_>, catalog: &Arc<Catalog>) -> Result<Details> {
         Ok(Details {
-            item: self.item_in(&row, &catalog, &Select::Content, None).await?,
+            item: self.item_in(row, catalog, &Select::Content, None).await?,
             rights: rights(&row.get::<Vec<_>>("Actions")?.unwrap_or_default()),
-            checked_out_to: holder(&row, &catalog)?,
+            checked_out_to: holder(row, catalog)?,
         })
     }
+}
+
+fn options(catalog: &Catalog) -> String {
+    projection::extended(
+        &catalog.projection(&Select::Content),
+        "Actions/Name,Actions/Forbidden,CheckedOutTo/Id,CheckedOutTo/Name",
+        "Actions,CheckedOutTo",
+    )
 }
 
 fn rights(operations: &[Operation]) -> Rights {

@@ -2,17 +2,19 @@
 
 use async_trait::async_trait;
 use reqwest::{StatusCode, header::CONTENT_TYPE};
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use super::{
     Sensenet,
     content::{missing, parent_of},
     http::{NOT_OPENABLE, Resource, after_write},
-    items::{Row, found, projection},
+    items::{Row, backdated, found, if_readable},
+    types::projection,
     upload::{Upload, mime_type_of},
 };
 use crate::{
-    Blob, Content, Download, Error, Files, Id, Item, RepoPath, Result, Select, Version, check_name,
+    Blob, Content, Download, Error, Files, Id, Item, RepoPath, Result, Select, Version, Versioning,
+    Versions, check_name, field, stock_file_type,
 };
 
 #[async_trait]
@@ -56,10 +58,22 @@ impl Files for Sensenet {
         }
     }
 
+    fn file_type(&self, name: &str, allowed: &[String]) -> String {
+        stock_file_type(name, allowed)
+    }
+
     async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item> {
         check_name(path.name())?;
         let upload = Upload::new_file(parent_of(path)?, path, type_name, bytes);
-        self.upload_and_read(&upload).await
+        let file = self.upload_and_read(&upload).await?;
+        if upload.is_chunked()
+            && file
+                .authorship
+                .is_some_and(|made| made.is_edited && made.saved_by == made.created_by)
+        {
+            return self.mark_unedited(file).await.map_err(after_write);
+        }
+        Ok(file)
     }
 
     async fn replace_file(&self, file: &Item, bytes: &Blob) -> Result<Item> {
@@ -67,7 +81,7 @@ impl Files for Sensenet {
             return Err(no_bytes(file.id, "Binary"));
         }
         let upload = Upload::replacement(parent_of(&file.path)?, file, bytes);
-        self.clock.pass(file.modified_at).await;
+        self.wait_to_save(file).await;
         self.upload_and_read(&upload).await
     }
 
@@ -77,10 +91,21 @@ impl Files for Sensenet {
 }
 
 impl Sensenet {
+    /// The last chunk stamps a new file as an edit would. Another save takes that back, where it
+    /// adds no version.
+    async fn mark_unedited(&self, file: Item) -> Result<Item> {
+        if self.inherited_modes(file.id).await?.versioning != Some(Versioning::Off) {
+            return Ok(file);
+        }
+        let body = Map::from_iter([(field::MODIFIED_AT.to_owned(), backdated(&file))]);
+        Ok(if_readable(self.patch(&file, body).await)?.unwrap_or(file))
+    }
+
     async fn upload_and_read(&self, upload: &Upload<'_>) -> Result<Item> {
         let id = self.upload(upload).await?;
         let file = self.get(&id.into(), &Select::Content, None).await.map_err(after_write)?;
-        self.clock.observe(file.modified_at);
+        self.api.clock().observe_save(file.modified_at);
+        self.shared.recent.note(file.id, &file.path);
         Ok(file)
     }
 

@@ -1,16 +1,16 @@
 //! sensenet leaves the targets that a user cannot see out of a reference, and a write of that
 //! field drops them. Its index still has their ids.
 
-use std::ops::RangeInclusive;
+use std::{collections::HashSet, ops::RangeInclusive};
 
 use super::{
     Sensenet,
-    items::{Rows, projection},
-    search::{Filter, Window, cql},
+    search::{IndexQuery, cql},
+    types::projection,
 };
 use crate::{Error, Id, Item, Result, Version};
 
-const RANGES_AT_ONCE: usize = 100;
+const RANGES_AT_ONCE: usize = 70;
 
 /// Bounds the search among ids of destroyed items. Past it, the answer errs on the safe side.
 const MOST_QUERIES: usize = 400;
@@ -18,16 +18,52 @@ const MOST_QUERIES: usize = 400;
 type Ids = RangeInclusive<Id>;
 
 impl Sensenet {
-    pub(super) async fn has_hidden_targets(
+    pub(super) async fn find_hidden_targets(
+        &self,
+        items: &[Item],
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<Vec<bool>> {
+        if !projection::is_readable(field) {
+            return Err(Error::invalid(format!("{field:.100} is not a reference field.")));
+        }
+        let suspects = match (items, version) {
+            ([_, _, ..], None) => self.pointing_elsewhere(items, field).await?,
+            _ => items.iter().map(|item| item.id).collect(),
+        };
+        let mut answers = Vec::new();
+        for item in items {
+            answers.push(
+                suspects.contains(&item.id)
+                    && self.has_hidden_targets(item, field, version).await?,
+            );
+        }
+        Ok(answers)
+    }
+
+    /// Those of `items` that have a target which none of them shows.
+    async fn pointing_elsewhere(&self, items: &[Item], field: &str) -> Result<HashSet<Id>> {
+        let ids: Vec<Id> = items.iter().map(|item| item.id).collect();
+        let visible = items.iter().flat_map(|item| item.field(field).as_links());
+        let mut found = HashSet::new();
+        for ranges in gaps(visible.map(|link| link.id).collect()).chunks(RANGES_AT_ONCE) {
+            let query = IndexQuery::with_trash(&cql::ids("Id", &ids)).and(&within(field, ranges));
+            self.scan(&query, "$select=Id", |row| {
+                found.insert(row.require("Id")?);
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(found)
+    }
+
+    async fn has_hidden_targets(
         &self,
         item: &Item,
         field: &str,
         version: Option<Version>,
     ) -> Result<bool> {
-        if !projection::is_readable(field) {
-            return Err(Error::invalid(format!("{field:.100} is not a reference field.")));
-        }
-        let mut itself = Filter::with_trash(&format!("Id:{}", item.id));
+        let mut itself = IndexQuery::with_trash(&format!("Id:{}", item.id));
         if let Some(version) = version {
             itself.require(&format!("Version:V{version}.*"));
             itself.add_keyword(".ALLVERSIONS");
@@ -58,12 +94,13 @@ impl Sensenet {
         Ok(true)
     }
 
-    async fn points_into(&self, item: &Filter, field: &str, ranges: &[Ids]) -> Result<bool> {
-        let clause = |ids: &Ids| format!("{field}:[{} TO {}]", ids.start(), ids.end());
-        let filter = item.and(&cql::any(ranges.iter().map(clause)));
-        let body = self.hits(&filter, "$select=Id", None, Window { skip: 0, top: 1 }).await?;
-        Ok(Rows::in_reply(&body)?.count > 0)
+    async fn points_into(&self, item: &IndexQuery, field: &str, ranges: &[Ids]) -> Result<bool> {
+        Ok(self.count(&item.and(&within(field, ranges))).await? > 0)
     }
+}
+
+fn within(field: &str, ranges: &[Ids]) -> String {
+    cql::any(ranges.iter().map(|ids| format!("{field}:[{} TO {}]", ids.start(), ids.end())))
 }
 
 /// Every id but these.

@@ -10,14 +10,13 @@ use serde_json::json;
 use super::{
     Sensenet,
     http::{Body, Resource, after_write},
-    items::{Located, Rows, check_plain_text, projection, value},
-    search::{Filter, Order},
-    tick::pass_one_tick,
-    types::Catalog,
+    items::{ItemHead, Rows, check_plain_text, value},
+    search::{IndexQuery, Order},
+    types::{Catalog, projection},
 };
 use crate::{
-    Condition, Error, FieldKind, Id, Identities, Item, Link, Listing, Op, Page, Position, Result,
-    Value,
+    Comparison, Condition, Error, FieldKind, Id, Identities, Item, Link, Listing, Page, Position,
+    Result, Value,
 };
 
 const NAMING_FIELDS: [&str; 5] = ["Name", "DisplayName", "LoginName", "FullName", "Email"];
@@ -31,17 +30,17 @@ impl Identities for Sensenet {
         listing: &Listing,
     ) -> Result<Page<Item>> {
         let catalog = self.catalog().await?;
-        let order = Order::new(Vec::from_iter(listing.sort.clone()), false, &catalog)?;
+        let order = self.order(Vec::from_iter(listing.sort.clone()), false, &catalog).await?;
         let text = text.filter(|text| !text.is_empty());
         let holds_text = |field: &str| {
-            let (kind, value) = (FieldKind::ShortText, Value::Text(text.clone()?));
-            Some(Condition { field: field.to_owned(), kind, op: Op::Contains, value })
+            let (kind, value) = (FieldKind::ShortText, Value::text(text.clone()?));
+            Some(Condition { field: field.to_owned(), kind, op: Comparison::Contains, value })
         };
         let any_of: Vec<_> = NAMING_FIELDS.into_iter().filter_map(holds_text).collect();
         if let Some(group) = group {
             return self.members(group, &any_of, &order, listing, &catalog).await;
         }
-        let mut filter = Filter::new("TypeIs:(User Group)");
+        let mut filter = IndexQuery::new("TypeIs:(User Group)");
         if !any_of.is_empty() {
             filter.require_any(&any_of, &catalog)?;
         }
@@ -72,7 +71,7 @@ impl Identities for Sensenet {
         let mut has_written = false;
         for (action, ids) in [("AddMembers", joining), ("RemoveMembers", leaving)] {
             if !ids.is_empty() {
-                pass_one_tick().await;
+                self.api.clock().pass_one_tick().await;
                 let resource = Resource::id(group).member(action);
                 let done = self.api.post(&resource, json!({"contentIds": ids})).await;
                 done.map_err(|error| if has_written { after_write(error) } else { error })?;
@@ -85,7 +84,7 @@ impl Identities for Sensenet {
     async fn set_password(&self, user: Id, password: &SecretString) -> Result<()> {
         check_plain_text("a password", password.expose_secret())?;
         self.check_is_user(user).await?;
-        pass_one_tick().await;
+        self.api.clock().pass_one_tick().await;
         let body = Body::Json(json!({"Password": password.expose_secret()}));
         self.api.write(Method::PATCH, &Resource::id(user).select("Id"), body).await.map(drop)
     }
@@ -99,7 +98,7 @@ impl Identities for Sensenet {
 impl Sensenet {
     /// Another item would ignore a password, and on the root, DeleteApiKeys ends everyone's keys.
     async fn check_is_user(&self, id: Id) -> Result<()> {
-        let Located { type_name, .. } = self.located(&id.into()).await?;
+        let ItemHead { type_name, .. } = self.located(&id.into()).await?;
         if type_name == "User" || self.catalog().await?.schema.get_or_base(&type_name).is_a("User")
         {
             return Ok(());
@@ -121,7 +120,7 @@ impl Sensenet {
             None => self.api.get(&list).await?,
         };
         let rows = Rows::in_reply(&body)?.results;
-        rows.iter().map(|row| Ok(Located::in_row(row)?.link(&catalog))).collect()
+        rows.iter().map(|row| Ok(ItemHead::in_row(row)?.link(&catalog))).collect()
     }
 
     /// The index does not know a user's groups, so the members are filtered and sorted here.
@@ -140,7 +139,7 @@ impl Sensenet {
         let body = self.api.get(&resource).await?;
         let mut keys = BTreeMap::new();
         for row in Rows::in_reply(&body)?.results.iter().filter(|row| row.is_opened()) {
-            let member = Located::in_row(row)?.link(catalog);
+            let member = ItemHead::in_row(row)?.link(catalog);
             let mut is_hit = any_of.is_empty();
             for condition in any_of {
                 is_hit |=
@@ -162,8 +161,11 @@ impl Sensenet {
             Position::Offset(offset) => ids.len().min(offset as usize),
         };
         let end = ids.len().min(start + listing.paging.limit as usize);
+        let (items, passed) =
+            self.leading_items(&ids[start..end], &listing.select, catalog).await?;
+        let end = start + passed;
         Ok(Page {
-            items: self.items_by_id(&ids[start..end], &listing.select, catalog).await?,
+            items,
             total: ids.len() as u64,
             next: (start < end && end < ids.len()).then(|| order.position_after(ids[end - 1], end)),
         })

@@ -1,74 +1,158 @@
 //! A list can give its items fields of its own, named `#Name`. sensenet erases their values, in
 //! every version, when an item is moved or restored to a place outside that list.
 
-use std::iter;
+use std::{
+    collections::{BTreeMap, HashMap},
+    iter,
+};
 
 use super::{
     Sensenet,
-    http::Resource,
-    items::{Row, found, projection},
-    search::{Filter, cql},
+    items::{Row, if_readable},
+    search::{IndexQuery, cql},
+    types::projection,
 };
-use crate::{Item, RepoPath, Result, Trash};
+use crate::{ErrorKind, Id, Item, Locator, RepoPath, Result, Trash, Version};
+
+/// The names of a list's fields, each with whether it is a reference.
+type ListFields = Vec<(String, bool)>;
+
+/// An item with one of these numbers is taken to have no earlier version.
+const FIRST_VERSIONS: [Version; 2] =
+    [Version { major: 0, minor: 1 }, Version { major: 1, minor: 0 }];
 
 impl Sensenet {
-    pub(super) async fn list_field_at_stake(
+    /// For each item, a sentence on the values that a move into `target` would erase.
+    pub(super) async fn list_fields_at_stake(
         &self,
-        item: &Item,
+        items: &[Item],
         target: &Item,
-    ) -> Result<Option<String>> {
-        if item.path.folder() == target.path {
-            return Ok(None);
-        }
-        let Some(field) = self.filled_list_field(item).await? else { return Ok(None) };
-        let home = match item.path.is_within(&RepoPath::trash()) {
-            true => self.trashed(item.id).await?.original_path.folder(),
-            false => item.path.folder(),
-        };
-        if home == target.path || self.share_a_list(&home, &target.path).await? {
-            return Ok(None);
-        }
-        Ok(Some(format!(
-            "{} has values in fields of its list, such as {field}, which sensenet would erase \
-             outside that list. Keep it within the list, or leave the original and copy it.",
-            item.name()
-        )))
-    }
-
-    /// One that has a value in `item`, or in an item below it.
-    async fn filled_list_field(&self, item: &Item) -> Result<Option<String>> {
-        let body = self.api.get(&Resource::id(item.id).select("*")).await?;
-        let own = Row::in_reply(&body)?;
-        let names: Vec<_> = own.names().filter(|name| name.starts_with('#')).collect();
-        let mut filled = None;
-        if !names.is_empty() {
-            let subtree = Filter::with_trash(&cql::term("InTree", item.path.as_str()));
-            let options = projection::keys(names.iter().copied(), |name| own.is_deferred(name));
-            self.scan(&subtree, &options, |row| {
-                let has_value = |name: &&&str| row.raw(name).is_some_and(|json| !is_blank(json));
-                filled = filled.or(names.iter().find(has_value));
-                Ok(())
-            })
-            .await?;
-        }
-        Ok(filled.map(|name| name.to_string()))
-    }
-
-    /// Lists do not nest, so any list above both is the list of each.
-    async fn share_a_list(&self, one: &RepoPath, other: &RepoPath) -> Result<bool> {
-        let schema = &self.catalog().await?.schema;
-        let above_one = iter::successors(Some(one.clone()), RepoPath::parent);
-        for above_both in above_one.filter(|path| other.is_within(path)) {
-            let located = found(self.located(&above_both.into()).await)?;
-            if located.is_some_and(|it| schema.get_or_base(&it.type_name).is_a("ContentList")) {
-                return Ok(true);
+    ) -> Result<Vec<Option<String>>> {
+        let mut obstacles = HashMap::new();
+        for (fields, leaving) in self.leaving_their_lists(items, target).await? {
+            let parents = self.parents_among(&leaving, IndexQuery::visible).await?;
+            let (parents, leaves): (Vec<_>, Vec<_>) =
+                leaving.iter().partition(|item| parents.contains(&item.id));
+            let leaves = Vec::from_iter(leaves.iter().map(|item| item.id));
+            if !leaves.is_empty() {
+                obstacles.extend(self.values_at_stake(&cql::ids("Id", &leaves), &fields).await?);
+            }
+            for item in parents {
+                let below =
+                    self.values_at_stake(&cql::term("InTree", item.path.as_str()), &fields).await?;
+                obstacles.extend(below.into_iter().next().map(|(_, why)| (item.id, why)));
             }
         }
-        Ok(false)
+        let explain = |item: &Item| {
+            Some(format!(
+                "{} {}, which sensenet would erase outside that list. Keep it within the list, or \
+                 leave the original and copy it.",
+                item.name(),
+                obstacles.get(&item.id)?
+            ))
+        };
+        Ok(items.iter().map(explain).collect())
     }
-}
 
-/// How sensenet gives a field that was never set.
-fn is_blank(json: &str) -> bool {
-    matches!(json, "\"\"" | "0" | "0.0" | "false" | "[]") || json.starts_with("\"0001-01-01T")
+    /// Those of `items` that would leave a list with fields of its own, by those fields.
+    async fn leaving_their_lists(
+        &self,
+        items: &[Item],
+        target: &Item,
+    ) -> Result<BTreeMap<ListFields, Vec<Item>>> {
+        let moving = Vec::from_iter(items.iter().filter(|item| item.path.folder() != target.path));
+        let mut fields = self.list_fields_of(&moving).await?;
+        let mut leaving: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        if fields.is_empty() {
+            return Ok(leaving);
+        }
+        let deleted = moving.iter().filter(|item| item.path.is_in_trash()).map(|item| item.id);
+        let deleted = self.trashed(&Vec::from_iter(deleted)).await?;
+        let list = self.list_around(&target.path).await?;
+        for item in moving {
+            let origin = deleted.iter().find(|trashed| trashed.item.id == item.id);
+            let home = origin.map_or(&item.path, |trashed| &trashed.original_path).folder();
+            let stays =
+                home == target.path || list.as_ref().is_some_and(|list| home.is_within(list));
+            if let Some(fields) = fields.remove(&item.id).filter(|_| !stays) {
+                leaving.entry(fields).or_default().push(item.clone());
+            }
+        }
+        Ok(leaving)
+    }
+
+    /// Only a read of all fields names them, so items with long texts are read a few at a time.
+    async fn list_fields_of(&self, items: &[&Item]) -> Result<HashMap<Id, ListFields>> {
+        let items = Vec::from_iter(items.iter().map(|item| Locator::Id(item.id)));
+        let (mut found, mut parts) = (HashMap::new(), vec![&items[..]]);
+        while let Some(part) = parts.pop() {
+            match self.fetch(part, IndexQuery::with_trash, "$select=*").await {
+                Err(error) if error.kind == ErrorKind::TooLarge && part.len() > 1 => {
+                    parts.extend(part.chunks(part.len().div_ceil(8)));
+                }
+                replies => {
+                    for row in replies?.rows()? {
+                        let names = row.names().filter(|name| name.starts_with('#'));
+                        let fields = Vec::from_iter(
+                            names.map(|name| (name.to_owned(), row.is_deferred(name))),
+                        );
+                        if !fields.is_empty() {
+                            found.insert(row.require("Id")?, fields);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Lists do not nest, so there is one at most.
+    async fn list_around(&self, path: &RepoPath) -> Result<Option<RepoPath>> {
+        let schema = &self.catalog().await?.schema;
+        let above = iter::successors(Some(path.clone()), RepoPath::parent).map(Locator::Path);
+        let mut above = self.find_many(&Vec::from_iter(above)).await?.into_iter();
+        Ok(above
+            .find(|it| schema.get_or_base(&it.type_name).is_a("ContentList"))
+            .map(|list| list.path))
+    }
+
+    /// For each item that `clause` finds and that has a value in `fields`, words that say so.
+    async fn values_at_stake(
+        &self,
+        clause: &str,
+        fields: &ListFields,
+    ) -> Result<Vec<(Id, String)>> {
+        let is_reference = |name: &str| fields.contains(&(name.to_owned(), true));
+        let names = || fields.iter().map(|(name, _)| name.as_str());
+        let filled = |row: &Row<'_>| {
+            let name = names().find(|name| row.is_filled(name))?;
+            Some(format!("has values in fields of its list, such as {name}"))
+        };
+        let (query, mut found) = (IndexQuery::with_trash(clause), Vec::new());
+        let in_history = projection::of_versions(names(), is_reference);
+        let history = self.scan(&query, &in_history, |row| {
+            let id = row.require("Id")?;
+            found
+                .extend(row.all_expanded("Versions")?.iter().find_map(filled).map(|why| (id, why)));
+            Ok(())
+        });
+        if if_readable(history.await)?.is_some() {
+            return Ok(found);
+        }
+        // Earlier versions take RecallOldVersion.
+        let current = projection::keys(names().chain(["Version"]), is_reference);
+        self.scan(&query, &current, |row| {
+            let version: Version = row.required_text("Version")?.parse()?;
+            let unread = (!FIRST_VERSIONS.contains(&version)).then(|| {
+                "has earlier versions that your CMS user cannot read. They may have values in \
+                 fields of its list"
+                    .to_owned()
+            });
+            let id = row.require("Id")?;
+            found.extend(filled(row).or(unread).map(|why| (id, why)));
+            Ok(())
+        })
+        .await?;
+        Ok(found)
+    }
 }

@@ -5,34 +5,47 @@
 //! files implement one trait each, or a part of one.
 
 mod access;
+mod batch;
 mod children;
 mod content;
+mod copy;
+mod descendants;
 mod details;
+mod disallowed_children;
 mod files;
 mod hidden_targets;
 mod http;
 mod identities;
-mod inheritance;
 mod items;
 mod list_fields;
-mod misfits;
+mod many;
+mod recent;
 mod search;
-mod tick;
 mod trash;
 mod types;
 mod upload;
 mod versions;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::Duration,
+};
 
 use secrecy::SecretString;
 
 use self::{
     http::{Api, Transport},
-    tick::Clock,
+    recent::RecentWrites,
     types::TypeCache,
 };
-use crate::Result;
+use crate::{Capabilities, Feature, Result};
+
+pub const CAPABILITIES: Capabilities = Capabilities {
+    features: Feature::ALL,
+    parallel_writes: true,
+    late_writes: true,
+    moves_check_children: true,
+};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -54,8 +67,18 @@ pub struct Settings {
 #[derive(Clone)]
 pub struct Server {
     transport: Arc<Transport>,
-    clock: Arc<Clock>,
+    shared: Arc<Shared>,
     schema_ttl: Duration,
+}
+
+/// What all users of one sensenet keep track of together.
+#[derive(Default)]
+struct Shared {
+    recent: RecentWrites,
+    /// Held while an item goes to the trash, since bags that are made at once clash.
+    trashing: tokio::sync::Mutex<()>,
+    /// The only size of chunk that sensenet's blob storage takes, once it has said so. Otherwise 0.
+    required_chunk_bytes: AtomicU64,
 }
 
 impl Server {
@@ -64,7 +87,7 @@ impl Server {
         let schema_ttl = settings.schema_ttl;
         Ok(Self {
             transport: Arc::new(Transport::new(settings)?),
-            clock: Arc::default(),
+            shared: Arc::default(),
             schema_ttl,
         })
     }
@@ -73,7 +96,7 @@ impl Server {
         Sensenet {
             api: Api::new(Arc::clone(&self.transport), api_key),
             types: TypeCache::new(self.schema_ttl),
-            clock: Arc::clone(&self.clock),
+            shared: Arc::clone(&self.shared),
         }
     }
 }
@@ -82,5 +105,5 @@ impl Server {
 pub struct Sensenet {
     api: Api,
     types: TypeCache,
-    clock: Arc<Clock>,
+    shared: Arc<Shared>,
 }

@@ -4,135 +4,164 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
-use serde::Deserialize;
 use serde_json::json;
 
 use super::{
     Sensenet,
-    http::{Resource, parse},
-    items::{Row, Rows, found},
-    search::{Filter, Window, cql},
+    http::{Resource, after_write, parse},
+    items::{Row, Rows, found, if_readable},
+    search::{IndexQuery, Window, cql},
+    types::projection::HEAD,
 };
 use crate::{
-    Content, ContentType, Error, ErrorKind, Id, Item, Page, Paging, Position, RepoPath, Result,
-    Select, Trash, Trashed,
+    Content, Error, ErrorKind, Id, Item, Page, Paging, Position, RepoPath, Result, Select, Trash,
+    Trashed,
 };
 
 /// sensenet destroys items of these types, and answers as if it had kept them.
 const NEVER_KEPT: [&str; 6] =
     ["User", "Group", "OrganizationalUnit", "ADFolder", "ContentType", "TrashBin"];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Deleted {
-    id: Id,
-    name: String,
-}
+const BAG_FIELDS: &str = "Path,OriginalPath,CreatedById,CreationDate";
 
 #[async_trait]
 impl Trash for Sensenet {
-    async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>> {
-        let obstacle = |why: &str| Ok(Some(why.to_owned()));
+    async fn trash_obstacles(&self, items: &[Item]) -> Result<Vec<Option<String>>> {
         let catalog = self.catalog().await?;
-        let content_type = catalog.schema.get_or_base(&item.type_name);
-        if item.path.is_within(&RepoPath::trash()) {
-            return obstacle("it is in the trash already");
-        }
-        if NEVER_KEPT.iter().any(|name| item.type_name == *name || content_type.is_a(name))
-            || catalog.is_identity(&item.type_name, &item.path)
-        {
-            return obstacle("sensenet keeps no item of its type in the trash");
-        }
-        let Some(parent) = item.path.parent() else { return obstacle("it is the root") };
-        let (trash, own, parents, holds_identity) = futures::try_join!(
+        let (settings, parents) = futures::try_join!(
             self.trash_settings(),
-            self.is_trash_disabled(Resource::id(item.id)),
-            self.is_trash_disabled(Resource::at(&parent)?),
-            self.holds_identity(item, content_type),
+            self.parents_among(items, IndexQuery::visible)
         )?;
-        if holds_identity {
-            return obstacle("it holds a user or a group");
+        let mut obstacles = Vec::new();
+        for item in items {
+            let content_type = catalog.schema.get_or_base(&item.type_name);
+            let is_never_kept = catalog.is_identity(&item.type_name, &item.path)
+                || NEVER_KEPT.iter().any(|name| item.type_name == *name || content_type.is_a(name));
+            let obstacle = |why: &str| Some(why.to_owned());
+            obstacles.push(match settings {
+                _ if is_never_kept => obstacle("sensenet keeps no item of its type in the trash"),
+                _ if item.path.parent().is_none() => obstacle("it is the root"),
+                None => obstacle("your CMS user cannot read whether the trash is switched on"),
+                Some((false, _)) => obstacle("the trash is switched off"),
+                Some((true, capacity)) if parents.contains(&item.id) => {
+                    self.obstacle_inside(item, capacity).await?
+                }
+                Some((true, _)) => None,
+            });
         }
-        match (trash, own, parents) {
-            (None, ..) => obstacle("your CMS user cannot read whether the trash is switched on"),
-            (Some((false, _)), ..) => obstacle("the trash is switched off"),
-            (_, Some(true), _) => obstacle("its TrashDisabled is set"),
-            (_, _, Some(true)) => obstacle("its parent's TrashDisabled is set"),
-            (_, None, _) | (_, _, None) => {
-                obstacle("your CMS user cannot read whether it or its parent has TrashDisabled set")
-            }
-            (Some((true, capacity)), ..) => self.overflow(item, capacity).await,
-        }
+        Ok(obstacles)
     }
 
-    async fn trash(&self, item: Id) -> Result<()> {
+    async fn trash(&self, item: Id) -> Result<Option<Trashed>> {
         // Deletes within one second all begin with a bag of the same name, and sensenet turns down
-        // all but one before it does anything. That refusal alone is safe to repeat.
+        // all but one before it does anything. Another process can still cause that refusal.
         let back_off = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50));
-        let attempt = || self.delete(item, false);
-        attempt
-            .retry(back_off.with_max_times(6).with_jitter())
-            .when(|error| error.kind == ErrorKind::Busy)
-            .await
+        let attempt = || async {
+            let _turn = self.shared.trashing.lock().await;
+            self.delete(item, false).await
+        };
+        let retried = attempt.retry(back_off.with_max_times(6).with_jitter());
+        retried.when(|error| error.kind == ErrorKind::Busy).await?;
+
+        let trashed = match self.indexed_in_trash(&[item]).await.map_err(after_write)?.pop() {
+            None => self.read_from_bag(item).await.map_err(after_write)?,
+            indexed => indexed,
+        };
+        trashed.iter().for_each(|trashed| self.shared.recent.note(item, &trashed.item.path));
+        Ok(trashed)
     }
 
     async fn list_trash(&self, within: &[RepoPath], paging: Paging) -> Result<Page<Trashed>> {
-        let catalog = self.catalog().await?;
         // The index cannot order bags by what they hold, so all of them are read.
-        let mut all = Vec::new();
+        let mut all: Vec<Id> = Vec::new();
         let options = "$select=Id,OriginalPath,DeletedContent/Id,DeletedContent/Name\
                        &$expand=DeletedContent";
         self.scan(&bags_from(within), options, |bag| {
-            let original = deleted_in(bag)?.filter(|(_, path)| path.is_within_any(within));
-            all.extend(original);
+            if let (Some(deleted), Some(parent)) =
+                (bag.expanded("DeletedContent")?, bag.get::<RepoPath>("OriginalPath")?)
+                && parent.join(&deleted.required_text("Name")?).is_within_any(within)
+            {
+                all.push(deleted.require("Id")?);
+            }
             Ok(())
         })
         .await?;
         if all.is_empty() {
             self.api.current_user().await?;
         }
-        all.sort_unstable_by_key(|(id, _)| *id);
+        all.sort_unstable();
         let start = match paging.position {
             Position::Start => 0,
-            Position::After(last) => all.partition_point(|(id, _)| *id <= last),
+            Position::After(last) => all.partition_point(|id| *id <= last),
             Position::Offset(offset) => all.len().min(offset as usize),
         };
         let own = &all[start..all.len().min(start + paging.limit as usize)];
-        let ids: Vec<_> = own.iter().map(|(id, _)| *id).collect();
-        let items = self.items_by_id(&ids, &Select::Nothing, &catalog).await?;
-        let with_origin = |item: Item| {
-            let (_, original_path) = own.iter().find(|(id, _)| *id == item.id)?;
-            Some(Trashed { item, original_path: original_path.clone() })
-        };
-        Ok(Page {
-            items: items.into_iter().filter_map(with_origin).collect(),
-            total: all.len() as u64,
-            next: ids
-                .last()
-                .filter(|_| start + own.len() < all.len())
-                .map(|id| Position::After(*id)),
-        })
+        let mut items = self.indexed_in_trash(own).await?;
+        items.sort_by_key(|trashed| trashed.item.id);
+        let last = own.last().filter(|_| start + own.len() < all.len());
+        Ok(Page { items, total: all.len() as u64, next: last.map(|id| Position::After(*id)) })
     }
 
-    async fn trashed(&self, item: Id) -> Result<Trashed> {
-        let item = found(self.get(&item.into(), &Select::Nothing, None).await)?
-            .ok_or_else(|| Error::not_in_trash(item))?;
-        let bag = bag_of(item.id, &item.path)?.select("OriginalPath");
-        let body = found(self.api.get(&bag).await)?.ok_or_else(|| Error::not_in_trash(item.id))?;
-        let parent = Row::in_reply(&body)?.get::<RepoPath>("OriginalPath")?;
-        let original_path = parent.ok_or_else(|| Error::not_in_trash(item.id))?.join(item.name());
-        Ok(Trashed { item, original_path })
+    async fn trashed(&self, items: &[Id]) -> Result<Vec<Trashed>> {
+        if let [only] = items {
+            return self.read_from_bag(*only).await.map(Vec::from_iter);
+        }
+        let mut all = self.indexed_in_trash(items).await?;
+        if all.len() < items.len() {
+            // To a key that has been revoked, the trash looks empty.
+            self.api.current_user().await?;
+            let is_missing = |id| items.contains(&id) && !all.iter().any(|it| it.item.id == id);
+            for (id, _) in
+                self.shared.recent.matching(|id, path| path.is_in_trash() && is_missing(id))
+            {
+                all.extend(self.read_from_bag(id).await?);
+            }
+        }
+        Ok(all)
     }
 
-    async fn restore(&self, item: Id, target: &RepoPath) -> Result<()> {
-        let located =
-            found(self.located(&item.into()).await)?.ok_or_else(|| Error::not_in_trash(item))?;
-        let bag = bag_of(item, &located.path)?.member("Restore");
-        self.api.post(&bag, json!({"destination": target, "newname": false})).await.map(drop)
+    async fn restore(&self, item: &Item, target: &RepoPath) -> Result<()> {
+        let bag = bag_of(item).ok_or_else(|| Error::not_in_trash(item.id))?;
+        let mut action = Resource::at(&bag)?.member("Restore");
+        action.subject = item.id.into();
+        self.api.post(&action, json!({"destination": target, "newname": false})).await?;
+        self.shared.recent.note(item.id, &target.join(item.name()));
+        Ok(())
     }
 }
 
 impl Sensenet {
+    async fn indexed_in_trash(&self, items: &[Id]) -> Result<Vec<Trashed>> {
+        let catalog = self.catalog().await?;
+        let head = HEAD.replace(',', ",DeletedContent/");
+        let options = format!("$select={BAG_FIELDS},DeletedContent/{head}&$expand=DeletedContent");
+        let mut all = Vec::new();
+        for ids in items.chunks(crate::PAGE_ITEMS) {
+            let query = IndexQuery::with_trash(&cql::ids("DeletedContent", ids));
+            let body =
+                self.hits(&query, &options, None, Window { skip: 0, top: 2 * ids.len() }).await?;
+            for bag in Rows::in_reply(&body)?.results {
+                let Some(deleted) = bag.expanded("DeletedContent")? else { continue };
+                if let Some(item) =
+                    if_readable(self.item_in(&deleted, &catalog, &Select::Nothing, None).await)?
+                {
+                    all.extend(in_bag(item, &bag)?);
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// Does without the index.
+    async fn read_from_bag(&self, item: Id) -> Result<Option<Trashed>> {
+        let item = if_readable(self.get(&item.into(), &Select::Nothing, None).await)?;
+        let Some((bag, item)) = item.as_ref().and_then(bag_of).zip(item) else { return Ok(None) };
+        match found(self.api.get(&Resource::at(&bag)?.select(BAG_FIELDS)).await)? {
+            Some(body) => in_bag(item, &Row::in_reply(&body)?),
+            None => Ok(None),
+        }
+    }
+
     /// Whether the trash is on, and how many items a bag takes.
     async fn trash_settings(&self) -> Result<Option<(bool, u64)>> {
         let resource = Resource::at(&RepoPath::trash())?.select("IsActive,BagCapacity");
@@ -142,32 +171,18 @@ impl Sensenet {
         Ok(settings.get("IsActive")?.map(|is_on| (is_on, capacity.max(0).unsigned_abs())))
     }
 
-    /// `None` where the user may not open the item, which is no reason for sensenet to spare it.
-    async fn is_trash_disabled(&self, item: Resource) -> Result<Option<bool>> {
-        match found(self.api.get(&item.select("TrashDisabled")).await)? {
-            Some(body) => Row::in_reply(&body)?.get("TrashDisabled"),
-            None => Ok(None),
+    async fn obstacle_inside(&self, item: &Item, capacity: u64) -> Result<Option<String>> {
+        // A workspace can have groups of its own. In the trash, they would go on granting access.
+        let identities = IndexQuery::visible(&cql::term("InTree", item.path.as_str()))
+            .and("TypeIs:(User Group)");
+        let count = Resource::id(item.id).member("GetContentCountInTree");
+        let (identities, count) =
+            futures::try_join!(self.count(&identities), self.api.get(&count))?;
+        if identities > 0 {
+            return Ok(Some("it holds a user or a group".to_owned()));
         }
-    }
-
-    /// A workspace can have groups of its own. In the trash, they would go on granting access.
-    async fn holds_identity(&self, item: &Item, content_type: &ContentType) -> Result<bool> {
-        if content_type.is_a("File") || content_type.is_a("ListItem") {
-            return Ok(false);
-        }
-        let filter =
-            Filter::new(&cql::term("InTree", item.path.as_str())).and("TypeIs:(User Group)");
-        let body = self.hits(&filter, "$select=Id", None, Window { skip: 0, top: 1 }).await?;
-        Ok(Rows::in_reply(&body)?.count > 0)
-    }
-
-    async fn overflow(&self, item: &Item, capacity: u64) -> Result<Option<String>> {
-        if capacity == 0 {
-            return Ok(None);
-        }
-        let resource = Resource::id(item.id).member("GetContentCountInTree");
-        let count: u64 = parse(&self.api.get(&resource).await?)?;
-        Ok((count > capacity).then(|| {
+        let count: u64 = parse(&count)?;
+        Ok((capacity > 0 && count > capacity).then(|| {
             format!(
                 "with all below it, it is {count} items, and the trash takes {capacity} at once"
             )
@@ -176,24 +191,28 @@ impl Sensenet {
 }
 
 /// The bags whose item may have lain within one of `roots`, or been one.
-fn bags_from(roots: &[RepoPath]) -> Filter {
+fn bags_from(roots: &[RepoPath]) -> IndexQuery {
     let origins = roots.iter().flat_map(|root| {
         let places = [Some(root.clone()), Some(root.join("*")), root.parent()];
         places.into_iter().flatten().map(|place| cql::term("OriginalPath", place.as_str()))
     });
-    Filter::with_trash("InFolder:/Root/Trash").and("TypeIs:TrashBag").and(&cql::any(origins))
+    IndexQuery::with_trash("InFolder:/Root/Trash").and("TypeIs:TrashBag").and(&cql::any(origins))
 }
 
-/// The id and original path of what a bag holds.
-fn deleted_in(bag: &Row<'_>) -> Result<Option<(Id, RepoPath)>> {
-    let (deleted, parent) =
-        (bag.get::<Deleted>("DeletedContent")?, bag.get::<RepoPath>("OriginalPath")?);
-    Ok(deleted.zip(parent).map(|(deleted, parent)| (deleted.id, parent.join(&deleted.name))))
+/// `None` unless `item` lies directly in `bag`.
+fn in_bag(item: Item, bag: &Row<'_>) -> Result<Option<Trashed>> {
+    let holds_it = bag_of(&item) == Some(bag.require("Path")?);
+    let Some(parent) = bag.get::<RepoPath>("OriginalPath")?.filter(|_| holds_it) else {
+        return Ok(None);
+    };
+    Ok(Some(Trashed {
+        original_path: parent.join(item.name()),
+        item,
+        deleted_by: bag.require("CreatedById")?,
+        deleted_at: bag.date("CreationDate")?.unwrap_or_default(),
+    }))
 }
 
-fn bag_of(item: Id, path: &RepoPath) -> Result<Resource> {
-    let bag = path.parent().filter(|bag| bag.parent() == Some(RepoPath::trash()));
-    let mut resource = Resource::at(&bag.ok_or_else(|| Error::not_in_trash(item))?)?;
-    resource.subject = item.into();
-    Ok(resource)
+fn bag_of(item: &Item) -> Option<RepoPath> {
+    item.path.parent().filter(|bag| bag.parent() == Some(RepoPath::trash()))
 }

@@ -1,5 +1,7 @@
 //! sensenet's Upload action. Bytes always go as a file part, since it alters those sent as text.
 
+use std::sync::atomic::Ordering;
+
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Method,
@@ -11,8 +13,8 @@ use serde_json::{Map, Value as Json, json};
 
 use super::{
     Sensenet,
-    http::{Body, Resource, parse_written},
-    items::{Row, found},
+    http::{Body, Resource, parse_written, required_chunk_size},
+    items::{found, row_of},
 };
 use crate::{Blob, Error, ErrorKind, Id, Item, Locator, RepoPath, Result};
 
@@ -32,12 +34,6 @@ pub struct Upload<'a> {
 
 #[derive(Deserialize)]
 struct Uploaded {
-    #[serde(rename = "Id")]
-    id: Id,
-}
-
-#[derive(Deserialize)]
-struct Holder {
     #[serde(rename = "Id")]
     id: Id,
 }
@@ -64,6 +60,10 @@ impl<'a> Upload<'a> {
         Self { action: parent.member("Upload"), path: &file.path, target, bytes }
     }
 
+    pub fn is_chunked(&self) -> bool {
+        self.bytes.size() > CHUNK_BYTES
+    }
+
     fn announcement(&self) -> Json {
         let mut arguments: Map<_, _> =
             self.target.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
@@ -73,10 +73,10 @@ impl<'a> Upload<'a> {
         arguments.into()
     }
 
-    /// The bytes from `start` on, as far as one request takes them.
-    fn piece(&self, token: &str, start: u64) -> Result<Body> {
+    /// Up to `length` bytes from `start` on.
+    fn piece(&self, token: &str, start: u64, length: u64) -> Result<Body> {
         let (name, size) = (self.path.name(), self.bytes.size());
-        let end = size.min(start + CHUNK_BYTES);
+        let end = size.min(start + length);
         let stream = reqwest::Body::wrap_stream(self.bytes.stream(start, end));
         let part = Part::stream_with_length(stream, end - start).file_name(name.to_owned());
         let part = part.mime_str(&mime_type_of(name)).map_err(|_| cannot_send())?;
@@ -102,9 +102,10 @@ impl<'a> Upload<'a> {
 impl Sensenet {
     /// Gives the file's id.
     pub(super) async fn upload(&self, upload: &Upload<'_>) -> Result<Id> {
-        let size = upload.bytes.size();
-        if size <= CHUNK_BYTES {
-            return self.send_piece(upload, NO_TOKEN, 0).await;
+        if !upload.is_chunked() {
+            let piece = upload.piece(NO_TOKEN, 0, CHUNK_BYTES)?;
+            let reply = self.api.write(Method::POST, &upload.action, piece).await?;
+            return Ok(parse_written::<Uploaded>(&reply)?.id);
         }
         let (id, token) = match self.announce(upload).await {
             Ok(begun) => begun,
@@ -113,13 +114,10 @@ impl Sensenet {
             }
             Err(refusal) => return Err(refusal),
         };
-        // One after the other, and none after a failure: sensenet would fill a gap with zeros.
-        for start in (0..size).step_by(CHUNK_BYTES as usize) {
-            if let Err(error) = self.send_piece(upload, &token, start).await {
-                return Err(self.give_up(&id.into(), error).await);
-            }
+        match self.send_pieces(upload, &token).await {
+            Ok(()) => Ok(id),
+            Err(error) => Err(self.give_up(&id.into(), error).await),
         }
-        Ok(id)
     }
 
     /// Locks the file, or makes a locked one. Gives its id and the token for its pieces.
@@ -131,10 +129,25 @@ impl Sensenet {
         Ok((id, token))
     }
 
-    async fn send_piece(&self, upload: &Upload<'_>, token: &str, start: u64) -> Result<Id> {
-        let reply =
-            self.api.write(Method::POST, &upload.action, upload.piece(token, start)?).await?;
-        Ok(parse_written::<Uploaded>(&reply)?.id)
+    /// One after the other, and none after a failure: sensenet would fill a gap with zeros.
+    async fn send_pieces(&self, upload: &Upload<'_>, token: &str) -> Result<()> {
+        let required = &self.shared.required_chunk_bytes;
+        let mut length =
+            Some(required.load(Ordering::Relaxed)).filter(|it| *it > 0).unwrap_or(CHUNK_BYTES);
+        let (mut start, mut has_restarted) = (0, false);
+        while start < upload.bytes.size() {
+            let piece = upload.piece(token, start, length)?;
+            let reply = self.api.submit(Method::POST, &upload.action, piece).await?;
+            // Azure's blob storage takes chunks of one size only, which its refusal names.
+            if let Some(size) = required_chunk_size(&reply.body).filter(|_| !has_restarted) {
+                required.store(size, Ordering::Relaxed);
+                (start, length, has_restarted) = (0, size, true);
+                continue;
+            }
+            parse_written::<Uploaded>(&self.api.outcome(reply, &upload.action).await?)?;
+            start += length;
+        }
+        Ok(())
     }
 
     /// The error to report for an upload that has begun, once it has been taken back.
@@ -151,11 +164,12 @@ impl Sensenet {
     /// Gives whether there was an upload to take back. Until then, nobody can read or save the file.
     pub(super) async fn take_back_upload(&self, file: &Locator) -> Result<bool> {
         let resource = Resource::item(file)?
-            .select("Id,SavingState,CheckedOutTo/Id")
+            .select("Id,Path,SavingState,CheckedOutTo/Id")
             .with("$expand", "CheckedOutTo");
         let Some(body) = found(self.api.get(&resource).await)? else { return Ok(false) };
-        let row = Row::in_reply(&body)?;
-        let holder = row.get::<Holder>("CheckedOutTo")?.map(|holder| holder.id);
+        let Some(row) = found(row_of(file, &body))? else { return Ok(false) };
+        let holder =
+            row.expanded("CheckedOutTo")?.map(|holder| holder.require::<Id>("Id")).transpose()?;
         if holder != Some(self.catalog().await?.user.id) {
             return Ok(false);
         }

@@ -5,23 +5,48 @@ use serde_json::{Value as Json, json};
 
 use super::{
     Sensenet,
-    http::Resource,
+    http::{Resource, parse},
     items::{Row, Rows, check_plain_text, value},
     types::Catalog,
 };
 use crate::{
-    Action, FieldKind, Id, Item, Modes, Page, Paging, Policy, Position, Result, Select, Value,
-    Version, Versions,
+    Action, Content, Edit, FieldKind, Id, Item, Modes, Page, Paging, Policy, Position, RepoPath,
+    Result, Select, Value, Version, Versions,
 };
 
 #[async_trait]
 impl Versions for Sensenet {
-    async fn policy(&self, item: &Item) -> Result<Policy> {
-        self.modes_in_force(item.id, Modes::OWN).await
+    async fn inherited_modes(&self, item: Id) -> Result<Modes> {
+        let [versioning, approval] = Modes::PASSED_DOWN;
+        let select = format!("Path,Version,{versioning},{approval}");
+        let body = self.api.get(&Resource::id(item).member("Ancestors").select(&select)).await?;
+        // A mode reads as 0 where it is inherited, so the nearest ancestor with another decides.
+        let (mut modes, mut unread) = (Modes::default(), None);
+        for ancestor in Rows::in_reply(&body)?.results {
+            let path: RepoPath = ancestor.require("Path")?;
+            if !ancestor.is_opened() {
+                unread = Some(path);
+                break;
+            }
+            let options = [ancestor.choice(versioning)?, ancestor.choice(approval)?];
+            modes = modes.or(Modes::from_options(options.each_ref().map(Option::as_deref)));
+            unread = Some(path.folder());
+        }
+        // Only administrators can open the root, where no site switches these modes on.
+        Ok(if unread == Some(RepoPath::root()) {
+            modes.or(Policy::default().into())
+        } else {
+            modes
+        })
     }
 
-    async fn child_policy(&self, parent: &Item) -> Result<Policy> {
-        self.modes_in_force(parent.id, Modes::PASSED_DOWN).await
+    async fn may_approve(&self, item: Id) -> Result<bool> {
+        let question = Resource::id(item).member("HasPermission").with("permissions", "Approve");
+        match self.api.get_if_allowed(&question).await? {
+            Some(answer) => parse(&answer),
+            // That takes SeePermissions. Without it, a user learns only of the entries that name it.
+            None => self.own_entries_allow(item, "Approve").await,
+        }
     }
 
     async fn versions(&self, item: Id, paging: Paging) -> Result<Page<Item>> {
@@ -47,6 +72,14 @@ impl Versions for Sensenet {
     }
 
     async fn restore_version(&self, item: &Item, version: Version) -> Result<Item> {
+        // sensenet keeps an item's own modes, but would put back those that it passed down.
+        if item.size.is_none() {
+            let old = self.get(&item.id.into(), &Select::Content, Some(version)).await?;
+            let passed_down = |item: &Item| Modes::of(&item.fields, Modes::PASSED_DOWN);
+            if passed_down(&old) != passed_down(item) {
+                return self.save_values_of(old, item).await;
+            }
+        }
         self.save_by(item, "RestoreVersion", json!({"version": format!("V{version}")})).await
     }
 
@@ -76,7 +109,7 @@ impl Sensenet {
         let catalog = self.catalog().await?;
         let options = catalog.projection(&Select::Content);
         let resource = Resource::id(item.id).member(action).with_encoded(&options);
-        self.clock.pass(item.modified_at).await;
+        self.wait_to_save(item).await;
         let reply = self.api.post(&resource, arguments).await?;
         self.saved_item(&reply, &catalog).await
     }
@@ -88,24 +121,20 @@ impl Sensenet {
         Ok(if is_own { "UndoCheckOut" } else { "ForceUndoCheckOut" })
     }
 
-    /// A mode reads as 0 where it is inherited, so the nearest ancestor with another decides.
-    /// One that the user may not open counts as inheriting.
-    async fn modes_in_force(&self, item: Id, own_fields: [&str; 2]) -> Result<Policy> {
-        let itself = Resource::id(item).select(&own_fields.join(","));
-        let ancestors =
-            Resource::id(item).member("Ancestors").select(&Modes::PASSED_DOWN.join(","));
-        let (itself, ancestors) =
-            futures::try_join!(self.api.get(&itself), self.api.get(&ancestors))?;
-        let (itself, ancestors) = (Row::in_reply(&itself)?, Rows::in_reply(&ancestors)?.results);
-        let modes_in = |row: &Row<'_>, [versioning, approval]: [&str; 2]| -> Result<Modes> {
-            let (versioning, approval) = (row.choice(versioning)?, row.choice(approval)?);
-            Ok(Modes::from_options([versioning.as_deref(), approval.as_deref()]))
-        };
-        let mut modes = modes_in(&itself, own_fields)?;
-        for ancestor in &ancestors {
-            modes = modes.or(modes_in(ancestor, Modes::PASSED_DOWN)?);
-        }
-        Ok(modes.over(Policy::default()))
+    /// Saves the values that `old` has in the versioned fields, apart from the modes.
+    async fn save_values_of(&self, old: Item, item: &Item) -> Result<Item> {
+        let schema = self.schema().await?;
+        let definitions = schema.get_or_base(&item.type_name).fields.iter();
+        let names = definitions
+            .filter(|field| field.is_content() && !field.read_only && !field.is_unversioned)
+            .map(|field| &field.name)
+            .filter(|name| !Modes::is_field(name))
+            .filter(|name| {
+                (old.field(name), old.native.get(*name))
+                    != (item.field(name), item.native.get(*name))
+            });
+        let fields = names.map(|name| (name.clone(), old.field(name).clone())).collect();
+        self.update(item, &Edit { fields, native: old.native, name: None }).await
     }
 }
 

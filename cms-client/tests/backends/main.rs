@@ -9,6 +9,8 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "this is how a test fails")]
 
+#[path = "../common/mod.rs"]
+mod common;
 mod embedded_only;
 mod harness;
 mod suite;

@@ -1,6 +1,6 @@
 //! Users, groups and permissions.
 
-use cms_client::{Access, Entry, ErrorKind::*, Grant, Identities, Link, PERMISSION_NAMES};
+use cms_client::{Access, AccessEntry, ErrorKind::*, Grant, Identities, Link, PERMISSION_NAMES};
 use serde_json::{Value as Json, json};
 use wiremock::ResponseTemplate;
 
@@ -15,8 +15,8 @@ fn acl(path: &str, inherits: bool, permissions: Json) -> ResponseTemplate {
     ok(json!({"path": path, "inherits": inherits, "entries": [entry]}))
 }
 
-fn allowing(permission: &str) -> Entry {
-    let mut entry = Entry::empty(link(3), false);
+fn allowing(permission: &str) -> AccessEntry {
+    let mut entry = AccessEntry::empty(link(3), false);
     entry.grant(permission);
     entry
 }
@@ -56,7 +56,7 @@ async fn an_inherited_permission_is_listed_though_an_explicit_one_covers_it() {
     stand_in.on(ACL, acl("/Root/Content/a", true, own.clone())).await;
     stand_in.on("GET /Root('Content')/GetPermissions", acl("/Root/Content", true, own)).await;
     let entries = stand_in.cms.permissions(9).await.unwrap().entries;
-    assert_eq!(entries, [Entry { inherited: true, ..allowing("See") }, allowing("See")]);
+    assert_eq!(entries, [AccessEntry { inherited: true, ..allowing("See") }, allowing("See")]);
 }
 
 #[tokio::test]
@@ -83,21 +83,6 @@ async fn inheriting_again_puts_back_the_entries_that_sensenet_drops() {
     let [_, unbreak, entries] = &stand_in.asked().await[..] else { panic!("other requests") };
     assert_eq!(unbreak.json(), json!({"inheritance": "unbreak"}));
     assert_eq!(entries.json()["r"][0]["See"], "allow");
-}
-
-#[tokio::test]
-async fn breaks_are_asked_of_each_container_as_the_user_itself() {
-    let stand_in = StandIn::start().await;
-    let (top, child) = (row(9, "Folder", "f", json!({})), row(10, "Task", "f/t", json!({})));
-    let item = stand_in.item(top.clone()).await;
-    stand_in.on("GET /Root", list(2, [top, child])).await;
-    let info = |path: &str, is_broken: bool| json!({"path": path, "break": is_broken});
-    let own = json!({"permissionInfo": info("/Root/Content/f", false)});
-    stand_in.on("GET /content(9)/GetPermissionInfo", one(own)).await;
-    let children = json!({"results": [info("/Root/Content/f/t", true), info("/Root/IMS/x", true)]});
-    stand_in.on("GET /Root/Content('f')/GetChildrenPermissionInfo", one(children)).await;
-    assert_eq!(stand_in.cms.inheritance_breaks(&item).await, Ok(vec![link(10)]));
-    assert_eq!(stand_in.asked().await.pop().unwrap().option("identity"), "/Root/IMS/Public/me");
 }
 
 #[tokio::test]

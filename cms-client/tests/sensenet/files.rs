@@ -88,8 +88,7 @@ async fn after_a_failed_piece_none_follows_and_the_upload_is_taken_back() {
 async fn neither_a_plain_check_out_nor_someone_elses_upload_is_taken_back() {
     let (stand_in, get) = (StandIn::start().await, "GET /Root/Content('a.txt')");
     for (saving_state, holder) in [("0", ME), ("1", ME + 1)] {
-        let locked =
-            json!({"Id": 9, "SavingState": [saving_state], "CheckedOutTo": {"Id": holder}});
+        let locked = json!({"Id": 9, "Path": "/Root/Content/a.txt", "SavingState": [saving_state], "CheckedOutTo": {"Id": holder}});
         stand_in.once(get, one(locked)).await;
         stand_in.cms.abandon_upload(&path("/Root/Content/a.txt")).await.unwrap();
     }
@@ -136,6 +135,38 @@ async fn a_failed_look_is_not_taken_for_a_name_in_use() {
     stand_in.on(GET, one(file())).await;
     stand_in.on("POST /Root/Content('b.txt')/GetCurrentUser", ResponseTemplate::new(429)).await;
     let file = stand_in.cms.get(&9.into(), &Select::Nothing, None).await.unwrap();
-    let renamed = stand_in.cms.update(&file, &Default::default(), Some("b.txt".into())).await;
+    let renamed =
+        stand_in.cms.update(&file, &edit(&Default::default(), Some("b.txt".into()))).await;
     assert_eq!(kind(renamed), Unavailable);
+}
+
+#[tokio::test]
+async fn a_blob_storage_with_a_chunk_size_of_its_own_gets_that_size_from_then_on() {
+    let (stand_in, to) = (StandIn::start().await, path("/Root/Content/a.txt"));
+    let storage = |request: &wiremock::Request| match request.headers.get("content-range") {
+        None => status(200).set_body_string(TOKEN),
+        Some(_) if request.body.len() < 7 << 20 => uploaded(),
+        Some(_) => refusal(
+            500,
+            "NotSpecified",
+            "InvalidOperationException",
+            "Offset: 0. Blob chunk size: 6291456.",
+        ),
+    };
+    stand_in.on(UPLOAD, storage).await;
+    stand_in.on(GET, one(file())).await;
+    for _ in 0..2 {
+        stand_in.cms.create_file(&to, "File", &large()).await.unwrap();
+    }
+    let asked = stand_in.asked().await;
+    let ranges =
+        Vec::from_iter(asked.iter().filter_map(|asked| asked.0.headers.get("content-range")));
+    let taken = ["0-6291455", "6291456-12582911", "12582912-16777216"];
+    let expected = [&["0-8388607"][..], &taken, &taken].concat();
+    assert_eq!(
+        ranges,
+        Vec::from_iter(expected.iter().map(|range| format!("bytes {range}/16777217")))
+            .iter()
+            .collect::<Vec<_>>()
+    );
 }

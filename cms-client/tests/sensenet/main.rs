@@ -2,8 +2,12 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod access;
+#[path = "../common/mod.rs"]
+mod common;
+mod copy;
 mod files;
 mod live;
+mod pages;
 mod reading;
 mod search;
 mod stand_in;

@@ -217,11 +217,17 @@ async fn versions_come_newest_first_with_their_own_dates_and_authors() {
 async fn an_inherited_mode_is_that_of_the_nearest_ancestor_with_one() {
     let stand_in = StandIn::start().await;
     let item = stand_in.item(task(9, json!({}))).await;
-    stand_in.on(GET, one(json!({"VersioningMode": ["0"], "ApprovingMode": ["1"]}))).await;
-    let modes =
-        |mode| json!({"InheritableVersioningMode": mode, "InheritableApprovingMode": ["2"]});
-    let ancestors = [json!(["0"]), json!(null), json!(["3"]), json!(["1"])].map(modes);
-    stand_in.on("GET /content(9)/Ancestors", list(4, ancestors)).await;
-    let expected = Policy { versioning: Versioning::MajorAndMinor, approval: false };
-    assert_eq!(stand_in.cms.policy(&item).await, Ok(expected));
+
+    let modes = |mode| {
+        row(
+            8,
+            "Folder",
+            "a",
+            json!({"InheritableVersioningMode": mode, "InheritableApprovingMode": ["2"]}),
+        )
+    };
+    let ancestors = [json!(["0"]), json!(["3"]), json!(["1"])].map(modes);
+    stand_in.on("GET /content(9)/Ancestors", list(3, ancestors)).await;
+    let expected = Policy { versioning: Versioning::MajorAndMinor, approval: true };
+    assert_eq!(stand_in.cms.inherited_modes(item.id).await, Ok(expected.into()));
 }

@@ -1,6 +1,8 @@
 //! What is asked of the index, and what is made of its answers.
 
-use cms_client::{Content, ErrorKind::*, FieldKind, Op, Position, Query, Value, search_words};
+use cms_client::{
+    Comparison, Content, ErrorKind::*, FieldKind, Position, Query, Value, search_words,
+};
 use regex::Regex;
 use serde_json::json;
 
@@ -23,8 +25,8 @@ async fn a_search_without_dates_is_one_confined_and_counted_request_in_a_stable_
     let stand_in = StandIn::start().await;
     stand_in.on(QUERY, list(40, [11, 12, 13].map(|id| task(id, json!({}))))).await;
     let conditions = vec![
-        condition("Status", Op::Ne, choices(&["d"])),
-        condition("Index", Op::Gt, Value::Integer(-2)),
+        condition("Status", Comparison::Ne, choices(&["d"])),
+        condition("Index", Comparison::Gt, Value::Integer(-2)),
     ];
     let query = Query { type_name: Some("Task".into()), conditions, ..base() };
     let page = stand_in.cms.search(&query, &at(Position::After(10), &first(2))).await.unwrap();
@@ -33,7 +35,9 @@ async fn a_search_without_dates_is_one_confined_and_counted_request_in_a_stable_
     let [asked] = &stand_in.asked().await[..] else { panic!("more than one request") };
     assert_eq!(
         asked.query(),
-        format!("+Id:>10 +Index:>\"-2\" -Status:\"$d\" +TypeIs:\"Task\" {SCOPE}")
+        format!(
+            "+Id:>10 +Index:>\"-2\" -(+Status:\"$d\" -TypeIs:ContentLink) +TypeIs:\"Task\" {SCOPE}"
+        )
     );
     let options =
         ["$orderby", "$top", "$inlinecount", "enableautofilters"].map(|name| asked.option(name));
@@ -44,11 +48,15 @@ async fn a_search_without_dates_is_one_confined_and_counted_request_in_a_stable_
 async fn a_users_text_is_only_ever_a_value() {
     let stand_in = StandIn::start().await;
     stand_in.on(QUERY, list(1, [task(9, json!({}))])).await;
-    let conditions = vec![condition("Code", Op::Eq, Value::text("\"@@.TOP//"))];
+    let conditions = vec![condition("Code", Comparison::Eq, Value::text("\"@@.TOP//"))];
     let query = Query { words: search_words("the x:y"), conditions, ..base() };
     stand_in.cms.search(&query, &first(2)).await.unwrap();
     let asked = &stand_in.asked().await[0];
-    assert!(asked.option("query").starts_with(r#"+Code:"\"\@\@\.\T\O\P\/\/" +_Text:"\x\:\y" +("#));
+    assert!(
+        asked
+            .option("query")
+            .starts_with(r#"+(+Code:"\"\@\@\.\TOP\/\/" -TypeIs:ContentLink) +_Text:"x\:\y" +("#)
+    );
     assert_eq!(asked.option("$orderby"), "");
 }
 
@@ -70,11 +78,13 @@ async fn dates_within_the_boundary_minute_are_compared_one_by_one() {
     stand_in.once(QUERY, list(2, [due(1, "10:00:10"), due(2, "10:00:50")])).await;
     stand_in.once(QUERY, list(3, [1, 2, 3].map(|id| json!({"Id": id})))).await;
     stand_in.once(QUERY, list(1, [task(2, json!({}))])).await;
-    let conditions = vec![condition("DueDate", Op::Gt, date("2027-03-01T11:00:20+01:00"))];
+    let conditions = vec![condition("DueDate", Comparison::Gt, date("2027-03-01T11:00:20+01:00"))];
     let page = stand_in.cms.search(&Query { conditions, ..base() }, &first(1)).await.unwrap();
     assert_eq!((ids(&page), page.total, page.next), (vec![2], 2, Some(Position::After(2))));
     let minute = "DueDate:[\"2027-03-01 10:00:00\" TO \"2027-03-01 10:01:00\"}";
-    let expected = format!("+({minute}) +DueDate:>=\"2027-03-01 10:00:00\" {SCOPE}");
+    let expected = format!(
+        "+((+{minute} -TypeIs:ContentLink)) +(+DueDate:>=\"2027-03-01 10:00:00\" -TypeIs:ContentLink) {SCOPE}"
+    );
     assert_eq!(stand_in.asked().await[0].query(), expected);
 }
 
@@ -82,11 +92,13 @@ async fn dates_within_the_boundary_minute_are_compared_one_by_one() {
 async fn an_unset_date_is_before_nothing() {
     let stand_in = StandIn::start().await;
     stand_in.on(QUERY, list(1, [task(9, json!({}))])).await;
-    let conditions = vec![condition("DueDate", Op::Lt, date("2027-03-01T00:00:00Z"))];
+    let conditions = vec![condition("DueDate", Comparison::Lt, date("2027-03-01T00:00:00Z"))];
     stand_in.cms.search(&Query { conditions, ..base() }, &first(1)).await.unwrap();
     let [asked] = &stand_in.asked().await[..] else { panic!("more than one request") };
     assert!(
-        asked.query().starts_with("+DueDate:{\"0001-01-01 00:00:00\" TO \"2027-03-01 00:00:00\"}")
+        asked
+            .query()
+            .starts_with("+(+DueDate:{\"0001-01-01 00:00:00\" TO \"2027-03-01 00:00:00\"}")
     );
 }
 
@@ -98,7 +110,7 @@ async fn a_wildcard_in_a_value_matches_only_itself() {
         .await;
     stand_in.once(QUERY, list(2, [1, 2].map(|id| json!({"Id": id})))).await;
     stand_in.once(QUERY, list(1, [task(2, json!({}))])).await;
-    let conditions = vec![condition("Code", Op::Eq, Value::text("a*b"))];
+    let conditions = vec![condition("Code", Comparison::Eq, Value::text("a*b"))];
     let page = stand_in.cms.search(&Query { conditions, ..base() }, &first(5)).await.unwrap();
     assert_eq!((ids(&page), page.total), (vec![2], 1));
     assert!(stand_in.asked().await[2].query().starts_with("+Id:(2) "));
@@ -128,9 +140,9 @@ async fn a_search_that_cannot_be_right_is_refused() {
         ("DueDate", date("2027-03-01T10:00:20Z"), Unsupported),
         ("Password", Value::text("a"), Unsupported),
         ("Code) OR (Name", Value::text("a"), Unsupported),
-        ("Code", Value::text("a".repeat(3000)), TooLarge),
+        ("Code", Value::text("a".repeat(8000)), TooLarge),
     ] {
-        let query = Query { conditions: vec![condition(field, Op::Eq, value)], ..base() };
+        let query = Query { conditions: vec![condition(field, Comparison::Eq, value)], ..base() };
         assert_eq!(kind(cms.search(&query, &first(1)).await), expected, "{field}");
     }
     for (field, expected) in [("RemainingDays", Unsupported), ("Unknown", Invalid)] {
@@ -175,7 +187,7 @@ async fn a_raw_query_keeps_its_meaning_and_its_keywords() {
     stand_in.cms.search(&Query { raw: Some(raw.to_owned()), ..base() }, &first(1)).await.unwrap();
     let asked = &stand_in.asked().await[0];
     let own = "+( - Code: \"a b\" AND Index: [ 1 TO 2.5 } DueDate: >= @@Today-1days@@ )";
-    assert_eq!(asked.query(), format!("{own} {SCOPE} .LIFESPAN:ON"));
+    assert_eq!(asked.query(), format!("{own} {SCOPE} -TypeIs:ContentLink .LIFESPAN:ON"));
     assert_eq!(asked.option("$orderby"), "Index desc,Id");
 }
 
@@ -188,15 +200,17 @@ async fn whatever_a_raw_query_holds_it_stays_within_its_brackets() {
         let _ =
             stand_in.cms.search(&Query { raw: Some(dice.raw_query()), ..base() }, &first(1)).await;
     }
-    let values = Regex::new(r#""(\\.| )*"|@@CurrentUser@@"#).unwrap();
+    let values = Regex::new(r#""(\\[^\w ](\\\w)?|\\_|[\w -])*"|@@CurrentUser@@"#).unwrap();
     let harmless = Regex::new(r"^([0-9]\.[0-9]|[\w ():+\-!^~<>=\[\]{}&|])*$").unwrap();
     let all = stand_in.asked().await;
     assert!(all.len() > 500, "{}", all.len());
     for asked in all {
         let query = asked.option("query");
+        assert!(!query.contains(".TOP") && !query.contains(".ALL"), "{query}");
         let syntax = values.replace_all(&query, "v");
         let scope = SCOPE.replace("\"/Root/Content\"", "v").replace("\"\"", "v");
-        let own = syntax.strip_suffix(&scope).expect(&query);
+        let own =
+            syntax.trim_end_matches(" -TypeIs:ContentLink").strip_suffix(&scope).expect(&query);
         assert!(harmless.is_match(own) && !own.contains("{{") && !own.contains("}}"), "{query}");
         let depths: Vec<i32> = (own.chars().filter(|character| "()".contains(*character)))
             .scan(0, |depth, bracket| {

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use cms_client::{
-    Condition, ErrorKind, FieldKind, Fields, Id, Item, Link, Listing, Op, Page, Paging, Position,
-    Query, RepoPath, Result, Select, Sort, Value, sensenet::Settings,
+    Comparison, Condition, ErrorKind, FieldKind, Fields, Id, Item, Link, Listing, Page, Paging,
+    Position, Query, RepoPath, Result, Select, Sort, Value, sensenet::Settings,
 };
+
+pub use crate::common::*;
 
 pub fn settings(url: &str) -> Settings {
     Settings {
@@ -46,7 +48,7 @@ pub fn links(ids: &[Id]) -> Value {
     Value::links(ids.iter().copied().map(link).collect())
 }
 
-pub fn condition(field: &str, op: Op, value: Value) -> Condition {
+pub fn condition(field: &str, op: Comparison, value: Value) -> Condition {
     let kind = match value {
         Value::Integer(_) => FieldKind::Integer,
         Value::Number(_) => FieldKind::Number,

@@ -222,3 +222,30 @@ async fn https_trusts_a_private_ca_only_when_it_is_given() {
     assert!(error.kind == Unavailable && error.detail.contains("ca_file"), "{error}");
     assert_eq!(kind(Server::new(trusting(b"no certificate"))), Invalid);
 }
+
+#[tokio::test]
+async fn the_connection_of_a_write_stays_open_after_its_time_out() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let cms = connect(Settings { timeout: Duration::from_millis(500), ..settings(&url) });
+    let (outcome, accepted) = tokio::join!(cms.destroy(9), listener.accept());
+    assert_eq!(kind(outcome), OutcomeUnknown);
+    let (mut connection, mut request) = (accepted.unwrap().0, Vec::new());
+    let hung_up =
+        tokio::time::timeout(Duration::from_secs(1), connection.read_to_end(&mut request));
+    assert!(hung_up.await.is_err());
+    assert!(request.starts_with(b"POST /odata.svc/content(9)/Delete"));
+}
+
+#[tokio::test]
+async fn the_clock_is_sensenets_and_never_ahead_of_it() {
+    let server = MockServer::start().await;
+    let user = one(json!({"Id": 1, "Path": "/Root/IMS/a"}));
+    let reply = user.insert_header("date", "Wed, 01 Jan 2020 10:00:00 GMT");
+    Mock::given(matchers::any()).respond_with(reply).mount(&server).await;
+    let (cms, started) = (connect(settings(&server.uri())), std::time::Instant::now());
+    cms.about().await.unwrap();
+    let dated: jiff::Timestamp = "2020-01-01T10:00:00Z".parse().unwrap();
+    let clock = cms.clock();
+    assert!(dated - Duration::from_secs(1) < clock && clock < dated + started.elapsed());
+}

@@ -40,9 +40,9 @@ async fn fields_are_inherited_overridden_and_told_apart_by_class() {
 
 #[tokio::test]
 async fn a_folder_follows_its_parent_and_a_list_takes_the_types_that_the_user_sees() {
-    let cms = StandIn::start().await.cms;
-    assert_eq!(cms.default_child_types("Folder").await, Ok(None));
-    assert_eq!(cms.default_child_types("TaskList").await, Ok(Some(vec!["Task".to_owned()])));
+    let schema = StandIn::start().await.cms.schema().await.unwrap();
+    assert_eq!(schema.get_or_base("Folder").child_types, None);
+    assert_eq!(schema.get_or_base("TaskList").child_types, Some(vec!["Task".to_owned()]));
 }
 
 #[tokio::test]

@@ -22,7 +22,7 @@ async fn an_update_is_one_patch_of_the_named_fields_in_the_forms_that_sensenet_s
     ]);
     let cleared = set.keys().map(|name| (name.clone(), Value::Unset)).collect();
     for changes in [set, cleared] {
-        let saved = stand_in.cms.update(&item, &changes, None).await.unwrap();
+        let saved = stand_in.cms.update(&item, &edit(&changes, None)).await.unwrap();
         assert_eq!(saved.field("Code").as_text(), "stored");
     }
     let [set, cleared] = &stand_in.asked().await[..] else { panic!("not one request each") };
@@ -66,8 +66,10 @@ async fn what_sensenet_would_ignore_or_alter_is_not_sent() {
         ("Code", Value::text("2027-03-01T10:00:00+01:00")),
         ("Code", Value::text("/Date(0)/")),
         ("DisplayName", Value::text("$5, or less")),
+        ("DisplayName", Value::text("🙂".repeat(226))),
     ] {
-        let error = stand_in.cms.update(&item, &fields([change.clone()]), None).await.unwrap_err();
+        let error =
+            stand_in.cms.update(&item, &edit(&fields([change.clone()]), None)).await.unwrap_err();
         assert!(error.kind == Invalid && error.detail.contains(change.0), "{change:?}: {error}");
     }
     assert!(stand_in.asked().await.is_empty());
@@ -99,7 +101,7 @@ async fn a_rename_onto_a_name_in_use_is_not_sent() {
         let item = stand_in.item(task(9, json!({}))).await;
         let probe = "POST /Root/Content('t8')/GetCurrentUser";
         stand_in.on(probe, in_use).await;
-        let renamed = stand_in.cms.update(&item, &Fields::new(), Some("t8".into())).await;
+        let renamed = stand_in.cms.update(&item, &edit(&Fields::new(), Some("t8".into()))).await;
         assert_eq!(kind(renamed), Conflict);
         assert_eq!(stand_in.lines().await, [probe]);
     }
@@ -137,22 +139,19 @@ async fn once_a_write_is_taken_no_error_says_that_it_was_not() {
     stand_in.once(PATCH, one(task(9, json!({"Sponsor": {"__deferred": {}}})))).await;
     stand_in.once(PATCH, one(task(9, json!({"Version": null})))).await;
     for expected in [OutcomeUnknown, Failed, Failed] {
-        assert_eq!(kind(stand_in.cms.update(&item, &Fields::new(), None).await), expected);
+        assert_eq!(kind(stand_in.cms.update(&item, &edit(&Fields::new(), None)).await), expected);
     }
 }
 
 #[tokio::test]
-async fn moves_and_copies_go_by_batch_whose_failures_come_with_a_200() {
+async fn a_move_goes_by_batch_whose_failures_come_with_a_200() {
     let (stand_in, target) = (StandIn::start().await, path("/Root/Content/f"));
     let clash = envelope("NotSpecified", "SenseNet.Data.NodeAlreadyExistsException", "");
     stand_in.on("POST /('Root')/MoveBatch", one(json!({"results": [], "errors": [clash]}))).await;
-    stand_in
-        .on("POST /('Root')/CopyBatch", one(json!({"results": [{"Id": 12}], "errors": []})))
-        .await;
+
     let error = stand_in.cms.move_to(9, &target).await.unwrap_err();
     assert!(error.kind == Conflict && !error.detail.contains("internal"), "{error}");
-    assert_eq!(stand_in.cms.copy_to(9, &target).await, Ok(12));
-    assert_eq!(stand_in.asked().await[1].json(), json!({"targetPath": target, "paths": [9]}));
+    assert_eq!(stand_in.asked().await[0].json(), json!({"targetPath": target, "paths": [9]}));
 }
 
 #[tokio::test]
@@ -175,4 +174,41 @@ async fn a_target_that_only_the_index_knows_is_hidden_unless_it_was_destroyed() 
     let gone = refusal(404, "ResourceNotFound", "ContentNotFoundException", "");
     stand_in.on("POST /content(5000)/GetCurrentUser", gone).await;
     assert_eq!(stand_in.cms.hides_targets(&item, "AssignedTo", None).await, Ok(false));
+}
+
+#[tokio::test]
+async fn the_refusals_of_sql_server_are_given_their_causes() {
+    let stand_in = StandIn::start().await;
+    let referred =
+        refusal(400, "RequestError", "ApplicationException", "You cannot delete this content");
+    stand_in.on("POST /content(9)/Delete", referred).await;
+    let nested = envelope("NotSpecified", "SenseNet.DataException", "Node cannot be moved.");
+    stand_in.on("POST /('Root')/MoveBatch", one(json!({"results": [], "errors": [nested]}))).await;
+    assert!(stand_in.cms.destroy(9).await.unwrap_err().detail.contains("disable such a user"));
+    let moved = stand_in.cms.move_to(9, &path("/Root/Content")).await;
+    assert!(moved.unwrap_err().detail.contains("inside another such list"));
+}
+
+#[tokio::test]
+async fn the_editors_copy_of_a_rich_text_is_read_and_written_with_it() {
+    let stand_in = StandIn::start().await;
+    let both = json!({"text": "<p>a</p>", "editor": "own"});
+    let stored = task(9, json!({"Description": both.to_string()}));
+    let item = stand_in.item(stored.clone()).await;
+    stand_in.on(PATCH, one(stored)).await;
+    let undo = edit(
+        &fields([
+            ("Description", item.field("Description").clone()),
+            ("DisplayName", Value::text("t9")),
+        ]),
+        None,
+    );
+    stand_in
+        .cms
+        .update(&item, &cms_client::Edit { native: item.native.clone(), ..undo })
+        .await
+        .unwrap();
+    let asked = &stand_in.asked().await[0];
+    assert_eq!(asked.json(), json!({"Description": both, "DisplayName": null}));
+    assert_eq!(asked.option("richtexteditor"), "all");
 }

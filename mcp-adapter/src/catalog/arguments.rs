@@ -10,7 +10,7 @@ use cms_client::suggestion;
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
-use crate::{Code, Problem, Result, ValueLimit, all_tools};
+use crate::{Problem, Result, ValueLimit};
 
 /// What n8n sends beside `toolCallId`.
 const N8N_EXTRAS: [&str; 5] = ["toolCallId", "sessionId", "chatInput", "action", "tool"];
@@ -73,12 +73,11 @@ fn read_object(
         } else if value.as_str() == Some("") && !is_content {
             *value = Value::Null;
         } else if !value.is_null() {
-            let place = Place { name, shown: &format_args!("{prefix}{name}") };
+            let place = Argument { name, shown: &format_args!("{prefix}{name}") };
             *value = read_value(value.take(), property, place, limit)?;
         }
     }
     sent.retain(|_, value| !value.is_null());
-    count_step(&sent, limit)?;
     let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
     match required.filter_map(Value::as_str).find(|name| !sent.contains_key(*name)) {
         Some(name) => {
@@ -90,27 +89,14 @@ fn read_object(
     }
 }
 
-/// A batch reads each step's arguments later, and keeps them all. What they decode to therefore
-/// counts against the batch's own limit. Their other faults are the step's.
-fn count_step(sent: &JsonObject, limit: &mut ValueLimit) -> Result<()> {
-    let (Some(name), Some(arguments)) = (sent.get("tool"), sent.get("arguments")) else {
-        return Ok(());
-    };
-    let tool = all_tools().iter().find(|tool| name == tool.name() && !tool.takes("steps"));
-    match tool.map(|tool| read(arguments.clone(), &tool.definition.input_schema, limit)) {
-        Some(Err(problem)) if problem.code == Code::TooLarge => Err(problem),
-        _ => Ok(()),
-    }
-}
-
 /// An argument, and how a message points to it or to one of its entries.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Argument<'a> {
     name: &'a str,
     shown: &'a dyn fmt::Display,
 }
 
-impl fmt::Display for Place<'_> {
+impl fmt::Display for Argument<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.shown.fmt(formatter)
     }
@@ -119,7 +105,7 @@ impl fmt::Display for Place<'_> {
 fn read_value(
     sent: Value,
     schema: &JsonObject,
-    place: Place,
+    place: Argument,
     limit: &mut ValueLimit,
 ) -> Result<Value> {
     match schema.get("type").and_then(Value::as_str) {
@@ -142,7 +128,7 @@ fn read_value(
     }
 }
 
-fn read_string(sent: Value, schema: &JsonObject, place: Place) -> Result<String> {
+fn read_string(sent: Value, schema: &JsonObject, place: Argument) -> Result<String> {
     let is_id_or_version = || ID_OR_PATH.contains(&place.name) || schema.contains_key("pattern");
     let text = match sent {
         Value::String(text) => text,
@@ -178,7 +164,7 @@ fn read_string(sent: Value, schema: &JsonObject, place: Place) -> Result<String>
     })
 }
 
-fn read_integer(sent: &Value, schema: &JsonObject, place: Place) -> Result<i64> {
+fn read_integer(sent: &Value, schema: &JsonObject, place: Argument) -> Result<i64> {
     let number = sent.as_number().and_then(whole);
     let number = number.ok_or_else(|| mismatch(place, "a whole number", sent))?;
     match (bound(schema, "minimum"), bound(schema, "maximum")) {
@@ -191,7 +177,7 @@ fn read_integer(sent: &Value, schema: &JsonObject, place: Place) -> Result<i64> 
 fn read_array(
     sent: Value,
     schema: &JsonObject,
-    place: Place,
+    place: Argument,
     limit: &mut ValueLimit,
 ) -> Result<Vec<Value>> {
     let Some(Value::Object(item)) = schema.get("items") else { return Ok(Vec::new()) };
@@ -219,7 +205,12 @@ fn read_array(
         return Err(invalid(format!("{place} needs at least {least} entry.")));
     }
     let read = |(index, sent)| {
-        read_value(sent, item, Place { shown: &format_args!("{place}[{index}]"), ..place }, limit)
+        read_value(
+            sent,
+            item,
+            Argument { shown: &format_args!("{place}[{index}]"), ..place },
+            limit,
+        )
     };
     items.into_iter().enumerate().map(read).collect()
 }

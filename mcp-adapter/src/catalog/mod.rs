@@ -1,48 +1,18 @@
-//! Which tools there are, and who is offered which.
+//! What a tool is, and who is offered which.
 
 mod arguments;
-#[cfg(test)]
-mod rules;
+mod features;
 mod schemas;
 
-use std::{
-    fmt,
-    sync::{Arc, LazyLock},
-};
+use std::sync::Arc;
 
-use cms_client::suggestion;
-use rmcp::{
-    handler::server::tool::{DynCallToolHandler, ToolRouter},
-    model::JsonObject,
-};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use cms_client::{Feature, suggestion};
+use rmcp::model::JsonObject;
 use serde_json::Value;
 
-use crate::{Options, Problem, Result, Role, ValueLimit, call::Call, tools};
+use crate::{Options, Problem, Result, Role, Toolset, ValueLimit};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Toolset {
-    Content,
-    Versions,
-    Changes,
-    Users,
-    Docs,
-    Packs,
-}
-
-impl Toolset {
-    pub const DEFAULT: [Self; 5] =
-        [Self::Content, Self::Versions, Self::Changes, Self::Users, Self::Docs];
-}
-
-impl fmt::Display for Toolset {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
+#[derive(Clone)]
 pub struct Tool {
     pub toolset: Toolset,
     /// The least role that is offered the tool.
@@ -51,10 +21,45 @@ pub struct Tool {
     pub definition: rmcp::model::Tool,
     /// The result's schema with its named types still under `$defs`, for generators that share them.
     pub named_output_schema: Arc<JsonObject>,
-    pub(crate) run: Arc<DynCallToolHandler<Call>>,
+    /// What the CMS must be able to do for it.
+    needs: Option<Feature>,
+    /// It also has the arguments that are not offered, so that the CMS can say why it lacks them.
+    arguments: Arc<JsonObject>,
+    /// For a batch, the tools that its steps can name.
+    steps: Arc<[Tool]>,
 }
 
 impl Tool {
+    /// `definition` is what `#[tool]` derived.
+    pub(crate) fn new(
+        mut definition: rmcp::model::Tool,
+        toolset: Toolset,
+        role: Role,
+        needs: Option<Feature>,
+    ) -> Self {
+        let named_output_schema = definition.output_schema.take().unwrap_or_default();
+        definition.output_schema = Some(Arc::new(schemas::for_output(&named_output_schema)));
+        definition.description = definition.description.map(|text| text.replace('\n', " ").into());
+        // Each tool works on the one repository.
+        definition.annotations.get_or_insert_default().open_world_hint = Some(false);
+        let (arguments, steps) =
+            (Arc::new(schemas::for_input(&definition.input_schema)), Arc::default());
+        Self { toolset, role, definition, named_output_schema, needs, arguments, steps }
+    }
+
+    /// `tools` as a CMS with these features has them.
+    pub(crate) fn for_cms(tools: &[Self], features: &[Feature]) -> Vec<Self> {
+        let steps: Arc<[Self]> = tools.iter().filter(|tool| tool.is_step()).cloned().collect();
+        let mut tools = tools.to_vec();
+        for tool in &mut tools {
+            tool.definition.input_schema = Arc::new(features::offered(&tool.arguments, features));
+            if tool.takes("steps") {
+                tool.steps = Arc::clone(&steps);
+            }
+        }
+        tools
+    }
+
     pub fn name(&self) -> &str {
         &self.definition.name
     }
@@ -68,49 +73,50 @@ impl Tool {
     }
 
     pub fn takes(&self, argument: &str) -> bool {
-        self.definition.input_schema["properties"].get(argument).is_some()
+        self.arguments["properties"].get(argument).is_some()
     }
 
-    pub fn is_offered(&self, role: Role, options: &Options) -> bool {
+    /// Whether it is one write, which can also be a step of a batch.
+    pub fn is_step(&self) -> bool {
+        self.takes("dryRun") && self.named_output_schema["properties"].get("item").is_some()
+    }
+
+    pub(crate) fn is_offered(&self, role: Role, options: &Options) -> bool {
         options.toolsets.contains(&self.toolset)
+            && self.needs.is_none_or(|feature| options.features.contains(&feature))
             && role >= self.role
             && (self.is_read_only() || !options.read_only)
     }
 
     /// What a client sent, as the tool's schema wants it.
     pub fn read_arguments(&self, sent: Value) -> Result<JsonObject> {
-        arguments::read(sent, &self.definition.input_schema, &mut ValueLimit::default())
+        self.read_within(sent, &mut ValueLimit::default())
+    }
+
+    fn read_within(&self, sent: Value, limit: &mut ValueLimit) -> Result<JsonObject> {
+        let read = arguments::read(sent, &self.arguments, limit)?;
+        // A batch reads each step's arguments later, and keeps them all. What they decode to
+        // therefore counts against the batch's own limit. Their other faults are the step's.
+        for step in read.get("steps").and_then(Value::as_array).into_iter().flatten() {
+            let tool = self.steps.iter().find(|tool| step["tool"] == tool.name());
+            match tool.map(|tool| tool.read_within(step["arguments"].clone(), limit)) {
+                Some(Err(problem)) if problem.code == crate::Code::TooLarge => return Err(problem),
+                _ => {}
+            }
+        }
+        Ok(read)
     }
 }
 
-/// Every tool that is built in, in a fixed order.
-pub fn all_tools() -> &'static [Tool] {
-    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-        let describe = |(toolset, role, router)| describe_all(toolset, role, router);
-        tools::routers().into_iter().flat_map(describe).collect()
-    });
-    &TOOLS
-}
-
-fn describe_all(toolset: Toolset, role: Role, router: ToolRouter<Call>) -> Vec<Tool> {
-    let describe = |route: rmcp::handler::server::tool::ToolRoute<Call>| {
-        let mut definition = route.attr;
-        let named_output_schema = definition.output_schema.take().unwrap_or_default();
-        definition.output_schema = Some(Arc::new(schemas::for_output(&named_output_schema)));
-        definition.input_schema = Arc::new(schemas::for_input(&definition.input_schema));
-        definition.description = definition.description.map(|text| text.replace('\n', " ").into());
-        // Each tool works on the one repository.
-        definition.annotations.get_or_insert_default().open_world_hint = Some(false);
-        Tool { toolset, role, definition, named_output_schema, run: route.call }
-    };
-    let mut tools: Vec<Tool> = router.map.into_values().map(describe).collect();
-    tools.sort_by_key(|tool| tool.name().to_lowercase());
-    tools
-}
-
-pub(crate) fn offered(name: &str, role: Role, options: &Options) -> Result<&'static Tool> {
-    let Some(tool) = all_tools().iter().find(|tool| tool.name() == name) else {
-        let offered = all_tools().iter().filter(|tool| tool.is_offered(role, options));
+/// The one of `tools` with this name, or why someone with this role cannot have it.
+pub(crate) fn offered<'a>(
+    tools: &'a [Tool],
+    name: &str,
+    role: Role,
+    options: &Options,
+) -> Result<&'a Tool> {
+    let Some(tool) = tools.iter().find(|tool| tool.name() == name) else {
+        let offered = tools.iter().filter(|tool| tool.is_offered(role, options));
         let hint = suggestion(name, offered.map(Tool::name));
         return Err(Problem::unknown_tool(format!("There is no tool {name:.100}. {hint}")));
     };
@@ -121,15 +127,13 @@ pub(crate) fn offered(name: &str, role: Role, options: &Options) -> Result<&'sta
             "{name} belongs to the toolset {}, which is off. Add it to the setting toolsets.",
             tool.toolset
         )))
+    } else if tool.needs.is_some_and(|feature| !options.features.contains(&feature)) {
+        Err(cms_client::Error::unsupported(format!("This CMS cannot do what {name} does.")).into())
     } else if options.read_only && !tool.is_read_only() {
         Err(Problem::forbidden(format!(
             "{name} writes, and the bridge is in read-only mode (the setting read_only)."
         )))
     } else {
-        Err(needs_role(name, tool.role, role))
+        role.require(tool.role, name).map(|()| tool)
     }
-}
-
-pub(crate) fn needs_role(what: &str, needed: Role, held: Role) -> Problem {
-    Problem::forbidden(format!("{what} needs the {needed} role, and yours is {held}."))
 }

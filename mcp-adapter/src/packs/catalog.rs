@@ -13,7 +13,7 @@ use super::{
     reference::{PackId, Reference, Wanted, parse_version},
     text,
 };
-use crate::{Caller, Code, Problem, Result, litter::is_hidden, problem::Found, scope::Scope};
+use crate::{Caller, Code, Found, Problem, Result, Scope, litter::is_hidden};
 
 pub const PARALLEL_READS: usize = 8;
 

@@ -5,21 +5,21 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Caller, Code, Problem, Result, call::fault};
+use crate::{Caller, Code, Problem, Result};
 
 /// The file or folder that an argument names, if this caller may name any.
-pub fn local_path(caller: &Caller, argument: &str, typed: &str) -> Result<PathBuf> {
+pub fn local_path(caller: &Caller, argument: &str, input: &str) -> Result<PathBuf> {
     if !caller.has_local_files() {
         return Err(Problem::forbidden(format!(
             "{argument} names something on the bridge's machine, which only stdio and the command \
              line may do. Use one of those, or do without {argument}."
         )));
     }
-    let typed = Path::new(typed.trim());
+    let input = Path::new(input.trim());
     // No shell stands between a model and this argument.
-    let path = match (typed.strip_prefix("~"), std::env::home_dir()) {
+    let path = match (input.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
-        _ => typed.to_owned(),
+        _ => input.to_owned(),
     };
     std::path::absolute(path).map_err(|error| {
         Problem::invalid_arguments(format!("{argument} is not a usable path: {error}."))
@@ -31,7 +31,7 @@ pub async fn blocking<T: Send + 'static>(
     caller: &Caller,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    caller.bridge.writes.spawn_blocking(work).await.map_err(|_| fault())?
+    caller.bridge.writes.spawn_blocking(work).await.map_err(|_| Problem::fault())?
 }
 
 pub trait At<T> {

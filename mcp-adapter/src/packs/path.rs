@@ -24,19 +24,19 @@ impl PackPath {
     }
 
     /// Reads a path as authors type it, on Windows too. The error says what to do.
-    pub fn parse(typed: &str) -> Result<Self, String> {
+    pub fn parse(input: &str) -> Result<Self, String> {
         let outside = || {
             format!(
-                "{typed:.200} lies outside the pack's folder. Move the file into the pack, and \
+                "{input:.200} lies outside the pack's folder. Move the file into the pack, and \
                  give its path from there."
             )
         };
-        let typed = typed.trim();
-        if typed.starts_with(['/', '\\', '~']) || typed.get(1..2) == Some(":") {
+        let input = input.trim();
+        if input.starts_with(['/', '\\', '~']) || input.get(1..2) == Some(":") {
             return Err(outside());
         }
         let mut names = Vec::new();
-        for name in typed.split(['/', '\\']) {
+        for name in input.split(['/', '\\']) {
             match name {
                 "" | "." => {}
                 ".." => drop(names.pop().ok_or_else(outside)?),
@@ -49,12 +49,12 @@ impl PackPath {
         for name in &names {
             if is_hidden(name) {
                 return Err(format!(
-                    "{typed:.200} is hidden by the dot of {name:.60}, and hidden files are never \
+                    "{input:.200} is hidden by the dot of {name:.60}, and hidden files are never \
                      published. Move or rename it."
                 ));
             }
             check_name(name)
-                .map_err(|error| format!("{typed:.200} cannot be stored in the CMS. {error}"))?;
+                .map_err(|error| format!("{input:.200} cannot be stored in the CMS. {error}"))?;
         }
         Ok(Self(names.join("/")))
     }
@@ -94,15 +94,15 @@ mod tests {
 
     #[test]
     fn typed_paths_are_tidied() {
-        for typed in ["./a/é.md", ".\\a\\é.md", "a//é.md ", "b/../a/é.md"] {
-            assert_eq!(PackPath::parse(typed).unwrap().as_str(), "a/é.md", "{typed}");
+        for input in ["./a/é.md", ".\\a\\é.md", "a//é.md ", "b/../a/é.md"] {
+            assert_eq!(PackPath::parse(input).unwrap().as_str(), "a/é.md", "{input}");
         }
     }
 
     #[test]
     fn a_path_cannot_lead_out() {
-        for typed in ["../a", "a/../../b", "/a", "..\\a", "C:\\a", "\\\\host\\a", "~/a"] {
-            assert!(PackPath::parse(typed).unwrap_err().contains("outside"), "{typed}");
+        for input in ["../a", "a/../../b", "/a", "..\\a", "C:\\a", "\\\\host\\a", "~/a"] {
+            assert!(PackPath::parse(input).unwrap_err().contains("outside"), "{input}");
         }
     }
 }

@@ -51,10 +51,10 @@ impl fmt::Display for PackId {
 impl FromStr for PackId {
     type Err = Problem;
 
-    fn from_str(typed: &str) -> Result<Self> {
-        let (publisher, name) = typed.split_once('/').ok_or_else(|| {
+    fn from_str(input: &str) -> Result<Self> {
+        let (publisher, name) = input.split_once('/').ok_or_else(|| {
             Problem::invalid_arguments(format!(
-                "\"{typed:.80}\" does not name a pack. Write publisher/name or \
+                "\"{input:.80}\" does not name a pack. Write publisher/name or \
                  publisher/name@1.2.0, as search_packs shows it."
             ))
         })?;
@@ -93,9 +93,9 @@ pub struct Reference {
 impl FromStr for Reference {
     type Err = Problem;
 
-    fn from_str(typed: &str) -> Result<Self> {
-        let (id, version) = match typed.trim().split_once('@') {
-            None => (typed.trim(), Wanted::Any),
+    fn from_str(input: &str) -> Result<Self> {
+        let (id, version) = match input.trim().split_once('@') {
+            None => (input.trim(), Wanted::Any),
             Some((id, version)) if version.eq_ignore_ascii_case("latest") => (id, Wanted::Latest),
             Some((id, version)) => (id, Wanted::Exactly(parse_version(version)?)),
         };
@@ -104,15 +104,15 @@ impl FromStr for Reference {
 }
 
 /// A semantic version, whose last numbers may be left out: `1.10` is 1.10.0.
-pub fn parse_version(typed: &str) -> Result<Version> {
-    let bare = typed.trim().trim_start_matches(['v', 'V']);
+pub fn parse_version(input: &str) -> Result<Version> {
+    let bare = input.trim().trim_start_matches(['v', 'V']);
     let (numbers, rest) = bare.split_at(bare.find('-').unwrap_or(bare.len()));
     let zeros = ".0".repeat(2_usize.saturating_sub(numbers.matches('.').count()));
     // The version names a folder in the CMS, where a name cannot hold the + of build metadata.
     let version = Version::parse(&format!("{numbers}{zeros}{rest}")).ok();
     version.filter(|version| version.build.is_empty()).ok_or_else(|| {
         Problem::invalid_arguments(format!(
-            "\"{typed:.60}\" is not a pack's version. Write one like 1.2.0 or 2.0.0-beta.1, with \
+            "\"{input:.60}\" is not a pack's version. Write one like 1.2.0 or 2.0.0-beta.1, with \
              no leading zeros and no + part."
         ))
     })
@@ -124,18 +124,18 @@ mod tests {
 
     #[test]
     fn short_versions_are_filled_with_zeros() {
-        for (typed, meant) in
+        for (input, meant) in
             [("1", "1.0.0"), ("1.10", "1.10.0"), ("v1.2.3", "1.2.3"), ("2.0-rc.1", "2.0.0-rc.1")]
         {
-            assert_eq!(parse_version(typed).unwrap().to_string(), meant);
+            assert_eq!(parse_version(input).unwrap().to_string(), meant);
         }
     }
 
     #[test]
     fn what_could_not_name_a_folder_is_refused() {
-        for typed in ["a", "a/", "../b", "a/b/c", "a/.b", "a/b@", "a/b@1.0.0+5", "a/b@1,0", "é/b"]
+        for input in ["a", "a/", "../b", "a/b/c", "a/.b", "a/b@", "a/b@1.0.0+5", "a/b@1,0", "é/b"]
         {
-            assert!(typed.parse::<Reference>().is_err(), "{typed}");
+            assert!(input.parse::<Reference>().is_err(), "{input}");
         }
     }
 }

@@ -11,7 +11,7 @@ const MOST_VALUES: usize = 100;
 const MOST_CHILDREN_READ: usize = 2000;
 
 pub async fn complete(caller: &Caller, request: &CompleteRequestParams) -> Result<CompletionInfo> {
-    let typed = request.argument.value.as_str();
+    let input = request.argument.value.as_str();
     let uri = match &request.r#ref {
         Reference::Resource(template) => template.uri.as_str(),
         _ => "",
@@ -28,17 +28,17 @@ pub async fn complete(caller: &Caller, request: &CompleteRequestParams) -> Resul
             caller.scope().schema().await?.types().map(|each| each.name.clone()).collect()
         }
         // In a URI, the path has no first slash.
-        _ if uri.starts_with(CONTENT) && !typed.starts_with('/') => {
-            paths(caller, typed).await?.iter().map(|path| path[1..].to_owned()).collect()
+        _ if uri.starts_with(CONTENT) && !input.starts_with('/') => {
+            paths(caller, input).await?.iter().map(|path| path[1..].to_owned()).collect()
         }
         name if uri.starts_with(CONTENT) || ["contentId", "parent", "under"].contains(&name) => {
-            paths(caller, typed).await?
+            paths(caller, input).await?
         }
         _ => Vec::new(),
     };
     let bare = |text: &str| text.trim_start_matches('/').to_lowercase();
     let mut values: Vec<String> =
-        candidates.into_iter().filter(|value| bare(value).starts_with(&bare(typed))).collect();
+        candidates.into_iter().filter(|value| bare(value).starts_with(&bare(input))).collect();
     values.sort();
     values.dedup();
     let total = values.len();
@@ -47,10 +47,10 @@ pub async fn complete(caller: &Caller, request: &CompleteRequestParams) -> Resul
         .map_err(Problem::internal_error)
 }
 
-/// The roots, and the children of the folder that `typed` has reached.
-async fn paths(caller: &Caller, typed: &str) -> Result<Vec<String>> {
+/// The roots, and the children of the folder that `input` has reached.
+async fn paths(caller: &Caller, input: &str) -> Result<Vec<String>> {
     let mut paths: Vec<String> = caller.roots().iter().map(ToString::to_string).collect();
-    let folder = typed.rsplit_once('/').and_then(|(folder, _)| folder.parse::<RepoPath>().ok());
+    let folder = input.rsplit_once('/').and_then(|(folder, _)| folder.parse::<RepoPath>().ok());
     let Some(folder) = folder.filter(|folder| caller.scope().contains(folder)) else {
         return Ok(paths);
     };

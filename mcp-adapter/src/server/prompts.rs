@@ -86,8 +86,8 @@ pub async fn get(caller: &Caller, name: &str, sent: &JsonObject) -> Result<GetPr
     let mut type_name = argument("type");
     let mut attached = Vec::new();
     let path_of = async |name: &str| match argument(name) {
-        Some(typed) => {
-            caller.scope().path_of(&typed.parse()?).await.map(|path| Some(path.to_string()))
+        Some(input) => {
+            caller.scope().path_of(&input.parse()?).await.map(|path| Some(path.to_string()))
         }
         None => Ok(None),
     };
@@ -113,8 +113,8 @@ pub async fn get(caller: &Caller, name: &str, sent: &JsonObject) -> Result<GetPr
             argument("topic").unwrap_or_else(|| "ask me.".to_owned())
         ),
         _ => {
-            let typed = argument("contentId").unwrap_or_default();
-            let item = caller.scope().get(&typed.parse()?, &Select::Nothing, None).await?;
+            let input = argument("contentId").unwrap_or_default();
+            let item = caller.scope().get(&input.parse()?, &Select::Nothing, None).await?;
             let json = caller.call("get_content", json!({"contentId": item.id})).await?.json;
             attached.push(
                 ResourceContents::text(json, resources::uri_of(&item.path))

@@ -16,7 +16,7 @@ pub struct GetContent {
     /// Only these fields.
     #[schemars(length(max = 100))]
     fields: Option<Vec<String>>,
-    #[schemars(pattern(VERSION_PATTERN))]
+    #[schemars(pattern(VERSION_PATTERN), extend("x-needs" = Feature::Versions))]
     version: Option<String>,
     /// Longer text moves to longFields. Default 20000.
     max_chars: Option<usize>,
@@ -45,11 +45,11 @@ impl Call {
     async fn get_content(
         &self,
         Parameters(arguments): Parameters<GetContent>,
-    ) -> Result<Json<Item>> {
+    ) -> Result<Json<Item>, Failure> {
         let (scope, locator) = (self.scope(), arguments.content_id.parse::<Locator>()?);
-        let typed = arguments.fields.as_deref();
-        let names = match typed {
-            Some(typed) => Box::pin(field_names(scope, typed)).await?,
+        let input = arguments.fields.as_deref();
+        let names = match input {
+            Some(input) => Box::pin(field_names(scope, input)).await?,
             None => Vec::new(),
         };
         let select = if names.is_empty() { Select::Form } else { Select::Named(names.clone()) };
@@ -59,7 +59,7 @@ impl Call {
         };
         let schema = scope.schema().await?;
         let content_type = schema.get_or_base(&item.type_name);
-        for name in typed.unwrap_or_default() {
+        for name in input.unwrap_or_default() {
             schema.field_of(&item.type_name, name.trim())?;
         }
         Ok(Json(Item::new(
@@ -75,7 +75,7 @@ impl Call {
     async fn get_details(
         &self,
         Parameters(ContentId { content_id }): Parameters<ContentId>,
-    ) -> Result<Json<Item>> {
+    ) -> Result<Json<Item>, Failure> {
         self.get_content(Parameters(GetContent { content_id, ..GetContent::default() })).await
     }
 
@@ -84,7 +84,7 @@ impl Call {
     async fn list_children(
         &self,
         Parameters(arguments): Parameters<ListChildren>,
-    ) -> Result<Json<Page>> {
+    ) -> Result<Json<Page>, Failure> {
         let scope = self.scope();
         let parent = arguments.content_id.as_deref().map(str::parse::<Locator>).transpose()?;
         let selection =

@@ -1,13 +1,11 @@
 //! Making an item.
 
+use change_engine::ops::NewItem;
 use cms_client::{Details, check_name};
 use serde_json::{Map, Value};
 
 use super::prelude::*;
-use crate::{
-    Code,
-    values::{changed_fields, new_fields},
-};
+use crate::Code;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -43,21 +41,22 @@ impl Call {
     async fn create_content(
         &self,
         Parameters(write): Parameters<Writing<CreateContent>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 }
 
 #[async_trait]
-impl Planner for CreateContent {
-    fn wants(&self) -> Vec<Want> {
-        vec![Want::Child { parent: self.parent.clone(), name: self.name.clone() }]
+impl Intent for CreateContent {
+    fn locks(&self) -> Vec<LockHint> {
+        vec![LockHint::Child { parent: self.parent.clone(), name: self.name.clone() }]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         check_name(&self.name)?;
         let parent = view.container(&self.parent).await?;
-        let content_type = view.scope().find_type(self.type_name.trim()).await?;
+        let content_type =
+            view.look_up(|schema| schema.find(self.type_name.trim()).cloned()).await?;
         if content_type.is_identity() {
             return Err(Problem::forbidden(
                 "Content tools never make a user or a group. Use create_user or create_group.",
@@ -74,14 +73,14 @@ impl Planner for CreateContent {
         }
         view.check_no_revision(&path, self.expected_revision.as_deref())?;
         view.check_can_add(&parent, &content_type.name).await?;
-        let fields = new_fields(view, &content_type, &self.fields).await?;
-        let mut subject =
-            view.planned_item(&parent, &self.name, &content_type.name, fields.clone()).await?;
-        subject.item.size = content_type.is_a("File").then_some(0);
-        Ok(view.making(
-            subject,
-            [Op::Create { path, type_name: content_type.name, fields, password: None }],
-        ))
+        let fields = view.new_fields(&content_type, &self.fields).await?;
+        let new = NewItem {
+            name: &self.name,
+            type_name: &content_type.name,
+            fields,
+            ..NewItem::default()
+        };
+        view.plan_create(&parent, new).await
     }
 }
 
@@ -91,7 +90,7 @@ impl CreateContent {
         view: &View,
         existing: Details,
         type_name: &str,
-    ) -> Result<Plan> {
+    ) -> Result<StepPlan> {
         let item = &existing.item;
         if !view.schema().await?.get_or_base(&item.type_name).is_a(type_name) {
             return Err(Problem::conflict(format!(
@@ -100,9 +99,9 @@ impl CreateContent {
             )));
         }
         if self.if_exists == IfExists::Skip {
-            return Ok(Plan::nothing(existing));
+            return Ok(StepPlan::nothing(existing));
         }
-        let fields = changed_fields(view, item, &self.fields, &[]).await?;
+        let fields = view.changed_fields(item, &self.fields, &[]).await?;
         view.plan_update(existing, fields, None).await
     }
 }

@@ -22,6 +22,8 @@ pub struct ServerInfo {
     cms_user: Reference,
     read_only: bool,
     toolsets: Vec<Toolset>,
+    /// What the CMS can do beyond reading and writing content and files.
+    capabilities: &'static [Feature],
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,13 +65,13 @@ struct DocTitle {
 impl Call {
     /// Check that the bridge is alive.
     #[tool(annotations(read_only_hint = true))]
-    async fn ping(&self) -> Result<Json<Pong>> {
+    async fn ping(&self) -> Result<Json<Pong>, Failure> {
         Ok(Json(Pong { alive: true }))
     }
 
     /// Show the version, the backend, and your role, roots and CMS user.
     #[tool(annotations(read_only_hint = true))]
-    async fn server_info(&self) -> Result<Json<ServerInfo>> {
+    async fn server_info(&self) -> Result<Json<ServerInfo>, Failure> {
         let (caller, about) = (&self.caller, self.scope().about().await?);
         Ok(Json(ServerInfo {
             version: env!("CARGO_PKG_VERSION"),
@@ -80,6 +82,7 @@ impl Call {
             cms_user: (&about.user).into(),
             read_only: caller.bridge.options.read_only,
             toolsets: caller.bridge.options.toolsets.clone(),
+            capabilities: caller.bridge.options.features,
         }))
     }
 
@@ -88,15 +91,18 @@ impl Call {
     async fn search_docs(
         &self,
         Parameters(arguments): Parameters<SearchDocs>,
-    ) -> Result<Json<DocHits>> {
+    ) -> Result<Json<DocHits>, Failure> {
         Ok(Json(DocHits { results: manual::search(&arguments.query) }))
     }
 
     /// Read a page of the manual, or with no page its table of contents.
     #[tool(annotations(read_only_hint = true))]
-    async fn get_doc(&self, Parameters(arguments): Parameters<GetDoc>) -> Result<Json<Doc>> {
-        if let Some(typed) = arguments.page {
-            let page = manual::page(&typed)?;
+    async fn get_doc(
+        &self,
+        Parameters(arguments): Parameters<GetDoc>,
+    ) -> Result<Json<Doc>, Failure> {
+        if let Some(input) = arguments.page {
+            let page = manual::page(&input)?;
             return Ok(Json(Doc {
                 page: Some(page.name),
                 title: page.title,

@@ -1,11 +1,10 @@
 //! Finding a literal string by reading the content itself, a bounded part of it in each call.
 
-use cms_client::{Id, Listing, Paging, Position, Query, Select, Value};
+use cms_client::{Id, Listing, Paging, Position, Query, Select, Value, field};
 use futures::TryStreamExt;
 use regex::{Regex, RegexBuilder};
 
 use super::{prelude::*, read_file::may_be_text};
-use crate::changes::BYTES_FIELD;
 
 const ITEMS_PER_REQUEST: u32 = 100;
 const ITEMS_PER_CALL: usize = 500;
@@ -53,7 +52,7 @@ struct Match {
 }
 
 /// The last item that is done, and the last field of the next one that was reported.
-type Place = (Option<Id>, Option<(Id, String)>);
+type ScanPosition = (Option<Id>, Option<(Id, String)>);
 
 #[tool_router(router = find_text_tools, vis = "pub(super)")]
 impl Call {
@@ -63,14 +62,15 @@ impl Call {
     async fn find_text(
         &self,
         Parameters(arguments): Parameters<FindText>,
-    ) -> Result<Json<Matches>> {
+    ) -> Result<Json<Matches>, Failure> {
         let FindText { find, under, type_name, ignore_case, page } = arguments;
-        let cursor = page.cursor::<Place>(("text", &find, &under, &type_name, ignore_case))?;
+        let cursor =
+            page.cursor::<ScanPosition>(("text", &find, &under, &type_name, ignore_case))?;
         let scope = self.scope();
         let mut query =
             Query { within: vec![scope.path_of(&under.parse()?).await?], ..Query::default() };
-        if let Some(typed) = type_name {
-            query.type_name = Some(scope.find_type(typed.trim()).await?.name);
+        if let Some(input) = type_name {
+            query.type_name = Some(scope.find_type(input.trim()).await?.name);
         }
         // A line end matches however it was saved.
         let pattern = regex::escape(&find.replace("\r\n", "\n")).replace('\n', "\r?\n");
@@ -98,9 +98,9 @@ impl Scan<'_> {
     async fn run(
         &mut self,
         query: &Query,
-        (mut done, reported): Place,
+        (mut done, reported): ScanPosition,
         limit: usize,
-    ) -> Result<Option<Place>> {
+    ) -> Result<Option<ScanPosition>> {
         loop {
             let position = done.map_or(Position::Start, Position::After);
             let listing = Listing {
@@ -157,7 +157,7 @@ impl Scan<'_> {
                     let bytes = download.bytes.try_collect::<Vec<_>>().await?.concat();
                     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
                     matches.extend(
-                        self.match_in(item, BYTES_FIELD, &text).filter(|_| !text.contains('\0')),
+                        self.match_in(item, field::BYTES, &text).filter(|_| !text.contains('\0')),
                     );
                 }
             }

@@ -1,16 +1,12 @@
 //! Making groups, and changing who is in them.
 
-use cms_client::{Link, Locator, check_name};
+use change_engine::ops::NewItem;
+use cms_client::{Link, Locator, RepoPath, check_name, kind};
 use secrecy::SecretString;
 use serde_json::{Map, Value};
 
 use super::prelude::*;
-use crate::{
-    scope::{IdentityKind, Scope},
-    values::new_fields,
-};
-
-const DEFAULT_PARENT: &str = "/Root/IMS/Public";
+use crate::IdentityKind;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct CreateGroup {
@@ -41,8 +37,8 @@ impl Call {
     async fn create_group(
         &self,
         Parameters(write): Parameters<Writing<CreateGroup>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 
     /// Add members to a group, or remove them. Others stay.
@@ -50,24 +46,28 @@ impl Call {
     async fn update_group(
         &self,
         Parameters(write): Parameters<Writing<UpdateGroup>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 }
 
 #[async_trait]
-impl Planner for CreateGroup {
-    fn wants(&self) -> Vec<Want> {
+impl Intent for CreateGroup {
+    fn locks(&self) -> Vec<LockHint> {
         vec![new_identity(self.parent.as_deref(), &self.name)]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
-        plan_identity(view, self.parent.as_deref(), "Group", &self.name, &Map::new(), None).await
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
+        plan_identity(view, self.parent.as_deref(), kind::GROUP, &self.name, &Map::new(), None)
+            .await
     }
 }
 
-pub fn new_identity(parent: Option<&str>, name: &str) -> Want {
-    Want::Child { parent: parent.unwrap_or(DEFAULT_PARENT).to_owned(), name: name.to_owned() }
+pub fn new_identity(parent: Option<&str>, name: &str) -> LockHint {
+    LockHint::Child {
+        parent: parent.map_or_else(|| RepoPath::default_domain().to_string(), String::from),
+        name: name.to_owned(),
+    }
 }
 
 /// Makes a user or a group, in the directory or within the roots.
@@ -78,10 +78,10 @@ pub async fn plan_identity(
     name: &str,
     fields: &Map<String, Value>,
     password: Option<SecretString>,
-) -> Result<Plan> {
+) -> Result<StepPlan> {
     check_name(name)?;
-    let parent = match parent.unwrap_or(DEFAULT_PARENT).parse()? {
-        Locator::Path(path) if !path.is_within(&Scope::directory()) => {
+    let parent = match parent.map_or(Ok(RepoPath::default_domain().into()), str::parse)? {
+        Locator::Path(path) if !path.is_within(&RepoPath::directory()) => {
             view.details(&path.into()).await?
         }
         place => match view.scope().in_directory().details(&place).await.found()? {
@@ -98,20 +98,18 @@ pub async fn plan_identity(
         })?;
     view.check_can_add(&parent, type_name).await?;
     view.check_free(&path).await?;
-    let fields = new_fields(view, &content_type, fields).await?;
-    let subject = view.planned_item(&parent, name, type_name, fields.clone()).await?;
-    Ok(view
-        .making(subject, [Op::Create { path, type_name: content_type.name, fields, password }])
-        .on_identity())
+    let fields = view.new_fields(&content_type, fields).await?;
+    let new = NewItem { name, type_name, fields, password, bytes: None };
+    Ok(view.plan_create(&parent, new).await?.on_identity())
 }
 
 #[async_trait]
-impl Planner for UpdateGroup {
-    fn wants(&self) -> Vec<Want> {
-        vec![Want::Identity(self.group.clone()), Want::Memberships]
+impl Intent for UpdateGroup {
+    fn locks(&self) -> Vec<LockHint> {
+        vec![LockHint::Identity(self.group.clone()), LockHint::Memberships]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         if self.add.is_empty() && self.remove.is_empty() {
             return Err(Problem::invalid_arguments(
                 "There is nothing to change. Give add or remove.",
@@ -119,22 +117,22 @@ impl Planner for UpdateGroup {
         }
         let group = view.identity_of_kind(&self.group, IdentityKind::GROUP).await?;
         view.check_revision(&group.item, self.expected_revision.as_deref())?;
-        let (mut add, mut remove) =
+        let (add, remove) =
             (identities(view, &self.add).await?, identities(view, &self.remove).await?);
         if add.iter().any(|member| remove.contains(member)) {
             return Err(Problem::invalid_arguments("The same member is in add and in remove."));
         }
-        let members = group.item.field("Members").as_links();
-        add.retain(|member| !members.contains(member));
-        remove.retain(|member| members.contains(member));
-        view.plan_members(group, add, remove).await
+        let mut plan = StepPlan::nothing(group).on_identity();
+        view.add_members(&mut plan, remove, false).await?;
+        view.add_members(&mut plan, add, true).await?;
+        Ok(plan)
     }
 }
 
-async fn identities(view: &View, typed: &[String]) -> Result<Vec<Link>> {
+async fn identities(view: &View, input: &[String]) -> Result<Vec<Link>> {
     let mut links = Vec::new();
-    for typed in typed {
-        let link = view.identity(typed).await?;
+    for input in input {
+        let link = view.identity(input).await?;
         if !links.contains(&link) {
             links.push(link);
         }

@@ -1,10 +1,9 @@
 //! Looking at changes, and undoing them.
 
+use change_engine::{ChangePage, ChangeQuery};
+
 use super::prelude::*;
-use crate::{
-    changes::{self, ChangePage, ChangeQuery},
-    shapes::BatchResult,
-};
+use crate::shapes::BatchResult;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -19,8 +18,9 @@ impl Call {
     async fn list_changes(
         &self,
         Parameters(query): Parameters<ChangeQuery>,
-    ) -> Result<Json<ChangePage>> {
-        changes::list_changes(&self.caller, query).await.map(Json)
+    ) -> Result<Json<ChangePage>, Failure> {
+        let may_use = |tool: &str| self.caller.tool(tool).map(drop);
+        Ok(Json(self.caller.actor.list_changes(query, &may_use).await?))
     }
 
     /// Put back the values that a change touched. Refused if any was changed since.
@@ -28,8 +28,9 @@ impl Call {
     async fn undo_change(
         &self,
         Parameters(write): Parameters<Writing<UndoChange>>,
-    ) -> Result<Json<BatchResult>> {
-        let batch = changes::undo_batch(self.caller.clone(), write.what.change_id);
-        self.change(write.options, batch).await.map(Json)
+    ) -> Result<Json<BatchResult>, Failure> {
+        let may_use = |tool: &str| self.caller.tool(tool).map(drop);
+        let batch = self.caller.actor.undo_batch(&write.what.change_id, &may_use);
+        Ok(Json(self.change(write.options, batch).await?))
     }
 }

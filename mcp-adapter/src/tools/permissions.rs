@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use cms_client::{Entry, PERMISSION_NAMES, Select, find_ignoring_case, suggestion};
+use change_engine::ops::{OwnAccess, in_order};
+use cms_client::{AccessEntry, PERMISSION_NAMES, Select, find_ignoring_case, suggestion};
 
-use super::{Target, browse::ContentId, prelude::*};
-use crate::{
-    changes::{OwnAccess, in_order},
-    shapes::Reference,
-};
+use super::{browse::ContentId, prelude::*, writing::Target};
+use crate::shapes::Reference;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Permissions {
@@ -27,8 +25,8 @@ pub struct PermissionEntry {
     local_only: bool,
 }
 
-impl From<&Entry> for PermissionEntry {
-    fn from(entry: &Entry) -> Self {
+impl From<&AccessEntry> for PermissionEntry {
+    fn from(entry: &AccessEntry) -> Self {
         Self {
             identity: (&entry.identity).into(),
             allow: in_order(&entry.allow),
@@ -68,7 +66,7 @@ impl Call {
     async fn get_permissions(
         &self,
         Parameters(arguments): Parameters<ContentId>,
-    ) -> Result<Json<Permissions>> {
+    ) -> Result<Json<Permissions>, Failure> {
         let item = self.scope().get(&arguments.content_id.parse()?, &Select::Nothing, None).await?;
         let found = self.scope().permissions(&item).await?;
         Ok(Json(Permissions {
@@ -83,18 +81,18 @@ impl Call {
     async fn set_permissions(
         &self,
         Parameters(write): Parameters<Writing<SetPermissions>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 }
 
 #[async_trait]
-impl Planner for SetPermissions {
-    fn wants(&self) -> Vec<Want> {
-        vec![Want::Item(self.target.content_id.clone())]
+impl Intent for SetPermissions {
+    fn locks(&self) -> Vec<LockHint> {
+        vec![LockHint::Item(self.target.content_id.clone())]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         let (allow, deny) = (names(&self.allow)?, names(&self.deny)?);
         let clears_all = self.clear.iter().any(|name| name.trim().eq_ignore_ascii_case("all"));
         let clear = if clears_all { PERMISSION_NAMES.into() } else { names(&self.clear)? };
@@ -117,7 +115,7 @@ impl Planner for SetPermissions {
         };
         if let Some(identity) = &self.identity {
             let mut entry =
-                wanted.entry(&Entry::empty(view.identity(identity).await?, self.local_only));
+                wanted.entry(&AccessEntry::empty(view.identity(identity).await?, self.local_only));
             clear.iter().for_each(|name| entry.clear(name));
             allow.iter().for_each(|name| entry.grant(name));
             deny.iter().for_each(|name| entry.forbid(name));
@@ -132,12 +130,12 @@ impl Planner for SetPermissions {
     }
 }
 
-fn names(typed: &[String]) -> Result<BTreeSet<&'static str>> {
-    let known = |typed: &String| {
-        find_ignoring_case(&PERMISSION_NAMES, |name| name, typed.trim()).copied().ok_or_else(|| {
-            let hint = suggestion(typed, PERMISSION_NAMES);
-            Problem::invalid_arguments(format!("There is no permission {typed:.60}. {hint}"))
+fn names(input: &[String]) -> Result<BTreeSet<&'static str>> {
+    let known = |input: &String| {
+        find_ignoring_case(&PERMISSION_NAMES, |name| name, input.trim()).copied().ok_or_else(|| {
+            let hint = suggestion(input, PERMISSION_NAMES);
+            Problem::invalid_arguments(format!("There is no permission {input:.60}. {hint}"))
         })
     };
-    typed.iter().map(known).collect()
+    input.iter().map(known).collect()
 }

@@ -1,11 +1,11 @@
 //! Reading a file or a long text, one window at a time.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use cms_client::{Download, FieldKind, Select, Version};
+use cms_client::{Download, FieldKind, Select, Version, field};
 use futures::TryStreamExt;
 
 use super::prelude::*;
-use crate::{Image, changes::BYTES_FIELD, shapes::DEFAULT_MAX_CHARS, values::as_text};
+use crate::{Image, shapes::DEFAULT_MAX_CHARS, values::as_text};
 
 const MOST_IMAGE_BYTES: u64 = 1 << 20;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -20,7 +20,7 @@ pub struct ReadFile {
     content_id: String,
     /// A text field to read in place of the file.
     field: Option<String>,
-    #[schemars(pattern(VERSION_PATTERN))]
+    #[schemars(pattern(VERSION_PATTERN), extend("x-needs" = Feature::Versions))]
     version: Option<String>,
     /// Bytes for a file, characters for a field.
     offset: Option<u64>,
@@ -50,16 +50,19 @@ pub struct Window {
 impl Call {
     /// Read a file, or a long text field, 20000 characters at a time. Follow nextOffset.
     #[tool(annotations(read_only_hint = true))]
-    async fn read_file(&self, Parameters(arguments): Parameters<ReadFile>) -> Result<Json<Window>> {
+    async fn read_file(
+        &self,
+        Parameters(arguments): Parameters<ReadFile>,
+    ) -> Result<Json<Window>, Failure> {
         let (scope, offset) = (self.scope(), arguments.offset.unwrap_or(0));
         let version = arguments.version.as_deref().map(str::parse::<Version>).transpose()?;
         let item = scope.get(&arguments.content_id.parse()?, &Select::Nothing, version).await?;
         let is_the_file =
-            |typed: &String| item.size.is_some() && typed.eq_ignore_ascii_case(BYTES_FIELD);
-        let field = match arguments.field.filter(|typed| !is_the_file(typed)) {
-            Some(typed) => {
+            |input: &String| item.size.is_some() && input.eq_ignore_ascii_case(field::BYTES);
+        let field = match arguments.field.filter(|input| !is_the_file(input)) {
+            Some(input) => {
                 let find =
-                    |schema: &cms_client::Schema| schema.field_of(&item.type_name, &typed).cloned();
+                    |schema: &cms_client::Schema| schema.field_of(&item.type_name, &input).cloned();
                 Some(scope.look_up(find).await?)
             }
             None => None,
@@ -79,7 +82,8 @@ impl Call {
                 return Err(Problem::invalid_arguments(format!(
                     "{} is not a text. Read it with get_content.",
                     field.name
-                )));
+                ))
+                .into());
             }
             field => {
                 let download =

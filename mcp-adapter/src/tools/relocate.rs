@@ -1,6 +1,6 @@
 //! Moving an item.
 
-use super::{Target, prelude::*};
+use super::{prelude::*, writing::Target};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct MoveContent {
@@ -17,20 +17,24 @@ impl Call {
     async fn move_content(
         &self,
         Parameters(write): Parameters<Writing<MoveContent>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 }
 
 #[async_trait]
-impl Planner for MoveContent {
-    fn wants(&self) -> Vec<Want> {
+impl Intent for MoveContent {
+    fn locks(&self) -> Vec<LockHint> {
         let item = self.item.content_id.clone();
-        vec![Want::Subtree(item.clone()), Want::Landing { item, target: self.target.clone() }]
+        vec![
+            LockHint::Subtree(item.clone()),
+            LockHint::MoveTarget { item, target: self.target.clone() },
+        ]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
-        let subject = self.item.content(view).await?;
-        view.plan_move(subject, &view.container(&self.target).await?).await
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
+        let (subject, target) =
+            futures::join!(self.item.content(view), view.container(&self.target));
+        view.plan_move(subject?, &target?).await
     }
 }

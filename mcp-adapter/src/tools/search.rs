@@ -1,26 +1,26 @@
 //! Searching the CMS's index.
 
 use cms_client::{
-    Condition, ContentType, FieldDef, FieldKind, Link, Locator, Query, RepoPath, State, Value,
-    Version, search_words,
+    Comparison, Condition, ContentType, FieldDef, FieldKind, Link, Locator, Query, RepoPath, State,
+    Value, Version, field, search_words,
 };
 
 use super::{
     prelude::*,
     selection::{ListArguments, definitions},
 };
-use crate::{scope::Scope, values};
+use crate::{Scope, values};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchContent {
     #[serde(flatten)]
-    filter: Filter,
+    filter: Criteria,
     #[serde(flatten)]
     list: ListArguments,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
-struct Filter {
+struct Criteria {
     /// Whole words, all of which must occur.
     #[schemars(length(max = 500))]
     text: Option<String>,
@@ -34,15 +34,15 @@ struct Filter {
     #[serde(rename = "where")]
     #[schemars(length(max = 20))]
     conditions: Option<Vec<Where>>,
-    /// Raw Content Query, on sensenet only.
-    #[schemars(length(max = 2000))]
+    /// Raw Content Query.
+    #[schemars(length(max = 2000), extend("x-needs" = Feature::Query))]
     query: Option<String>,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 struct Where {
     field: String,
-    op: cms_client::Op,
+    op: Comparison,
     #[schemars(length(max = 500))]
     value: String,
 }
@@ -55,10 +55,10 @@ impl Call {
     async fn search_content(
         &self,
         Parameters(arguments): Parameters<SearchContent>,
-    ) -> Result<Json<Page>> {
+    ) -> Result<Json<Page>, Failure> {
         let (scope, SearchContent { filter, list }) = (self.scope(), arguments);
         let of_type = match &filter.type_name {
-            Some(typed) => Some(scope.find_type(typed.trim()).await?),
+            Some(input) => Some(scope.find_type(input.trim()).await?),
             None => None,
         };
         let selection = list.resolve(scope, ("search", &filter), of_type.as_ref()).await?;
@@ -67,7 +67,8 @@ impl Call {
             return Err(Problem::invalid_arguments(
                 "text has only stop words and punctuation, which the index leaves out. Use other \
                  words, or find_text.",
-            ));
+            )
+            .into());
         }
         let mut conditions = Vec::new();
         for (index, sent) in filter.conditions.iter().flatten().enumerate() {
@@ -111,16 +112,16 @@ async fn condition(
     let fields = definitions(scope, of_type, &sent.field).await?;
     let FieldDef { name, kind, .. } = &fields[0];
     Condition::check(name, *kind, sent.op)?;
-    if name == "Version" {
+    if name == field::VERSION {
         return version_condition(sent);
     }
-    let typed = serde_json::Value::from(sent.value.as_str());
+    let input = serde_json::Value::from(sent.value.as_str());
     let value = if *kind == FieldKind::Reference {
-        Value::Links(vec![target(scope, values::locator(&typed, &fields[0])?).await?])
+        Value::Links(vec![target(scope, values::locator(&input, &fields[0])?).await?])
     } else {
         // Types can give one choice field different options.
-        let parsed = fields.iter().find_map(|field| values::parse(&typed, field).ok());
-        parsed.map_or_else(|| values::parse(&typed, &fields[0]), Ok)?
+        let parsed = fields.iter().find_map(|field| values::parse(&input, field).ok());
+        parsed.map_or_else(|| values::parse(&input, &fields[0]), Ok)?
     };
     if value == Value::Unset {
         return Err(Problem::unsupported(
@@ -132,16 +133,16 @@ async fn condition(
 
 /// An item shows 1.0 where the CMS has V1.0.A.
 fn version_condition(sent: &Where) -> Result<Condition> {
-    if sent.op != cms_client::Op::Eq {
+    if sent.op != Comparison::Eq {
         return Err(Problem::unsupported(
             "Version takes only eq. For drafts and the like, use state.",
         ));
     }
     let value = Value::text(format!("V{}.", sent.value.parse::<Version>()?));
     Ok(Condition {
-        field: "Version".to_owned(),
+        field: field::VERSION.to_owned(),
         kind: FieldKind::ShortText,
-        op: cms_client::Op::StartsWith,
+        op: Comparison::StartsWith,
         value,
     })
 }
@@ -150,7 +151,7 @@ async fn target(scope: &Scope, target: Locator) -> Result<Link> {
     if let Locator::Id(id) = target {
         return Ok(Link { id, path: None, is_identity: false });
     }
-    let found = scope.reference_target(&target).await?.map(|(link, _)| link);
+    let found = scope.reference_target(&target).await?.map(|found| found.link());
     found.ok_or_else(|| {
         Problem::invalid_arguments(format!("{target} is not an item that you can see."))
     })

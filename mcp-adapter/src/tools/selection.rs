@@ -4,7 +4,7 @@ use cms_client::{ContentType, FieldDef, FieldKind, Listing, Schema, Select, Sort
 
 use super::prelude::*;
 use crate::{
-    scope::Scope,
+    Scope,
     shapes::{Cursor, DEFAULT_MAX_CHARS},
 };
 
@@ -37,10 +37,10 @@ impl ListArguments {
         let cursor: Cursor = self.page.cursor((list, &self.sort))?;
         let names = field_names(scope, self.fields.as_deref().unwrap_or_default()).await?;
         let sort = match self.sort.as_deref().map(str::trim) {
-            Some(typed) => {
+            Some(input) => {
                 let field =
-                    &definitions(scope, of_type, typed.trim_start_matches(['-', '+'])).await?[0];
-                Some(Sort::new(&field.name, field.kind, typed.starts_with('-'))?)
+                    &definitions(scope, of_type, input.trim_start_matches(['-', '+'])).await?[0];
+                Some(Sort::new(&field.name, field.kind, input.starts_with('-'))?)
             }
             None => None,
         };
@@ -60,11 +60,11 @@ impl Selection {
 }
 
 /// The exact names of the fields that someone means.
-pub async fn field_names(scope: &Scope, typed: &[String]) -> Result<Vec<String>> {
+pub async fn field_names(scope: &Scope, input: &[String]) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    for typed in typed {
+    for input in input {
         let found = scope.look_up(|schema| {
-            Ok(schema.find_field(typed.trim())?.into_iter().cloned().collect::<Vec<_>>())
+            Ok(schema.find_field(input.trim())?.into_iter().cloned().collect::<Vec<_>>())
         });
         for field in found.await? {
             let advice = match field.kind {
@@ -89,24 +89,27 @@ pub async fn field_names(scope: &Scope, typed: &[String]) -> Result<Vec<String>>
 pub async fn definitions(
     scope: &Scope,
     of_type: Option<&ContentType>,
-    typed: &str,
+    input: &str,
 ) -> Result<Vec<FieldDef>> {
     // An item shows this field under another name.
-    let typed =
-        if typed.eq_ignore_ascii_case("modifiedAt") { "ModificationDate" } else { typed.trim() };
+    let input = if input.eq_ignore_ascii_case("modifiedAt") {
+        cms_client::field::MODIFIED_AT
+    } else {
+        input.trim()
+    };
     let found: Vec<FieldDef> = scope
         .look_up(|schema| match of_type {
             Some(base) => {
                 let kin = schema.types().filter(|each| each.is_a(&base.name));
                 let found: Vec<_> =
-                    kin.filter_map(|each| each.find_field(typed).ok().cloned()).collect();
+                    kin.filter_map(|each| each.find_field(input).ok().cloned()).collect();
                 if found.is_empty() {
-                    base.find_field(typed).map(|field| vec![field.clone()])
+                    base.find_field(input).map(|field| vec![field.clone()])
                 } else {
                     Ok(found)
                 }
             }
-            None => Ok(schema.find_field(typed)?.into_iter().cloned().collect()),
+            None => Ok(schema.find_field(input)?.into_iter().cloned().collect()),
         })
         .await?;
     let is_alike = |other: &FieldDef| {
@@ -116,7 +119,7 @@ pub async fn definitions(
     };
     if !found.iter().all(is_alike) {
         return Err(Problem::invalid_arguments(format!(
-            "{typed} is a different field in different types. Search with the argument type."
+            "{input} is a different field in different types. Search with the argument type."
         )));
     }
     Ok(found)

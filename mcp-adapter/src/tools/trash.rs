@@ -2,7 +2,7 @@
 
 use cms_client::{Id, Locator, Paging, RepoPath};
 
-use super::{Target, prelude::*};
+use super::{prelude::*, writing::Target};
 use crate::shapes::{Cursor, DEFAULT_MAX_CHARS};
 
 #[derive(Deserialize, JsonSchema)]
@@ -22,23 +22,26 @@ pub struct RestoreContent {
     target: Option<String>,
 }
 
-#[tool_router(router = trash_tools, vis = "pub(super)")]
+#[tool_router(router = delete_tools, vis = "pub(super)")]
 impl Call {
     /// Move an item, with all inside it, to the trash.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true))]
     async fn delete_content(
         &self,
         Parameters(write): Parameters<Writing<DeleteContent>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
+}
 
+#[tool_router(router = trash_tools, vis = "pub(super)")]
+impl Call {
     /// List deleted items, each with its originalPath.
     #[tool(annotations(read_only_hint = true))]
     async fn list_trash(
         &self,
         Parameters(arguments): Parameters<PageArguments>,
-    ) -> Result<Json<Page>> {
+    ) -> Result<Json<Page>, Failure> {
         let cursor: Cursor = arguments.cursor("trash")?;
         let page = self.scope().list_trash(None, cursor.paging()).await?;
         let schema = self.scope().schema().await?;
@@ -55,35 +58,36 @@ impl Call {
     async fn restore_content(
         &self,
         Parameters(write): Parameters<Writing<RestoreContent>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 }
 
 #[async_trait]
-impl Planner for DeleteContent {
-    fn wants(&self) -> Vec<Want> {
-        vec![Want::Subtree(self.target.content_id.clone())]
+impl Intent for DeleteContent {
+    fn locks(&self) -> Vec<LockHint> {
+        vec![LockHint::Subtree(self.target.content_id.clone())]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         if !self.permanent {
             return view.plan_trash(self.target.content(view).await?).await;
         }
         view.check_may_destroy(self.target.expected_revision.as_deref())?;
-        let subject = self.target.content(view).await?;
-        view.check_can_remove(&subject)?;
-        view.plan_destroy(subject).await
+        view.plan_destroy(self.target.content(view).await?).await
     }
 }
 
 #[async_trait]
-impl Planner for RestoreContent {
-    fn wants(&self) -> Vec<Want> {
-        vec![Want::Homecoming { item: self.item.content_id.clone(), target: self.target.clone() }]
+impl Intent for RestoreContent {
+    fn locks(&self) -> Vec<LockHint> {
+        vec![LockHint::RestoreTarget {
+            item: self.item.content_id.clone(),
+            target: self.target.clone(),
+        }]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         let id = match self.item.content_id.parse()? {
             Locator::Id(id) => id,
             Locator::Path(path) => deleted_from(view, &path).await?,
@@ -93,9 +97,10 @@ impl Planner for RestoreContent {
         let home = trashed.original_path.folder();
         let target = match &self.target {
             Some(target) => view.container(target).await?,
-            None => view.container(home.as_str()).await.found()?.ok_or_else(|| {
+            None => view.former_folder(&trashed).await?.ok_or_else(|| {
                 Problem::conflict(format!(
-                    "{home} no longer exists. Restore it first, or give a target."
+                    "The folder {home} that it was deleted from no longer exists there. Restore \
+                     that first, or give a target."
                 ))
             })?,
         };

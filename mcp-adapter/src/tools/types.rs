@@ -84,7 +84,7 @@ impl Call {
     async fn list_content_types(
         &self,
         Parameters(arguments): Parameters<ListContentTypes>,
-    ) -> Result<Json<ContentTypes>> {
+    ) -> Result<Json<ContentTypes>, Failure> {
         let scope = self.scope();
         let Some(parent) = &arguments.parent else {
             return Ok(Json(ContentTypes {
@@ -105,7 +105,7 @@ impl Call {
     async fn get_content_type(
         &self,
         Parameters(arguments): Parameters<GetContentType>,
-    ) -> Result<Json<ContentType>> {
+    ) -> Result<Json<ContentType>, Failure> {
         let mut found = self.scope().find_type(arguments.type_name.trim()).await?;
         found.fields.sort_by_key(|field| field.shown as u8);
         Ok(Json(ContentType {

@@ -3,8 +3,8 @@
 use cms_client::check_name;
 use serde_json::{Map, Value};
 
-use super::{Target, prelude::*};
-use crate::values::{FieldEdit, changed_fields};
+use super::{prelude::*, writing::Target};
+use crate::values::FieldEdit;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct UpdateContent {
@@ -29,19 +29,22 @@ impl Call {
     async fn update_content(
         &self,
         Parameters(write): Parameters<Writing<UpdateContent>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 }
 
 #[async_trait]
-impl Planner for UpdateContent {
-    fn wants(&self) -> Vec<Want> {
+impl Intent for UpdateContent {
+    fn locks(&self) -> Vec<LockHint> {
         let item = self.target.content_id.clone();
-        vec![if self.name.is_some() { Want::Subtree(item) } else { Want::Item(item) }]
+        match self.name.clone() {
+            Some(name) => vec![LockHint::Subtree(item.clone()), LockHint::Renamed { item, name }],
+            None => vec![LockHint::Item(item)],
+        }
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         if self.fields.is_empty() && self.edits.is_empty() && self.name.is_none() {
             return Err(Problem::invalid_arguments(
                 "There is nothing to change. Give fields, edits or name.",
@@ -50,7 +53,7 @@ impl Planner for UpdateContent {
         let subject = self.target.content(view).await?;
         let name = self.name.as_deref().filter(|name| *name != subject.item.name());
         name.map_or(Ok(()), check_name)?;
-        let fields = changed_fields(view, &subject.item, &self.fields, &self.edits).await?;
+        let fields = view.changed_fields(&subject.item, &self.fields, &self.edits).await?;
         view.plan_update(subject, fields, name).await
     }
 }

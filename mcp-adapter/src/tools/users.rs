@@ -1,6 +1,10 @@
 //! Finding, making and changing users.
 
-use cms_client::{Details, Listing, Select, check_name, clean_name};
+use cms_client::{
+    Listing, Select, check_name, clean_name,
+    field::{EMAIL, ENABLED, FULL_NAME, LOGIN_NAME},
+    kind,
+};
 use secrecy::SecretString;
 use serde_json::{Map, json};
 
@@ -10,12 +14,11 @@ use super::{
     prelude::*,
 };
 use crate::{
-    scope::IdentityKind,
+    IdentityKind,
     shapes::{Cursor, DEFAULT_MAX_CHARS, Reference},
-    values::changed_fields,
 };
 
-const LISTED_FIELDS: [&str; 4] = ["LoginName", "FullName", "Email", "Enabled"];
+const LISTED_FIELDS: [&str; 4] = [LOGIN_NAME, FULL_NAME, EMAIL, ENABLED];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct FindUsers {
@@ -83,12 +86,19 @@ pub struct UpdateUser {
 impl Call {
     /// Find users and groups, for a reference such as AssignedTo.
     #[tool(annotations(read_only_hint = true))]
-    async fn find_users(&self, Parameters(arguments): Parameters<FindUsers>) -> Result<Json<Page>> {
+    async fn find_users(
+        &self,
+        Parameters(arguments): Parameters<FindUsers>,
+    ) -> Result<Json<Page>, Failure> {
         let scope = self.scope();
         let cursor: Cursor = arguments.page.cursor(("users", &arguments.text, &arguments.group))?;
         let group = match &arguments.group {
-            Some(typed) => Some(
-                View::new(&self.caller).identity_of_kind(typed, IdentityKind::GROUP).await?.item.id,
+            Some(input) => Some(
+                View::new(&self.caller.actor, 1)
+                    .identity_of_kind(input, IdentityKind::GROUP)
+                    .await?
+                    .item
+                    .id,
             ),
             None => None,
         };
@@ -108,7 +118,10 @@ impl Call {
 impl Call {
     /// Show a user or a group, the groups that it is in, and what it is granted where.
     #[tool(annotations(read_only_hint = true))]
-    async fn get_user(&self, Parameters(arguments): Parameters<GetUser>) -> Result<Json<User>> {
+    async fn get_user(
+        &self,
+        Parameters(arguments): Parameters<GetUser>,
+    ) -> Result<Json<User>, Failure> {
         let scope = self.scope();
         let user = scope.identity(&arguments.user, IdentityKind::ANY).await?;
         let item = scope.identity_details(&user).await?.item;
@@ -130,8 +143,8 @@ impl Call {
     async fn create_user(
         &self,
         Parameters(write): Parameters<Writing<CreateUser>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 
     /// Change a user. Disabling also revokes their API keys, which an undo does not bring back. A
@@ -140,18 +153,18 @@ impl Call {
     async fn update_user(
         &self,
         Parameters(write): Parameters<Writing<UpdateUser>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, write.what).await.map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        self.write(write).await
     }
 }
 
 #[async_trait]
-impl Planner for CreateUser {
-    fn wants(&self) -> Vec<Want> {
+impl Intent for CreateUser {
+    fn locks(&self) -> Vec<LockHint> {
         vec![new_identity(self.parent.as_deref(), &clean_name(&self.login_name))]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         let login = self.login_name.trim();
         // A login name may be an e-mail address, which an item's name cannot be.
         check_name(&login.replace(['@', '+'], "_"))
@@ -162,23 +175,30 @@ impl Planner for CreateUser {
             )));
         }
         let fields = user_fields(Some(&self.email), Some(&self.full_name), Some(true))?;
-        let fields = fields.into_iter().chain([("LoginName".to_owned(), json!(login))]).collect();
+        let fields = fields.into_iter().chain([(LOGIN_NAME.to_owned(), json!(login))]).collect();
         let random = || {
             format!("Aa1!{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple()).into()
         };
         let password = Some(self.password.clone().unwrap_or_else(random));
-        plan_identity(view, self.parent.as_deref(), "User", &clean_name(login), &fields, password)
-            .await
+        plan_identity(
+            view,
+            self.parent.as_deref(),
+            kind::USER,
+            &clean_name(login),
+            &fields,
+            password,
+        )
+        .await
     }
 }
 
 #[async_trait]
-impl Planner for UpdateUser {
-    fn wants(&self) -> Vec<Want> {
-        vec![Want::Identity(self.user.clone())]
+impl Intent for UpdateUser {
+    fn locks(&self) -> Vec<LockHint> {
+        vec![LockHint::Identity(self.user.clone())]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         let fields = user_fields(self.email.as_deref(), self.full_name.as_deref(), self.enabled)?;
         if fields.is_empty() && self.password.is_none() {
             return Err(Problem::invalid_arguments(
@@ -187,16 +207,16 @@ impl Planner for UpdateUser {
         }
         let user = view.identity_of_kind(&self.user, IdentityKind::USER).await?;
         view.check_revision(&user.item, self.expected_revision.as_deref())?;
-        let fields = changed_fields(view, &user.item, &fields, &[]).await?;
+        let fields = view.changed_fields(&user.item, &fields, &[]).await?;
         let mut plan = view.plan_update(user, fields, None).await?.on_identity();
+        if let Some(password) = self.password.clone() {
+            view.add_password(&mut plan, password)?;
+        }
         // Also for a user who was disabled elsewhere, since that leaves the keys working.
         if self.enabled == Some(false) {
-            plan = view.end_access(plan).await?;
+            view.add_revocation(&mut plan).await?;
         }
-        plan.ops.extend(self.password.clone().map(|password| Op::SetPassword { password }));
-        let Details { item, rights, .. } = &plan.subject;
-        view.check_right(plan.ops.is_empty() || rights.save, "change", item)?;
-        Ok(plan.lossy_if(self.password.is_some(), "it sets a password"))
+        Ok(plan)
     }
 }
 
@@ -217,8 +237,7 @@ fn user_fields(
             "email is not an address such as name@example.com.",
         ));
     }
-    let fields =
-        [("Email", json!(email)), ("FullName", json!(full_name)), ("Enabled", json!(enabled))];
+    let fields = [(EMAIL, json!(email)), (FULL_NAME, json!(full_name)), (ENABLED, json!(enabled))];
     Ok(fields
         .into_iter()
         .filter(|(_, value)| !value.is_null())

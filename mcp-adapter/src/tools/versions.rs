@@ -1,12 +1,10 @@
 //! Reading an item's history.
 
+use change_engine::ops::FieldChange;
 use cms_client::{Select, Version};
 
 use super::prelude::*;
-use crate::{
-    changes::{bytes_difference, file_patch},
-    shapes::{Cursor, DEFAULT_MAX_CHARS, Difference, field_differences},
-};
+use crate::shapes::{Cursor, DEFAULT_MAX_CHARS, Difference};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -41,7 +39,7 @@ impl Call {
     async fn list_versions(
         &self,
         Parameters(arguments): Parameters<ListVersions>,
-    ) -> Result<Json<Page>> {
+    ) -> Result<Json<Page>, Failure> {
         let scope = self.scope();
         let item = scope.get(&arguments.content_id.parse()?, &Select::Nothing, None).await?;
         let cursor: Cursor = arguments.page.cursor(("versions", item.id))?;
@@ -57,32 +55,21 @@ impl Call {
     async fn diff_versions(
         &self,
         Parameters(arguments): Parameters<DiffVersions>,
-    ) -> Result<Json<VersionDiff>> {
+    ) -> Result<Json<VersionDiff>, Failure> {
         let (scope, locator) = (self.scope(), arguments.content_id.parse()?);
         let to = arguments.to.as_deref().map(str::parse::<Version>).transpose()?;
-        let mut old = scope.get(&locator, &Select::Content, Some(arguments.from.parse()?)).await?;
-        let mut new = scope.get(&locator, &Select::Content, to).await?;
-        let view = View::new(&self.caller);
+        let old = scope.get(&locator, &Select::Content, Some(arguments.from.parse()?)).await?;
+        let new = scope.get(&locator, &Select::Content, to).await?;
+        let view = View::new(&self.caller.actor, 1);
         view.check_type_is_known(&new.type_name).await?;
-        let schema = scope.schema().await?;
-        let content_type = schema.get_or_base(&new.type_name);
-        for item in [&mut old, &mut new] {
-            item.fields
-                .retain(|name, _| content_type.field(name).is_some_and(|field| !field.read_only));
-        }
-        let mut diff = field_differences(&old.fields, &new.fields, content_type);
+        let fields = FieldChange::between(&old, &new, &view).await?;
+        let mut diff = fields.differences(&new, &*view.schema().await?, &view);
         if new.size.is_some() {
-            let (old, new) = (
-                view.bytes(&old, Some(old.version)).await?,
-                view.bytes(&new, Some(new.version)).await?,
+            let (old, new) = futures::join!(
+                view.bytes(&old, Some(old.version)),
+                view.bytes(&new, Some(new.version))
             );
-            if old.digest() != new.digest() {
-                diff.push(bytes_difference(
-                    old.digest(),
-                    new.digest(),
-                    file_patch(&old, &new).await?,
-                ));
-            }
+            diff.extend(view.file_difference(&old?, &new?).await?);
         }
         Ok(Json(VersionDiff { diff }))
     }

@@ -1,17 +1,11 @@
 //! Making a file, or changing its bytes.
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
-use cms_client::{Blob, Details, Fields, Locator, RepoPath, check_name, check_new_path};
+use change_engine::ops::NewItem;
+use cms_client::{Blob, Details, Locator, RepoPath, check_name};
 
 use super::prelude::*;
-use crate::{
-    Consent,
-    changes::{Kept, file_patch},
-    values::{TextEdit, as_text, edit_text},
-};
-
-/// Edits hold the whole file in memory.
-const MOST_EDITED_BYTES: u64 = 32 << 20;
+use crate::{Consent, values::TextEdit};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -45,24 +39,27 @@ impl Call {
     async fn write_file(
         &self,
         Parameters(write): Parameters<Writing<WriteFile>>,
-    ) -> Result<Json<Write>> {
-        self.write(write.options, WriteFile { bytes: self.options.bytes.clone(), ..write.what })
-            .await
-            .map(Json)
+    ) -> Result<Json<Write>, Failure> {
+        let what = WriteFile { bytes: self.options.bytes.clone(), ..write.what };
+        self.write(Writing { what, ..write }).await
     }
 }
 
 #[async_trait]
-impl Planner for WriteFile {
-    fn wants(&self) -> Vec<Want> {
-        vec![Want::Subtree(self.path.clone())]
+impl Intent for WriteFile {
+    fn locks(&self) -> Vec<LockHint> {
+        vec![LockHint::Subtree(self.path.clone())]
     }
 
-    async fn plan(&self, view: &View) -> Result<Plan> {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
         let whole = self.whole_content()?;
-        view.caller().check_file_size(whole.as_ref().map_or(0, Blob::size))?;
+        view.actor().limits().check_file_size(whole.as_ref().map_or(0, Blob::size))?;
         let place = self.path.parse::<Locator>()?;
-        match (view.details(&place).await.found()?, place, whole) {
+        let file = match &place {
+            Locator::Path(path) if whole.is_some() => view.existing(path).await?,
+            _ => Some(view.details(&place).await?),
+        };
+        match (file, place, whole) {
             (Some(file), _, whole) => self.replace(view, file, whole).await,
             (None, Locator::Path(path), Some(bytes)) => self.create(view, path, bytes).await,
             (None, place, _) => Err(cms_client::Error::no_item(place).into()),
@@ -96,29 +93,19 @@ impl WriteFile {
         }
     }
 
-    async fn create(&self, view: &View, path: RepoPath, bytes: Blob) -> Result<Plan> {
+    async fn create(&self, view: &View, path: RepoPath, bytes: Blob) -> Result<StepPlan> {
         // As typed, since parsing drops a final slash or space.
         check_name(self.path.rsplit('/').next().unwrap_or_default())?;
         view.check_no_revision(&path, self.expected_revision.as_deref())?;
         let parent = view.container(path.folder().as_str()).await?;
-        // The folder's own spelling, which may differ in letter case.
-        let path = parent.item.path.join(path.name());
-        check_new_path(&path)?;
-        let guess = mime_guess::from_path(path.name()).first();
-        let is_image = guess.is_some_and(|mime| mime.type_() == "image" && mime.subtype() != "svg")
-            && view.child_types(&parent.item).await?.iter().any(|allowed| allowed == "Image");
-        let type_name = if is_image { "Image" } else { "File" };
+        let type_name = &view.file_type(&parent.item, path.name()).await?;
         view.check_can_add(&parent, type_name).await?;
-        let mut subject = view.planned_item(&parent, path.name(), type_name, Fields::new()).await?;
-        subject.item.size = Some(bytes.size());
-        let patch = file_patch(&Vec::new().into(), &bytes).await?.filter(|patch| !patch.is_empty());
-        Ok(view.making(
-            subject,
-            [Op::CreateFile { path, type_name: type_name.to_owned(), bytes: bytes.into(), patch }],
-        ))
+        let new =
+            NewItem { name: path.name(), type_name, bytes: Some(bytes), ..NewItem::default() };
+        view.plan_create(&parent, new).await
     }
 
-    async fn replace(&self, view: &View, file: Details, whole: Option<Blob>) -> Result<Plan> {
+    async fn replace(&self, view: &View, file: Details, whole: Option<Blob>) -> Result<StepPlan> {
         let item = &file.item;
         view.check_content(item).await?;
         view.check_revision(item, self.expected_revision.as_deref())?;
@@ -131,57 +118,17 @@ impl WriteFile {
         let bytes = match whole {
             Some(bytes) if !self.overwrite => {
                 if size == bytes.size() && view.digest(item).await? == *bytes.digest() {
-                    return Ok(Plan::nothing(file));
+                    return Ok(StepPlan::nothing(file));
                 }
-                return Err(Problem::conflict(format!(
-                    "{} exists already, with other content. Set overwrite to replace it, or use edits.", item.path )).needing(Consent::Overwrite));
+                let detail = format!(
+                    "{} exists already, with other content. Set overwrite to replace it, or use edits.",
+                    item.path
+                );
+                return Err(Problem::conflict(detail).needing(Consent::Overwrite));
             }
             Some(bytes) => bytes,
-            None => self.edited(view, item).await?,
+            None => view.edited_file(item, &self.edits).await?,
         };
-        view.check_not_held(&file)?;
-        let Some(replacement) = view.replacement(item, bytes).await? else {
-            return Ok(Plan::nothing(file));
-        };
-        view.check_can_save(&file)?;
-        // To the CMS, any upload adds to the folder.
-        if !file.rights.add
-            && let Some(folder) = view.details(&item.path.folder().into()).await.in_reach()?
-        {
-            view.check_right(folder.rights.add, "upload to", &folder.item)?;
-        }
-        let destroys = replacement.kept == Kept::Nowhere;
-        if destroys && !self.permanent {
-            return Err(Problem::conflict(format!(
-                "{} is larger than limits.undo_file_bytes and keeps no versions, so its bytes would \
-                 be lost for good. An admin can replace it with permanent and expectedRevision.", item.path )).needing(Consent::Permanent));
-        }
-        if destroys {
-            view.check_may_destroy(self.expected_revision.as_deref())?;
-        }
-        Ok(Plan::new(file, [Op::ReplaceFile(replacement)])
-            .lossy_if(destroys, "the old bytes are not kept"))
-    }
-
-    async fn edited(&self, view: &View, file: &cms_client::Item) -> Result<Blob> {
-        if file.size.is_some_and(|size| size > MOST_EDITED_BYTES) {
-            return Err(Problem::too_large(format!(
-                "edits work on files of up to {MOST_EDITED_BYTES} bytes. Send the whole file."
-            )));
-        }
-        let bytes = view.bytes(file, None).await?.read(0, MOST_EDITED_BYTES).await?;
-        let text = as_text(&bytes).ok_or_else(|| {
-            Problem::invalid_arguments(format!(
-                "{} is not UTF-8 text, which edits need. Send the whole file.",
-                file.path
-            ))
-        })?;
-        let mut text = text.to_owned();
-        for (index, edit) in self.edits.iter().enumerate() {
-            text = edit_text(&text, edit)
-                .map_err(|problem| problem.at(format_args!("edits[{index}]")))?;
-        }
-        view.caller().check_file_size(text.len() as u64)?;
-        Ok(text.into_bytes().into())
+        view.plan_replace_file(file, bytes, self.permanent, self.expected_revision.as_deref()).await
     }
 }

@@ -11,7 +11,7 @@ on_both_backends!(
     two_hundred_edits_are_previewed_applied_and_undone_with_one_call,
     a_step_may_use_what_earlier_ones_make_also_in_a_dry_run,
     a_batch_that_cannot_work_changes_nothing,
-    a_step_that_the_cms_refuses_rolls_the_others_back,
+    a_step_that_an_earlier_one_rules_out_stops_the_batch,
     without_atomic_each_step_stands_alone,
 );
 
@@ -135,12 +135,12 @@ async fn a_batch_that_cannot_work_changes_nothing(backend: Backend) {
     assert_eq!(changes().await, count);
 }
 
-async fn a_step_that_the_cms_refuses_rolls_the_others_back(backend: Backend) {
+async fn a_step_that_an_earlier_one_rules_out_stops_the_batch(backend: Backend) {
     let (bridge, workspace) = start(backend).await;
     let task = bridge.create(&workspace.tasks, "Task", "t1", json!({"Status": "active"})).await;
     let file = format!("{}/a.txt", workspace.documents);
     bridge.write_text(&file, "old").await;
-    // No preview can know that the third step makes the fourth destroy its item.
+    // The third step would make the fourth destroy its item.
     let steps = json!([
         step("write_file", json!({"path": file, "text": "new", "overwrite": true})),
         new_task(&workspace.tasks, "t2"),
@@ -157,9 +157,9 @@ async fn a_step_that_the_cms_refuses_rolls_the_others_back(backend: Backend) {
     assert_eq!((text(&problem["code"]), &problem["step"]), ("conflict", &json!(3)));
     assert_eq!(bridge.names("list_children", json!({"contentId": workspace.tasks})).await, ["t1"]);
     assert_eq!(bridge.read_text(&file).await, "old");
-    let listed = bridge.ok("list_changes", json!({"changeId": problem["changeId"]})).await;
-    assert_eq!(listed["items"][0]["status"], "rolled_back");
-    // The key is free again, and the trash is on again.
+    let preview = bridge.call("apply_changes", json!({"steps": steps, "dryRun": true})).await;
+    assert_eq!(preview, Err(problem));
+    // The key is still free, and the trash is still on.
     bridge.ok("delete_content", json!({"contentId": task["id"], "idempotencyKey": file})).await;
 }
 

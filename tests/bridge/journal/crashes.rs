@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::{
     fault_proxy::{Fault, FaultProxy},
+    outsider::{ACTS, Outsider},
     scene::{Picture, Scene, assert_same},
-    writes::{ROWS, arguments, rehearse},
+    writes::{ROWS, Row, arguments, rehearse},
 };
 use crate::support::{Backend, Setup, eventually, text};
 
@@ -38,7 +39,7 @@ async fn check_recovery(
     (before, after): &(Picture, Picture),
     when: &str,
 ) {
-    let change = scene.last_change().await;
+    let change = scene.settled_change().await;
     let status = if change["changeId"] == earlier["changeId"] {
         "unrecorded"
     } else {
@@ -88,7 +89,7 @@ async fn hangs(journal: Connection) {
     }
 }
 
-async fn kill_on_the_embedded_repository(row: (&str, &str)) {
+async fn kill_on_the_embedded_repository(row: Row) {
     let scene = Scene::build(Setup::new()).await;
     let pictures = rehearse(&scene, row).await;
     // The first commit comes before anything is sent.
@@ -119,7 +120,7 @@ async fn recovery_frees_the_key_and_never_overwrites_a_later_edit() {
     let edit = |item: &str, note: &str| json!({"contentId": item, "fields": {"Description": note}});
     let step =
         |item: &str, note: &str| json!({"tool": "update_content", "arguments": edit(item, note)});
-    let batch = json!({"steps": [step(&first, "a"), step(&second, "a"), step(&second, "b")], "idempotencyKey": "k"});
+    let batch = json!({"steps": [step(&first, "a"), step(&second, "a"), step(&second, "b"), step(&second, "c")], "idempotencyKey": "k"});
     let kill_before_the_last_step = async || {
         let journal = open(&scene, "journal.db");
         hang_at_commit(&journal, 3);
@@ -132,17 +133,7 @@ async fn recovery_frees_the_key_and_never_overwrites_a_later_edit() {
     assert_eq!(scene.last_change().await["status"], "rolled_back");
 
     kill_before_the_last_step().await;
-    // A process with a journal of its own goes around this one's locks, as an editor in the CMS does.
-    let outsider = Setup::new();
-    std::fs::create_dir(outsider.data_dir()).unwrap();
-    for file in ["repository.db", "repository.db.lock"] {
-        std::os::unix::fs::symlink(
-            scene.setup.data_dir().join(file),
-            outsider.data_dir().join(file),
-        )
-        .unwrap();
-    }
-    outsider.call("update_content", edit(&first, "later")).await.unwrap();
+    Outsider::of(&scene).await.call("update_content", edit(&first, "later")).await.unwrap();
 
     assert_eq!(scene.last_change().await["status"], "partial");
     assert_eq!(scene.observer.item(&first).await["fields"]["Description"], "later");
@@ -152,6 +143,39 @@ async fn recovery_frees_the_key_and_never_overwrites_a_later_edit() {
         (text(&retry["code"]), text(&retry["standing"][0]["path"])),
         ("partially_applied", first.as_str())
     );
+}
+
+/// The write is the first step of a batch, which is killed before its last, so all must be rolled back.
+#[tokio::test]
+async fn recovery_leaves_what_someone_else_did_after_the_crash() {
+    let is_step = |row: &Row| {
+        !matches!(row.0, "apply_changes" | "undo_change" | "publish_pack")
+            && !row.1.contains("chunks")
+    };
+    let try_row = async |(index, row): (usize, Row)| {
+        let scene = Scene::build(Setup::new()).await;
+        let (mut outsider, before) = (Outsider::of(&scene).await, scene.picture().await);
+        let item = format!("{}/Versioned", scene.workspace.path);
+        let edit = |index| json!({"tool": "update_content", "arguments": {"contentId": item, "fields": {"Index": index}}});
+        let first = json!({"tool": row.0, "arguments": arguments(&scene, row).await});
+        let batch = json!({"steps": [first, edit(1), edit(2), edit(3), edit(4), edit(5)]});
+        let journal = open(&scene, "journal.db");
+        hang_at_commit(&journal, 4);
+        assert!(
+            killed_at(&scene, "apply_changes", &batch, hangs(open(&scene, "journal.db"))).await
+        );
+        journal.execute_batch("DROP TRIGGER hang; DROP TABLE countdown").unwrap();
+        let paths = super::scene::differing(&before, &scene.picture().await);
+        for (turn, path) in paths.iter().rev().filter(|path| **path != item).enumerate() {
+            outsider.act(ACTS[(index + turn) % 4], path).await;
+        }
+        let change = scene.last_change().await;
+        assert!(matches!(text(&change["status"]), "rolled_back" | "partial"), "{change}");
+        outsider.assert_work_survives(&format!("after {change}")).await;
+    };
+    futures::stream::iter(ROWS.into_iter().filter(is_step).enumerate())
+        .for_each_concurrent(3, try_row)
+        .await;
 }
 
 #[tokio::test]
@@ -184,8 +208,8 @@ mod live {
     #[ignore = "needs SENSENET_URL and SENSENET_API_KEY"]
     async fn a_write_that_is_killed_at_any_of_its_requests_stands_whole_or_not_at_all() {
         let proxy = FaultProxy::start();
-        let scene =
-            Scene::build(Setup::on(Backend::Sensenet).set("sensenet.url", proxy.url())).await;
+        let setup = Setup::on(Backend::Sensenet).set("sensenet.url", proxy.url());
+        let scene = Scene::build(setup.set("limits.late_write_seconds", 1)).await;
         for row in ROWS {
             let pictures = rehearse(&scene, row).await;
             let moments =

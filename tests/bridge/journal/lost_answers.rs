@@ -1,5 +1,4 @@
-//! Every write, with the answer to each of its requests spoiled in turn. Only a CMS behind a
-//! network can lose an answer, so these need sensenet.
+//! Every write, with the answer to each of its HTTP requests to sensenet spoiled in turn.
 
 use serde_json::json;
 
@@ -15,7 +14,8 @@ use crate::{
 
 async fn no_write_is_sent_twice_and_the_outcome_is_true(fault: Fault) {
     let proxy = FaultProxy::start();
-    let scene = Scene::build(Setup::on(Backend::Sensenet).set("sensenet.url", proxy.url())).await;
+    let setup = Setup::on(Backend::Sensenet).set("sensenet.url", proxy.url());
+    let scene = Scene::build(setup.set("limits.late_write_seconds", 3)).await;
     let impatient = scene.setup.clone().set("limits.cms_timeout_seconds", 3);
     for row in ROWS {
         let (before, after) = rehearse(&scene, row).await;
@@ -37,6 +37,9 @@ async fn no_write_is_sent_twice_and_the_outcome_is_true(fault: Fault) {
             let times_sent = proxy.stop();
             assert!(times_sent <= 1, "{when}");
 
+            let status_at_first = scene.last_change().await["status"].take();
+            // A request that is given up for lost takes what was begun of its write with it.
+            scene.settled_change().await;
             assert_same(
                 &scene.picture().await,
                 if result.is_ok() { &after } else { &before },
@@ -50,7 +53,7 @@ async fn no_write_is_sent_twice_and_the_outcome_is_true(fault: Fault) {
                         matches!(text(&problem["code"]), "outcome_unknown" | "cms_error"),
                         "{when}"
                     );
-                    assert_eq!(scene.last_change().await["status"], status, "{when}");
+                    assert_eq!(status_at_first, status, "{when}");
                 }
             }
             if times_sent == 0 {

@@ -8,10 +8,17 @@ mod failing_journal;
 mod fault_proxy;
 mod limits_of_undo;
 mod lost_answers;
+mod outsider;
 mod pairs;
+#[cfg(unix)]
+mod postgres;
+mod protections;
 mod reversible;
 mod scene;
+mod truthful;
+mod unanswered;
 mod undo;
+mod unreliable;
 mod writes;
 
 use crate::support::Setup;

@@ -3,16 +3,20 @@
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::{Value, json};
 
-use super::scene::{Scene, assert_same};
+use super::{
+    outsider::{ACTS, Outsider},
+    scene::{Scene, assert_same},
+    writes::promises,
+};
 use crate::{
-    support::{Backend, Setup, text},
+    support::{Api, Backend, Setup, text},
     tools::with,
 };
 
 const SEEDS: std::ops::Range<u64> = 0..3;
 const CALLS: usize = 70;
 
-on_both_backends!(random_writes_undone_in_reverse_leave_no_trace);
+on_both_backends!(random_writes_undone_in_reverse_leave_no_trace, no_undo_takes_the_work_of_others);
 
 /// Many of these are refused, which must leave no trace either.
 fn random_write(random: &mut StdRng, scene: &Scene, items: &[Value]) -> (&'static str, Value) {
@@ -66,37 +70,60 @@ async fn random_writes_undone_in_reverse_leave_no_trace(backend: Backend) {
     let scene = Scene::build(Setup::on(backend)).await;
     let (bridge, start) = (scene.setup.start().await, scene.picture().await);
     for seed in SEEDS {
-        let mut random = StdRng::seed_from_u64(seed);
-        let mut changes: Vec<Value> = Vec::new();
-        for _ in 0..CALLS {
-            let items = bridge.ok("search_content", json!({"limit": 200})).await["items"].take();
-            let write =
-                |random: &mut StdRng| random_write(random, &scene, items.as_array().unwrap());
-            let (tool, arguments) = match (random.random_range(0..10), changes.last()) {
-                (0 | 1, _) => {
-                    let step = |(tool, arguments)| json!({"tool": tool, "arguments": arguments});
-                    let steps = [(); 3].map(|()| step(write(&mut random)));
-                    ("apply_changes", json!({"steps": steps}))
-                }
-                (2, Some(last)) => ("undo_change", json!({"changeId": last["changeId"]})),
-                _ => write(&mut random),
-            };
-            let preview = bridge.call(tool, with(arguments.clone(), json!({"dryRun": true}))).await;
-            if preview.as_ref().is_ok_and(|preview| preview["undoable"] == false) {
-                continue;
-            }
-            let result = bridge.call(tool, arguments.clone()).await;
-            assert_eq!(
-                result.is_ok(),
-                preview.is_ok(),
-                "seed {seed}: {tool} {arguments} {preview:?} {result:?}"
-            );
-            changes.extend(result.ok().filter(|write| write.get("changeId").is_some()));
-        }
-        assert!(changes.len() > CALLS / 3, "seed {seed} made only {} changes", changes.len());
+        let changes = random_changes(&bridge, &scene, seed).await;
         for change in changes.iter().rev() {
             bridge.undo(change).await;
         }
         assert_same(&scene.picture().await, &start, &format!("with seed {seed}"));
     }
+}
+
+async fn no_undo_takes_the_work_of_others(backend: Backend) {
+    let scene = Scene::build(Setup::on(backend)).await;
+    let (bridge, mut outsider) = (scene.setup.start().await, Outsider::of(&scene).await);
+    let (random, mut refused) = (&mut StdRng::seed_from_u64(SEEDS.end), 0);
+    for change in random_changes(&bridge, &scene, SEEDS.end).await.iter().rev() {
+        let path = text(&change.get("results").map_or(change, |all| &all[0])["item"]["path"]);
+        if random.random_ratio(1, 3) {
+            outsider.act(*ACTS.choose(random).unwrap(), path).await;
+        }
+        let undone = bridge.call("undo_change", json!({"changeId": change["changeId"]})).await;
+        refused += usize::from(undone.is_err());
+        outsider.assert_work_survives(&format!("after undoing {change}: {undone:?}")).await;
+    }
+    assert!(refused > 0, "the outsider never got in the way");
+}
+
+async fn random_changes(bridge: &Api, scene: &Scene, seed: u64) -> Vec<Value> {
+    let random = &mut StdRng::seed_from_u64(seed);
+    let mut changes: Vec<Value> = Vec::new();
+    for _ in 0..CALLS {
+        let items = bridge.ok("search_content", json!({"limit": 200})).await["items"].take();
+        let write = |random: &mut StdRng| random_write(random, scene, items.as_array().unwrap());
+        let (tool, arguments) = match (random.random_range(0..10), changes.last()) {
+            (0 | 1, _) => {
+                let step = |(tool, arguments)| json!({"tool": tool, "arguments": arguments});
+                let steps = [(); 3].map(|()| step(write(random)));
+                ("apply_changes", json!({"steps": steps}))
+            }
+            (2, Some(last)) => ("undo_change", json!({"changeId": last["changeId"]})),
+            _ => write(random),
+        };
+        let preview = bridge.call(tool, with(arguments.clone(), json!({"dryRun": true}))).await;
+        if preview.as_ref().is_ok_and(|preview| preview["undoable"] == false) {
+            continue;
+        }
+        let result = bridge.call(tool, arguments.clone()).await;
+        assert_eq!(
+            result.is_ok(),
+            preview.is_ok(),
+            "seed {seed}: {tool} {arguments} {preview:?} {result:?}"
+        );
+        if let (Ok(preview), Ok(result)) = (&preview, &result) {
+            assert_eq!(promises(result), promises(preview), "seed {seed}: {tool} {arguments}");
+        }
+        changes.extend(result.ok().filter(|write| write.get("changeId").is_some()));
+    }
+    assert!(changes.len() > CALLS / 3, "seed {seed} made only {} changes", changes.len());
+    changes
 }

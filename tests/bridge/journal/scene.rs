@@ -1,10 +1,15 @@
 //! Content for every kind of write to work on, and a picture of all of it.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
+use cms_client::{Cms, embedded, sensenet};
 use serde_json::{Value, json};
 
-use crate::support::{Api, Bridge, Setup, Workspace, text, unique};
+use crate::support::{Api, Bridge, Sensenet, Setup, Workspace, text, unique};
 
 pub struct Scene {
     /// For processes that write.
@@ -72,6 +77,28 @@ impl Scene {
         Self { setup, observer, workspace, prefix, trashed }
     }
 
+    /// The CMS itself, as this user or as its administrator.
+    pub async fn cms(&self, user: Option<&Value>) -> Arc<dyn Cms> {
+        let Some(url) = self.setup.get("sensenet.url").as_str() else {
+            let repository =
+                embedded::Repository::open(&self.setup.data_dir().join("repository.db"), None);
+            return Arc::new(repository.unwrap().as_user(user.map(|user| text(&user["path"]))));
+        };
+        let key = match user {
+            Some(user) => Sensenet::from_environment().new_api_key(&user["id"]).await,
+            None => Sensenet::from_environment().api_key,
+        };
+        let settings = sensenet::Settings {
+            url: url.to_owned(),
+            timeout: Duration::from_secs(60),
+            connections: 8,
+            schema_ttl: Duration::from_secs(600),
+            ca_pem: None,
+            on_request: None,
+        };
+        Arc::new(sensenet::Server::new(settings).unwrap().as_user(Some(key.into())))
+    }
+
     /// Paths, fields, bytes, locks and permissions. Version history and the trash are left out.
     pub async fn picture(&self) -> Picture {
         let bridge: &Api = &self.observer;
@@ -108,6 +135,15 @@ impl Scene {
         self.setup.call("list_changes", json!({"limit": 1})).await.unwrap()["items"][0].take()
     }
 
+    /// The newest change, once none of its requests can still arrive.
+    pub async fn settled_change(&self) -> Value {
+        if self.last_change().await["status"] == "unknown" {
+            let seconds = self.setup.get("limits.late_write_seconds").as_u64().unwrap_or(0);
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+        }
+        self.last_change().await
+    }
+
     pub async fn undo(&self, change: &Value) {
         let undone = self.setup.call("undo_change", json!({"changeId": change["changeId"]})).await;
         undone.unwrap_or_else(|problem| panic!("{problem} in undoing {change}"));
@@ -120,4 +156,12 @@ pub fn assert_same(actual: &Picture, expected: &Picture, when: &str) {
     for path in actual.keys().chain(expected.keys()) {
         assert_eq!(actual.get(path), expected.get(path), "{path}, {when}");
     }
+}
+
+pub fn differing(one: &Picture, other: &Picture) -> BTreeSet<String> {
+    one.keys()
+        .chain(other.keys())
+        .filter(|path| one.get(*path) != other.get(*path))
+        .cloned()
+        .collect()
 }

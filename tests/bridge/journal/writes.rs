@@ -7,7 +7,9 @@ use super::scene::{Picture, Scene, assert_same};
 use crate::support::{Backend, Setup, Workspace, text};
 
 /// The tool, and what is special about the row.
-pub const ROWS: [(&str, &str); 21] = [
+pub type Row = (&'static str, &'static str);
+
+pub const ROWS: [Row; 21] = [
     ("create_content", ""),
     ("update_content", ""),
     ("write_file", "new"),
@@ -32,7 +34,7 @@ pub const ROWS: [(&str, &str); 21] = [
 ];
 
 /// The row's arguments. It leaves the scene the same each time.
-pub async fn arguments(scene: &Scene, row: (&str, &str)) -> Value {
+pub async fn arguments(scene: &Scene, row: Row) -> Value {
     let Workspace { path, tasks, documents } = &scene.workspace;
     let (task, file, archive) =
         (format!("{tasks}/t1"), format!("{documents}/a.txt"), format!("{path}/Archive"));
@@ -91,8 +93,14 @@ pub async fn arguments(scene: &Scene, row: (&str, &str)) -> Value {
     }
 }
 
+/// What a preview promises of each step: its diff, and whether it can be undone.
+pub fn promises(result: &Value) -> Vec<[&Value; 2]> {
+    let steps = result["results"].as_array().into_iter().flatten();
+    steps.chain([result]).map(|write| [&write["diff"], &write["undoable"]]).collect()
+}
+
 /// Runs the row with no fault and undoes it. Gives the pictures before and after the write.
-pub async fn rehearse(scene: &Scene, row: (&str, &str)) -> (Picture, Picture) {
+pub async fn rehearse(scene: &Scene, row: Row) -> (Picture, Picture) {
     let arguments = arguments(scene, row).await;
     let before = scene.picture().await;
     let preview = crate::tools::with(arguments.clone(), json!({"dryRun": true}));
@@ -102,7 +110,8 @@ pub async fn rehearse(scene: &Scene, row: (&str, &str)) -> (Picture, Picture) {
 
     let write = scene.setup.call(row.0, arguments).await.unwrap();
     let after = scene.picture().await;
-    assert!(after != before && write["diff"] == preview["diff"], "{row:?}: {write} {preview}");
+    assert!(after != before, "{row:?} changed nothing");
+    assert_eq!(promises(&write), promises(&preview), "{row:?}");
     scene.undo(&write).await;
     assert_same(&scene.picture().await, &before, &format!("after undoing {row:?}"));
     (before, after)

@@ -4,18 +4,76 @@
 use std::path::Path;
 
 use serde_json::json;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use crate::support::{Setup, column, text};
 
-/// The sample content after one write of each kind, with their journal and an installed pack.
+/// Each folder has the sample content after one write of each kind, with their journal and an
+/// installed pack.
 #[tokio::test]
-async fn format_1_opens_and_its_changes_can_be_undone() {
+async fn every_format_opens_and_its_changes_can_be_undone() {
+    for format in ["format-1", "format-2"] {
+        check(with_copy_of(format)).await;
+    }
+}
+
+mod postgres {
+    use super::*;
+
+    /// The stored journal is moved, row by row, into the tables that format 1 had on PostgreSQL.
+    #[tokio::test]
+    #[ignore = "needs POSTGRES_URL"]
+    async fn format_1_opens_and_its_changes_can_be_undone() {
+        let (setup, name) = (with_copy_of("format-1"), crate::support::unique("journal"));
+        let mut url = url::Url::parse(&std::env::var("POSTGRES_URL").unwrap()).unwrap();
+        let mut server = PgConnection::connect(url.as_str()).await.unwrap();
+        server.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+        url.set_path(&name);
+        let mut script =
+            include_str!("../../../change-engine/migrations/postgres/0001_journal.sql").to_owned();
+        script +=
+            "CREATE TABLE _sqlx_migrations (version BIGINT PRIMARY KEY, description TEXT NOT NULL,
+            installed_on TIMESTAMPTZ NOT NULL DEFAULT now(), success BOOLEAN NOT NULL,
+            checksum BYTEA NOT NULL, execution_time BIGINT NOT NULL);
+            INSERT INTO _sqlx_migrations VALUES (1, 'journal', now(), TRUE, '', 0);";
+        let journal = rusqlite::Connection::open(setup.data_dir().join("journal.db")).unwrap();
+        for table in ["changes", "tallies", "entries", "blobs", "receipts"] {
+            let mut select = journal.prepare(&format!("SELECT * FROM {table}")).unwrap();
+            let (columns, mut rows) = (select.column_count(), select.raw_query());
+            while let Some(row) = rows.next().unwrap() {
+                let values: Vec<_> = (0..columns).map(|at| literal(row.get_unwrap(at))).collect();
+                script += &format!("INSERT INTO {table} VALUES ({});", values.join(", "));
+            }
+        }
+        PgConnection::connect(url.as_str())
+            .await
+            .unwrap()
+            .execute(AssertSqlSafe(script))
+            .await
+            .unwrap();
+        check(setup.set("journal.url", url.as_str())).await;
+    }
+
+    fn literal(value: rusqlite::types::Value) -> String {
+        use rusqlite::types::Value::*;
+        match value {
+            Integer(number) => number.to_string(),
+            Text(text) => format!("'{}'", text.replace('\'', "''")),
+            Blob(bytes) => {
+                bytes.iter().fold("'\\x".to_owned(), |hex, byte| format!("{hex}{byte:02x}")) + "'"
+            }
+            other => panic!("the journal stores no {other:?}"),
+        }
+    }
+}
+
+fn with_copy_of(format: &str) -> Setup {
     let toolsets = ["content", "versions", "changes", "users", "packs"];
     let setup = Setup::new()
         .set("local.role", "admin")
         .set("toolsets", toolsets)
         .set("journal.retention_days", 36_500);
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/bridge/stored/format-1");
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/bridge/stored").join(format);
     for file in walkdir::WalkDir::new(&stored)
         .into_iter()
         .map(Result::unwrap)
@@ -24,6 +82,10 @@ async fn format_1_opens_and_its_changes_can_be_undone() {
         let name = file.path().strip_prefix(&stored).unwrap().display();
         setup.write(&format!("data/{name}"), std::fs::read(file.path()).unwrap());
     }
+    setup
+}
+
+async fn check(setup: Setup) {
     let bridge = setup.start().await;
     let (task, file) = ("/Root/Content/Team/Tasks/kept", "/Root/Content/Team/Docs/kept.txt");
     assert_eq!(bridge.read_text(file).await, "new");

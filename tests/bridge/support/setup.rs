@@ -60,6 +60,10 @@ impl Setup {
         self
     }
 
+    pub fn get(&self, key: &str) -> &Value {
+        key.split('.').fold(&self.settings, |section, key| &section[key])
+    }
+
     /// Adds a named caller, for [`super::Api::as_caller`]. It acts as the CMS's administrator.
     pub fn caller(self, name: &str, role: &str, roots: &[&str]) -> Self {
         let mut setup = self.caller_without_identity(name, role, roots);

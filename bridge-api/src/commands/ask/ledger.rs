@@ -81,7 +81,11 @@ impl Line {
                 // A refusal has changed nothing, also if its batch had to be rolled back.
                 let change_id = problem.change_id.clone().filter(|_| problem.status >= 500)?;
                 let what = format!("{tool}, which ended with {}", problem.code.as_str());
-                return Some(Self { what, change_id: Some(change_id), remedy: Remedy::Look });
+                return Some(Self {
+                    what,
+                    change_id: Some(change_id.into()),
+                    remedy: Remedy::Look,
+                });
             }
         };
         // Installed packs lie on this machine, outside the journal.

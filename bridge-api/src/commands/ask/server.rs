@@ -86,5 +86,5 @@ fn within_origin(url: &Url) -> Policy {
 }
 
 fn failed(why: impl ToString) -> Problem {
-    Problem { title: "The other server failed".to_owned(), ..Problem::cms_error(why.to_string()) }
+    Problem { title: "The other server failed".into(), ..Problem::cms_error(why.to_string()) }
 }

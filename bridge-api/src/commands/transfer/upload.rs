@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use cms_client::{RepoPath, check_name, check_new_path};
+use cms_client::{RepoPath, check_name};
 use futures::TryStreamExt;
 use mcp_adapter::{CallOptions, Caller, Consent, shapes::Write};
 use serde_json::{Value, json};
@@ -102,9 +102,7 @@ fn child_path(folder: &RepoPath, local: &Path) -> Result<RepoPath> {
     let name = local.file_name().and_then(|name| name.to_str());
     let name = name.context("Its name is not UTF-8. Rename it.")?;
     check_name(name)?;
-    let path = folder.join(name);
-    check_new_path(&path)?;
-    Ok(path)
+    Ok(folder.join(name))
 }
 
 impl Uploader {
@@ -162,6 +160,7 @@ impl Uploader {
 
     async fn make_folder(&self, path: &RepoPath, parent: Folder) -> Result<Folder> {
         if parent == Folder::Planned {
+            self.caller.check_new_path(path, false).await?;
             return Ok(Folder::Planned);
         }
         match find(&self.caller, path.as_str()).await? {
@@ -207,6 +206,7 @@ impl Uploader {
         let file = tokio::fs::File::open(local).await?;
         let size = file.metadata().await?.len();
         if folder == Folder::Planned && size <= self.limits.file_bytes {
+            self.caller.check_new_path(path, true).await?;
             return Ok(Outcome::Copied);
         }
         let read = chunks(file).inspect_ok(|chunk| self.tally.bar.inc(chunk.len() as u64));

@@ -9,9 +9,9 @@ use actix_web::{
     HttpRequest, HttpResponse,
     web::{Data, Query},
 };
-use mcp_adapter::{Code, Role, Tool, all_tools};
+use mcp_adapter::{Code, Role, Tool, offered_tools};
 use serde_json::{Map, Value, json};
-use utoipa::{OpenApi, ToSchema};
+use utoipa::OpenApi;
 
 use super::{State, failure::Answer, files, model_apis, operations, tools};
 use crate::{
@@ -40,42 +40,6 @@ use components::Components;
 )]
 struct Frame;
 
-/// A tool, as MCP describes it.
-#[derive(ToSchema)]
-#[schema(rename_all = "camelCase")]
-#[expect(dead_code, reason = "it only describes what rmcp's type writes")]
-pub struct ToolDefinition {
-    name: String,
-    description: String,
-    input_schema: BTreeMap<String, Value>,
-    output_schema: BTreeMap<String, Value>,
-    annotations: BTreeMap<String, Value>,
-}
-
-/// What the tool's input schema asks for.
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "it only describes a body")]
-pub struct AnyArguments(BTreeMap<String, Value>);
-
-/// An object in the shape that the chosen model API gives it.
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "it only describes a body")]
-pub struct ModelObject(BTreeMap<String, Value>);
-
-/// The assistant message; for Responses, the `output` array; for Gemini, the `content`.
-#[derive(ToSchema)]
-#[serde(untagged)]
-#[expect(dead_code, reason = "it only describes a body")]
-pub enum ModelTurn {
-    Message(ModelObject),
-    Output(Vec<ModelObject>),
-}
-
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary)]
-#[expect(dead_code, reason = "it only describes a body")]
-pub struct FileBytes(Vec<u8>);
-
 pub async fn get(state: Data<State>, request: HttpRequest, filter: Query<FilterInput>) -> Answer {
     let url = state.site.url_for(request.headers());
     Ok(HttpResponse::Ok().json(document(&state.app.settings, &url, &filter.parse()?)))
@@ -91,7 +55,7 @@ pub fn document(settings: &Settings, url: &str, filter: &ToolFilter) -> Value {
     }
 
     let options = settings.bridge_options();
-    let offered = all_tools().iter().filter(|tool| tool.is_offered(Role::Admin, &options));
+    let offered = offered_tools(Role::Admin, &options);
     let mut components = Components::new();
     for tool in offered.filter(|tool| filter.keeps(tool)) {
         let path = format!("/mcp/tools/{}", tool.name());

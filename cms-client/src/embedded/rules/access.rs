@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Call;
+use super::Transaction;
 use crate::{
     Error, Id, Locator, PERMISSION_NAMES, Result, Rights,
     embedded::store::{Node, Record, RowId},
@@ -37,7 +37,7 @@ fn bits(permissions: &BTreeSet<String>) -> u32 {
     permissions.iter().fold(0, |bits, permission| bits | bit(permission))
 }
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub(super) fn verdict(&self, node: &Node) -> Result<Verdict> {
         self.evaluate(node, true)
     }

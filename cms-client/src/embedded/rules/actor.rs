@@ -20,8 +20,8 @@ pub struct Actor {
 }
 
 impl Actor {
-    pub fn resolve(db: Db, types: &Types, typed: Option<&str>) -> Result<Self> {
-        let user = typed.map_or(Ok(ADMINISTRATOR), |typed| enabled_user(db, types, typed))?;
+    pub fn resolve(db: Db, types: &Types, input: Option<&str>) -> Result<Self> {
+        let user = input.map_or(Ok(ADMINISTRATOR), |input| enabled_user(db, types, input))?;
         let mut identities = groups_above(db, types, &[user, EVERYONE])?;
         identities.extend([user, EVERYONE]);
         Ok(Self { user, identities })
@@ -32,22 +32,22 @@ impl Actor {
     }
 }
 
-fn enabled_user(db: Db, types: &Types, typed: &str) -> Result<Id> {
-    let located = typed.parse::<Locator>().map_or(Ok(None), |locator| db.find(&locator))?;
+fn enabled_user(db: Db, types: &Types, input: &str) -> Result<Id> {
+    let located = input.parse::<Locator>().map_or(Ok(None), |locator| db.find(&locator))?;
     let user = match located.filter(|node| types.is_a(&node.type_name, "User")) {
         Some(user) => Some(user),
-        None => user_with_login(db, types, typed.trim())?,
+        None => user_with_login(db, types, input.trim())?,
     };
     let user = user.ok_or_else(|| {
         Error::forbidden(format!(
-            "The embedded repository has no user {typed:.100}. Set the caller's user to a login \
+            "The embedded repository has no user {input:.100}. Set the caller's user to a login \
              name, path or id, as find_users shows them."
         ))
     })?;
     let user = db.latest(user)?;
     if user.value("Enabled") != Value::Boolean(true) {
         return Err(Error::forbidden(format!(
-            "The user {typed:.100} is disabled. An administrator can enable it with update_user."
+            "The user {input:.100} is disabled. An administrator can enable it with update_user."
         )));
     }
     Ok(user.node.id)

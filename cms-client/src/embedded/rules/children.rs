@@ -1,11 +1,11 @@
 //! Lists a container. In id order, a page and its total cost the same however many it holds.
 
-use super::{Call, search::Filter};
+use super::{Transaction, search::HitTest};
 use crate::{
     Error, Id, Item, Listing, Locator, Page, Position, RepoPath, Result, embedded::store::Source,
 };
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub fn children(
         &self,
         parent: &Locator,
@@ -19,11 +19,11 @@ impl Call<'_> {
         let children = |after| Source::children(parent, after, secured_only);
         match (&listing.sort, listing.paging.position) {
             (None, Position::Start) => {
-                let page = self.next_page(&children(0), &Filter::NONE, listing)?;
+                let page = self.next_page(&children(0), &HitTest::NONE, listing)?;
                 Ok(Page { total: self.count_children(parent)?, ..page })
             }
-            (None, Position::After(id)) => self.next_page(&children(id), &Filter::NONE, listing),
-            _ => self.ordered_page(&children(0), &Filter::NONE, listing, false),
+            (None, Position::After(id)) => self.next_page(&children(id), &HitTest::NONE, listing),
+            _ => self.ordered_page(&children(0), &HitTest::NONE, listing, false),
         }
     }
 
@@ -33,9 +33,9 @@ impl Call<'_> {
         if verdict.allows("See") && verdict.allows("Open") {
             total = self.db.count_plain_children(parent, !verdict.allows("OpenMinor"))?;
         }
-        self.each_hit(&Source::children(parent, 0, true), &Filter::NONE, false, |_, _| {
+        self.each_hit(&Source::children(parent, 0, true), &HitTest::NONE, false, |_, _| {
             total += 1;
-            true
+            Ok(true)
         })?;
         Ok(total)
     }

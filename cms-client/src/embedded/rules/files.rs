@@ -1,6 +1,6 @@
 //! Which bytes may be read, and where bytes may go.
 
-use super::Call;
+use super::Transaction;
 use crate::{
     Error, FieldKind, Id, Item, RepoPath, Result, Version,
     embedded::store::{Record, StoredBytes},
@@ -9,7 +9,7 @@ use crate::{
 /// The field that holds a file's bytes. No call can fill another binary field.
 const FILE_FIELD: &str = "Binary";
 
-impl Call<'_> {
+impl Transaction<'_> {
     /// The MIME type and the bytes, of which a field that was never filled has none.
     pub fn bytes_of(
         &self,

@@ -1,9 +1,9 @@
 //! Users and groups.
 
 use super::{
-    Call,
+    Transaction,
     actor::{ADMINISTRATOR, ADMINISTRATORS, groups_above, user_with_login},
-    search::Filter,
+    search::HitTest,
 };
 use crate::{
     EVERYONE, Error, Fields, Id, Item, Link, Listing, Page, Result, Value,
@@ -12,7 +12,7 @@ use crate::{
 
 const SEARCHED_FIELDS: [&str; 5] = ["Name", "DisplayName", "LoginName", "FullName", "Email"];
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub fn find_identities(
         &self,
         text: Option<&str>,
@@ -32,7 +32,7 @@ impl Call<'_> {
         let source = Source::types(self.types.family("User").chain(self.types.family("Group")));
         self.ordered_page(
             &source,
-            &Filter { reads_fields: true, accepts: &accepts },
+            &HitTest { reads_fields: true, accepts: &accepts },
             listing,
             false,
         )

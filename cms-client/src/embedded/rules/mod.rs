@@ -4,10 +4,11 @@
 mod access;
 mod actor;
 mod children;
+mod copy;
 mod files;
 mod identities;
+mod many;
 mod numbering;
-mod paging;
 mod permissions;
 mod placement;
 mod save;
@@ -20,7 +21,7 @@ mod workflow;
 
 use std::{cell::RefCell, collections::HashMap};
 
-pub use self::save::Birth;
+pub use self::save::NewNode;
 use self::{access::Verdict, actor::Actor};
 use super::{
     store::{Db, Node},
@@ -28,8 +29,8 @@ use super::{
 };
 use crate::{ContentType, Id, Result};
 
-/// One call of a trait method, by one user.
-pub struct Call<'a> {
+/// The transaction in which one call of a trait method runs, as one user.
+pub struct Transaction<'a> {
     pub db: Db<'a>,
     types: &'a Types,
     actor: Actor,
@@ -37,7 +38,7 @@ pub struct Call<'a> {
     passed_down: RefCell<HashMap<Id, Verdict>>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> Transaction<'a> {
     pub fn begin(db: Db<'a>, types: &'a Types, user: Option<&str>) -> Result<Self> {
         let actor = Actor::resolve(db, types, user)?;
         Ok(Self { db, types, actor, passed_down: RefCell::default() })

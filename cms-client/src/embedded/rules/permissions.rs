@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Call;
+use super::Transaction;
 use crate::{
-    Entry, Error, Grant, Id, Link, PERMISSION_NAMES, Permissions, RepoPath, Result,
+    AccessEntry, Error, Grant, Id, Link, PERMISSION_NAMES, Permissions, RepoPath, Result,
     embedded::store::Node, suggestion,
 };
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub fn permissions(&self, item: Id) -> Result<Permissions> {
         let node = self.visible(item)?;
         self.require(&node, "SeePermissions")?;
@@ -17,7 +17,7 @@ impl Call<'_> {
         Ok(Permissions { inherits, entries: entries.collect::<Result<_>>()? })
     }
 
-    pub fn set_entries(&self, item: Id, entries: &[Entry]) -> Result<()> {
+    pub fn set_entries(&self, item: Id, entries: &[AccessEntry]) -> Result<()> {
         let node = self.visible(item)?;
         self.require(&node, "SetPermissions")?;
         for entry in entries.iter().filter(|entry| !entry.is_empty()) {
@@ -38,19 +38,6 @@ impl Call<'_> {
             self.db.put_entries(item, &self.permissions_of(&node)?.broken().entries)?;
         }
         self.db.set_inherits(item, inherits)
-    }
-
-    pub fn inheritance_breaks(&self, item: Id) -> Result<Vec<Link>> {
-        let top = self.visible(item)?;
-        let breaks = self.db.breaks(&top)?;
-        let visible = self.visible_links(breaks.iter().map(|node| node.id))?;
-        if visible.len() < breaks.len() {
-            return Err(Error::forbidden(format!(
-                "Your CMS user cannot see all of {}, so it cannot tell where inheritance is broken.",
-                top.path
-            )));
-        }
-        Ok(visible)
     }
 
     /// Only on items whose permissions the caller may see.
@@ -76,16 +63,16 @@ impl Call<'_> {
     }
 
     /// One for each identity, of all that the ancestors pass down.
-    pub(super) fn inherited_entries(&self, node: &Node) -> Result<Vec<Entry>> {
-        let mut merged: BTreeMap<Id, Entry> = BTreeMap::new();
+    pub(super) fn inherited_entries(&self, node: &Node) -> Result<Vec<AccessEntry>> {
+        let mut merged: BTreeMap<Id, AccessEntry> = BTreeMap::new();
         let mut heir = node.clone();
         while heir.inherits
             && let Some(ancestor) = self.db.parent(&heir)?
         {
             for entry in self.db.entries(&ancestor)?.into_iter().filter(|entry| !entry.local_only) {
-                let sum = merged.entry(entry.identity.id).or_insert_with(|| Entry {
+                let sum = merged.entry(entry.identity.id).or_insert_with(|| AccessEntry {
                     inherited: true,
-                    ..Entry::empty(entry.identity, false)
+                    ..AccessEntry::empty(entry.identity, false)
                 });
                 sum.allow.extend(entry.allow);
                 sum.deny.extend(entry.deny);
@@ -95,9 +82,9 @@ impl Call<'_> {
         Ok(merged.into_values().collect())
     }
 
-    fn with_identity_path(&self, entry: Entry) -> Result<Entry> {
+    fn with_identity_path(&self, entry: AccessEntry) -> Result<AccessEntry> {
         let id = entry.identity.id;
         let path = self.find_visible(&id.into())?.map(|node| node.path);
-        Ok(Entry { identity: Link { id, path, is_identity: true }, ..entry })
+        Ok(AccessEntry { identity: Link { id, path, is_identity: true }, ..entry })
     }
 }

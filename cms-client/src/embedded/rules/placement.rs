@@ -1,12 +1,12 @@
 //! Where an item may be put, and whether it may be taken from where it is.
 
-use super::Call;
+use super::Transaction;
 use crate::{
-    Error, Id, RepoPath, Result, check_new_path,
+    Error, Id, RepoPath, Result, check_path_length,
     embedded::{store::Node, types::Children},
 };
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub fn child_types(&self, parent: Id) -> Result<Vec<String>> {
         self.types_taken_by(&self.visible(parent)?)
     }
@@ -51,18 +51,30 @@ impl Call<'_> {
         if target.path.is_within(&top.path) {
             return Err(Error::invalid(format!("{} cannot be put into itself.", top.path)));
         }
-        self.refuse_misfit(&target, &self.types_taken_by(&target)?, subtree)?;
+        self.refuse_disallowed_children(&target, &self.types_taken_by(&target)?, subtree)?;
         Ok(target)
     }
 
-    pub fn move_obstacle(&self, item: Id, target: Id) -> Result<Option<String>> {
-        let (subtree, target) = (self.db.subtree(&self.visible(item)?)?, self.visible(target)?);
-        let verdict = self.refuse_misfit(&target, &self.types_taken_by(&target)?, &subtree);
-        Ok(verdict.err().map(|refusal| refusal.detail))
+    pub fn move_obstacles(&self, items: &[Id], target: Id) -> Result<Vec<Option<String>>> {
+        let target = self.visible(target)?;
+        let taken = self.types_taken_by(&target)?;
+        let obstacle = |item: &Id| {
+            let subtree = self.db.subtree(&self.visible(*item)?)?;
+            Ok(self
+                .refuse_disallowed_children(&target, &taken, &subtree)
+                .err()
+                .map(|refusal| refusal.detail))
+        };
+        items.iter().map(obstacle).collect()
     }
 
     /// A folder takes what its new parent takes, so what is in it must fit too.
-    fn refuse_misfit(&self, target: &Node, taken: &[String], subtree: &[Node]) -> Result<()> {
+    fn refuse_disallowed_children(
+        &self,
+        target: &Node,
+        taken: &[String],
+        subtree: &[Node],
+    ) -> Result<()> {
         let top = &subtree[0];
         let mut followers = std::collections::HashSet::new();
         for node in subtree {
@@ -77,7 +89,7 @@ impl Call<'_> {
     }
 
     pub(super) fn require_free(&self, path: &RepoPath) -> Result<()> {
-        check_new_path(path)?;
+        check_path_length(path)?;
         match self.db.find(&path.into())? {
             Some(_) => Err(Error::conflict(format!("{path} exists already. Choose another name."))),
             None => Ok(()),

@@ -1,14 +1,14 @@
 //! Creates items and saves new versions of them.
 
-use super::{Call, numbering::number, values::stored_form};
+use super::{Transaction, numbering::number, values::stored_form};
 use crate::{
-    Action, Error, Fields, Id, Item, NewItem, Policy, RepoPath, Result, Select, State, Version,
-    check_name,
+    Action, Edit, Error, Fields, Id, Item, NewItem, Policy, RepoPath, Result, Select, State, Value,
+    Version, check_name,
     embedded::store::{Node, Record, Save, StoredBytes},
 };
 
 /// An item to be stored, past all checks of its place.
-pub struct Birth<'a> {
+pub struct NewNode<'a> {
     /// Only for a built-in item.
     pub id: Option<Id>,
     pub parent: Option<Id>,
@@ -18,7 +18,7 @@ pub struct Birth<'a> {
     pub bytes: Option<StoredBytes>,
 }
 
-impl Call<'_> {
+impl Transaction<'_> {
     /// A file with no `bytes` is empty.
     pub fn create(&self, new: &NewItem, bytes: Option<StoredBytes>) -> Result<Item> {
         let parent = self.parent_for_new(&new.path, &new.type_name)?;
@@ -28,7 +28,7 @@ impl Call<'_> {
             None if content_type.is_a("File") => Some(self.db.store_bytes(&[])?),
             bytes => bytes,
         };
-        let node = self.insert(Birth {
+        let node = self.insert(NewNode {
             id: None,
             parent: Some(parent.id),
             path: &parent.path.join(new.path.name()),
@@ -49,13 +49,13 @@ impl Call<'_> {
         Ok(parent)
     }
 
-    pub fn insert(&self, birth: Birth) -> Result<Node> {
-        let policy = self.policy_for(&birth.fields, birth.parent)?;
-        self.insert_as(birth, policy.first_version(), policy.state_after_save())
+    pub fn insert(&self, new: NewNode) -> Result<Node> {
+        let policy = self.policy_for(&new.fields, new.parent)?;
+        self.insert_as(new, policy.first_version(), policy.state_after_save())
     }
 
-    pub(super) fn insert_as(&self, birth: Birth, version: Version, state: State) -> Result<Node> {
-        let Birth { id, parent, path, type_name, fields, bytes } = birth;
+    pub(super) fn insert_as(&self, new: NewNode, version: Version, state: State) -> Result<Node> {
+        let NewNode { id, parent, path, type_name, fields, bytes } = new;
         let node = self.db.insert_node(id, parent, path, type_name, self.user())?;
         let fields = &stored_form(fields);
         self.check_identity(&node, fields)?;
@@ -63,12 +63,20 @@ impl Call<'_> {
         self.db.add_version(&node, &save)
     }
 
-    pub fn update(&self, item: Id, changes: &Fields, name: Option<&str>) -> Result<Item> {
+    pub fn update(&self, item: Id, edit: Edit) -> Result<Item> {
+        let Edit { fields: mut changes, native, name } = edit;
+        // The only native form here is that of a display name that is not set.
+        changes.extend(
+            native
+                .into_iter()
+                .filter(|(_, form)| form.is_null())
+                .map(|(name, _)| (name, Value::Unset)),
+        );
         let mut current = self.editable(item)?;
         let mut fields = current.snapshot.fields.clone();
-        self.apply(self.type_of(&current.node), &mut fields, changes)?;
-        if let Some(name) = name.filter(|name| *name != current.node.path.name()) {
-            current.node = self.rename(&current.node, name)?;
+        self.apply(self.type_of(&current.node), &mut fields, &changes)?;
+        if let Some(name) = name.filter(|name| name != current.node.path.name()) {
+            current.node = self.rename(&current.node, &name)?;
         }
         self.save(&current, fields, current.snapshot.bytes)
     }

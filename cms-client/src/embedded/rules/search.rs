@@ -2,25 +2,23 @@
 
 use std::{cmp::Ordering, ops::ControlFlow};
 
-use super::{
-    Call,
-    paging::{map_page, page_of},
-};
+use super::Transaction;
 use crate::{
-    Error, Id, Item, Listing, Page, Position, Query, Result, Value,
+    Budget, Error, Id, Item, Listing, Page, Position, Query, Result, Value,
     embedded::store::{Record, RowId, Source},
+    page_of,
 };
 
 /// From this many candidates on, the pages after the first walk the items by id instead.
 const MANY_CANDIDATES: u32 = 2048;
 
 /// Which of the candidates that the caller may open are hits.
-pub struct Filter<'a> {
+pub struct HitTest<'a> {
     pub reads_fields: bool,
     pub accepts: &'a dyn Fn(&Record) -> bool,
 }
 
-impl Filter<'_> {
+impl HitTest<'_> {
     pub const NONE: Self = Self { reads_fields: false, accepts: &|_| true };
 }
 
@@ -30,7 +28,7 @@ struct Hit {
     row: RowId,
 }
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
         if query.raw.is_some() {
             return Err(Error::unsupported(
@@ -39,7 +37,7 @@ impl Call<'_> {
             ));
         }
         let accepts = |record: &Record| self.matches(record, query);
-        let filter = Filter { reads_fields: !query.conditions.is_empty(), accepts: &accepts };
+        let filter = HitTest { reads_fields: !query.conditions.is_empty(), accepts: &accepts };
         if !query.words.is_empty() {
             return self.ordered_page(&Source::words(&query.words), &filter, listing, true);
         }
@@ -91,14 +89,14 @@ impl Call<'_> {
     pub(super) fn each_hit(
         &self,
         source: &Source,
-        filter: &Filter,
+        filter: &HitTest,
         with_fields: bool,
-        mut take: impl FnMut(Record, f64) -> bool,
+        mut take: impl FnMut(Record, f64) -> Result<bool>,
     ) -> Result<()> {
         self.db.scan(source, with_fields || filter.reads_fields, |record, rank| {
             let is_hit = (filter.accepts)(&record)
                 && self.openable_row(&record.node)? == Some(record.snapshot.stamp.row);
-            let stop = is_hit && !take(record, rank);
+            let stop = is_hit && !take(record, rank)?;
             Ok(if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })
     }
@@ -107,23 +105,30 @@ impl Call<'_> {
     pub(super) fn next_page(
         &self,
         source: &Source,
-        filter: &Filter,
+        filter: &HitTest,
         listing: &Listing,
     ) -> Result<Page<Item>> {
-        let mut records = Vec::new();
+        let (mut page, mut budget) =
+            (Page { items: Vec::new(), total: 0, next: None }, Budget::default());
         self.each_hit(source, filter, true, |record, _| {
-            records.push(record);
-            records.len() <= listing.paging.limit as usize
+            if page.items.len() < listing.paging.limit as usize {
+                let item = self.item(&record, &listing.select)?;
+                if budget.admits(&item) {
+                    page.items.push(item);
+                    return Ok(true);
+                }
+            }
+            page.next = page.items.last().map(|last| Position::After(last.id));
+            Ok(false)
         })?;
-        let page = page_of(records, listing.paging, Some(|record| record.node.id));
-        map_page(Page { total: 0, ..page }, |record| self.item(&record, &listing.select))
+        Ok(page)
     }
 
     /// Reads all the hits, and orders them by the listing's sort, else by rank if `ranked`.
     pub(super) fn ordered_page(
         &self,
         source: &Source,
-        filter: &Filter,
+        filter: &HitTest,
         listing: &Listing,
         ranked: bool,
     ) -> Result<Page<Item>> {
@@ -131,12 +136,12 @@ impl Call<'_> {
         let mut hits = Vec::new();
         self.each_hit(source, filter, sort.is_some(), |record, rank| {
             let key = match sort.map(|sort| self.value(&record, &sort.field)) {
-                Some(Value::Text(text)) => Value::Text(text.to_lowercase()),
+                Some(Value::Text(text)) => Value::text(text.to_lowercase()),
                 Some(value) => value,
                 None => Value::Number(rank),
             };
             hits.push(Hit { key, id: record.node.id, row: record.snapshot.stamp.row });
-            true
+            Ok(true)
         })?;
         let descending = sort.is_some_and(|sort| sort.descending);
         hits.sort_unstable_by(|a, b| {
@@ -144,8 +149,7 @@ impl Call<'_> {
             (if descending { order.reverse() } else { order }).then(a.id.cmp(&b.id))
         });
         let id_of: fn(&Hit) -> Id = |hit| hit.id;
-        let page = page_of(hits, listing.paging, (sort.is_none() && !ranked).then_some(id_of));
-        map_page(page, |hit| {
+        page_of(&hits, listing.paging, (sort.is_none() && !ranked).then_some(id_of), |hit| {
             self.item(&self.db.record(self.db.node(hit.id)?, hit.row)?, &listing.select)
         })
     }

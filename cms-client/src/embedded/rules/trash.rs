@@ -1,34 +1,38 @@
 //! The trash. A deleted item is moved into a bag of its own, which passes down to it the
 //! permissions that it inherited, so that the same people can see it there.
 
-use super::{
-    Birth, Call,
-    paging::{map_page, page_of},
-};
+use super::{NewNode, Transaction, many::within_reach};
 use crate::{
     Error, Fields, Id, Page, Paging, RepoPath, Result, Select, Trashed, Value,
-    embedded::store::Node,
+    embedded::store::{Node, Record},
+    page_of,
 };
 
 /// What is or holds an identity. In the trash, it would go on granting access.
 const NEVER_TRASHED: [&str; 4] = ["User", "Group", "OrganizationalUnit", "Domain"];
+const NO_IDENTITIES: &str = "the trash takes no users, groups or units of them";
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub fn trash_obstacle(&self, item: Id) -> Result<Option<String>> {
-        let node = self.visible(item)?;
-        Ok(self.obstacle(&node, &self.db.subtree(&node)?)?.map(String::from))
+        let subtree = self.db.subtree(&self.visible(item)?)?;
+        Ok(self.holds_identity(&subtree).then(|| NO_IDENTITIES.to_owned()))
+    }
+
+    fn holds_identity(&self, subtree: &[Node]) -> bool {
+        subtree
+            .iter()
+            .any(|node| NEVER_TRASHED.iter().any(|name| self.types.is_a(&node.type_name, name)))
     }
 
     fn obstacle(&self, node: &Node, subtree: &[Node]) -> Result<Option<&'static str>> {
         let disables_trash = |node: Node| -> Result<bool> {
             Ok(self.db.latest(node)?.value("TrashDisabled") == Value::Boolean(true))
         };
-        let is_identity =
-            |node: &Node| NEVER_TRASHED.iter().any(|name| self.types.is_a(&node.type_name, name));
+
         Ok(if node.is_in_trash() {
             Some("it is in the trash already")
-        } else if subtree.iter().any(is_identity) {
-            Some("the trash takes no users, groups or units of them")
+        } else if self.holds_identity(subtree) {
+            Some(NO_IDENTITIES)
         } else if disables_trash(node.clone())? {
             Some("it has TrashDisabled set")
         } else if self.db.parent(node)?.map_or(Ok(false), disables_trash)? {
@@ -38,7 +42,7 @@ impl Call<'_> {
         })
     }
 
-    pub fn trash(&self, item: Id) -> Result<()> {
+    pub fn trash(&self, item: Id) -> Result<Trashed> {
         let node = self.visible(item)?;
         if let Some(obstacle) = self.obstacle(&node, &self.removable(&node)?)? {
             return Err(Error::conflict(format!(
@@ -46,7 +50,7 @@ impl Call<'_> {
                 node.path
             )));
         }
-        let bag = self.insert(Birth {
+        let bag = self.insert(NewNode {
             id: None,
             parent: self.db.find(&RepoPath::trash().into())?.map(|trash| trash.id),
             path: &RepoPath::trash().join(&format!("TrashBag-{item}")),
@@ -57,7 +61,8 @@ impl Call<'_> {
         self.db.put_entries(bag.id, &self.inherited_entries(&node)?)?;
         self.db.set_inherits(bag.id, false)?;
         self.db.relocate(&node, Some(bag.id), &bag.path.join(node.path.name()))?;
-        self.db.mark_deleted(item, &node.path)
+        self.db.mark_deleted(item, &node.path)?;
+        self.as_trashed(self.db.latest(self.db.node(item)?)?)
     }
 
     pub fn list_trash(&self, within: &[RepoPath], paging: Paging) -> Result<Page<Trashed>> {
@@ -67,14 +72,19 @@ impl Call<'_> {
                 ids.push(id);
             }
         }
-        map_page(page_of(ids, paging, Some(|id| *id)), |id| self.trashed(id))
+        page_of(&ids, paging, Some(|id| *id), |id| self.as_trashed(self.open(*id)?))
     }
 
-    pub fn trashed(&self, item: Id) -> Result<Trashed> {
-        let original_path =
-            self.db.original_path(item)?.ok_or_else(|| Error::not_in_trash(item))?;
-        self.find_visible(&item.into())?.ok_or_else(|| Error::not_in_trash(item))?;
-        Ok(Trashed { item: self.item(&self.open(item)?, &Select::Nothing)?, original_path })
+    pub fn trashed(&self, items: &[Id]) -> Result<Vec<Trashed>> {
+        within_reach(items, |item| self.as_trashed(self.open(*item)?))
+    }
+
+    fn as_trashed(&self, record: Record) -> Result<Trashed> {
+        let id = record.node.id;
+        let found = self.db.original_path(id)?.zip(self.db.parent(&record.node)?);
+        let (original_path, bag) = found.ok_or_else(|| Error::not_in_trash(id))?;
+        let item = self.item(&record, &Select::Nothing)?;
+        Ok(Trashed { item, original_path, deleted_by: bag.created_by, deleted_at: bag.created_at })
     }
 
     pub fn restore(&self, item: Id, target: &RepoPath) -> Result<()> {

@@ -1,14 +1,9 @@
-//! Renames, moves, copies and destroys subtrees.
+//! Renames, moves and destroys subtrees.
 
-use std::collections::HashMap;
+use super::{Transaction, placement::refuse_built_in};
+use crate::{Id, RepoPath, Result, check_name, check_path_length, embedded::store::Node};
 
-use super::{Birth, Call, placement::refuse_built_in};
-use crate::{
-    Error, Id, RepoPath, Result, State, check_name, check_new_path, copy_name,
-    embedded::store::{Node, Stamp},
-};
-
-impl Call<'_> {
+impl Transaction<'_> {
     /// Gives the node as it is afterwards.
     pub(super) fn rename(&self, node: &Node, name: &str) -> Result<Node> {
         refuse_built_in(node)?;
@@ -39,50 +34,6 @@ impl Call<'_> {
         self.db.relocate(node, Some(target.id), &path)
     }
 
-    pub fn copy_to(&self, item: Id, target: &RepoPath) -> Result<Id> {
-        let top = self.outside_trash(item)?;
-        let subtree = self.db.subtree(&top)?;
-        let target = self.destination_for(target, &subtree)?;
-        let paths = new_paths(&subtree, &self.path_for_copy(&top, &target)?)?;
-        let mut copies: HashMap<Id, Id> = HashMap::new();
-        for (original, path) in subtree.iter().zip(&paths) {
-            // Leaving it out would pass for a whole copy.
-            let row = self.openable_row(original)?.ok_or_else(|| {
-                Error::forbidden(format!(
-                    "Your CMS user may not open all of {}, so it cannot be copied whole.",
-                    top.path
-                ))
-            })?;
-            let snapshot = self.db.snapshot(row)?;
-            let parent = original.parent.and_then(|parent| copies.get(&parent).copied());
-            let birth = Birth {
-                id: None,
-                parent: parent.or(Some(target.id)),
-                path,
-                type_name: &original.type_name,
-                fields: snapshot.fields,
-                bytes: snapshot.bytes,
-            };
-            // A copy keeps its number and state wherever it goes, but it is not checked out.
-            let Stamp { version, state, .. } = snapshot.stamp;
-            let state = if state == State::Locked { State::Draft } else { state };
-            let copy = self.insert_as(birth, version, state)?;
-            self.db.put_entries(copy.id, &self.db.entries(original)?)?;
-            copies.insert(original.id, copy.id);
-        }
-        Ok(copies[&top.id])
-    }
-
-    fn path_for_copy(&self, original: &Node, target: &Node) -> Result<RepoPath> {
-        let mut path = target.path.join(original.path.name());
-        let mut taken = 0;
-        while original.parent == Some(target.id) && self.db.find(&(&path).into())?.is_some() {
-            path = target.path.join(&copy_name(original.path.name(), taken));
-            taken += 1;
-        }
-        self.require_free(&path).map(|()| path)
-    }
-
     pub fn destroy(&self, item: Id) -> Result<()> {
         let node = self.visible(item)?;
         self.removable(&node)?;
@@ -91,7 +42,7 @@ impl Call<'_> {
 }
 
 /// Where each of `subtree` ends up when its top is at `path`, unless one would be too long.
-fn new_paths(subtree: &[Node], path: &RepoPath) -> Result<Vec<RepoPath>> {
+pub fn new_paths(subtree: &[Node], path: &RepoPath) -> Result<Vec<RepoPath>> {
     let paths = subtree.iter().filter_map(|node| node.path.rebased(&subtree[0].path, path));
-    paths.map(|path| check_new_path(&path).map(|()| path)).collect()
+    paths.map(|path| check_path_length(&path).map(|()| path)).collect()
 }

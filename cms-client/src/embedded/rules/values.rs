@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::{Call, view::is_of_kind};
+use super::{Transaction, view::is_of_kind};
 use crate::{ContentType, Error, FieldDef, Fields, Result, Value, embedded::store::bare_link};
 
 /// Leaves out the blank values, and of each link all but its id.
@@ -23,7 +23,7 @@ pub fn stored_form(fields: Fields) -> Fields {
     fields.filter(|(_, value)| !blanks.contains(value)).collect()
 }
 
-impl Call<'_> {
+impl Transaction<'_> {
     /// The fields of a new item: the type's defaults, then those that are `given`.
     pub(super) fn first_fields(
         &self,

@@ -2,11 +2,12 @@
 
 use std::mem::discriminant;
 
-use super::Call;
+use super::Transaction;
 use crate::{
-    Details, Digest, Error, FieldDef, FieldKind, Fields, Holder, Id, Item, Link, Locator, Result,
-    Select, State, Value, Version,
+    Authorship, Details, Digest, Error, FieldDef, FieldKind, Fields, Holder, Id, Item, Link,
+    Located, Locator, Native, Result, Select, State, Value, Version,
     embedded::store::{Node, Record},
+    field,
 };
 
 const REVISION_CHARS: usize = 20;
@@ -29,15 +30,15 @@ fn value_for(record: &Record, field: &FieldDef) -> Value {
     if is_of_kind(&value, field.kind) { value } else { field.kind.blank() }
 }
 
-impl Call<'_> {
+impl Transaction<'_> {
     pub fn get(&self, item: Locator, select: &Select, version: Option<Version>) -> Result<Item> {
         self.item(&self.open_version(item, version)?, select)
     }
 
-    pub fn locate(&self, item: Locator) -> Result<(Link, String)> {
+    pub fn locate(&self, item: Locator) -> Result<Located> {
         let node = self.visible(item)?;
-        let type_name = node.type_name.clone();
-        Ok((self.link(node), type_name))
+        let is_identity = self.type_of(&node).is_identity();
+        Ok(Located { id: node.id, path: node.path, type_name: node.type_name, is_identity })
     }
 
     pub fn details(&self, item: Locator) -> Result<Details> {
@@ -91,6 +92,11 @@ impl Call<'_> {
         let mut revision =
             Digest::of(format!("{} {}", snapshot.stamp.row, node.path).as_bytes()).sha256;
         revision.truncate(REVISION_CHARS);
+        let is_content = *select == Select::Content;
+        let mut native = Native::new();
+        if is_content && !snapshot.fields.contains_key(field::DISPLAY_NAME) {
+            native.insert(field::DISPLAY_NAME.to_owned(), serde_json::Value::Null);
+        }
         Ok(Item {
             id: node.id,
             path: node.path.clone(),
@@ -102,6 +108,13 @@ impl Call<'_> {
             revision,
             size: snapshot.bytes.map(|bytes| bytes.size),
             fields: self.fields(record, select)?,
+            authorship: is_content.then_some(Authorship {
+                created_by: node.created_by,
+                created_at: node.created_at,
+                saved_by: snapshot.modified_by,
+                is_edited: snapshot.modified_at != node.created_at,
+            }),
+            native,
         })
     }
 

@@ -1,22 +1,19 @@
 //! Versioning, approval and check-out.
 
-use super::{
-    Call,
-    paging::{map_page, page_of},
-};
+use super::Transaction;
 use crate::{
     Action, Error, Fields, Id, Item, Modes, Page, Paging, Policy, Result, Select, Value, Version,
     embedded::store::{Node, Record},
+    page_of,
 };
 
-impl Call<'_> {
-    pub fn policy(&self, item: Id) -> Result<Policy> {
-        let record = self.open(item)?;
-        self.policy_for(&record.snapshot.fields, record.node.parent)
+impl Transaction<'_> {
+    pub fn inherited_policy(&self, item: Id) -> Result<Policy> {
+        self.policy_for(&Fields::new(), self.visible(item)?.parent)
     }
 
-    pub fn child_policy(&self, parent: Id) -> Result<Policy> {
-        self.policy_for(&Fields::new(), Some(self.visible(parent)?.id))
+    pub fn may_approve(&self, item: Id) -> Result<bool> {
+        Ok(self.verdict(&self.visible(item)?)?.allows("Approve"))
     }
 
     /// The modes in force for an item with these fields under `parent`.
@@ -36,7 +33,7 @@ impl Call<'_> {
         self.require(&node, "OpenMinor")?;
         let names = ["ModifiedBy", "CheckInComments", "RejectReason"];
         let select = Select::Named(names.map(String::from).into());
-        map_page(page_of(self.db.history(item)?, paging, None), |stamp| {
+        page_of(&self.db.history(item)?, paging, None, |stamp| {
             self.item(&self.db.record(node.clone(), stamp.row)?, &select)
         })
     }
@@ -46,8 +43,8 @@ impl Call<'_> {
         self.require(&current.node, "RecallOldVersion")?;
         let mut old = self.open_version(item.into(), Some(version))?.snapshot;
         // Going back to an old text does not switch versioning or approval off.
-        old.fields.retain(|name, _| !Modes::OWN.contains(&name.as_str()));
-        old.fields.extend(Modes::OWN.map(|name| (name.to_owned(), current.value(name))));
+        let modes = Modes::OWN.into_iter().chain(Modes::PASSED_DOWN);
+        old.fields.extend(modes.map(|name| (name.to_owned(), current.value(name))));
         self.save(&current, old.fields, old.bytes)
     }
 

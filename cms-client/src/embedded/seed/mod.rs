@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{
-    rules::{Birth, Call},
+    rules::{NewNode, Transaction},
     store::{Db, bare_link},
     types::{Types, literal},
 };
 use crate::{
-    Action, Entry, Error, FieldKind, Fields, Id, Link, NewItem, PERMISSION_NAMES, RepoPath, Result,
-    Value,
+    AccessEntry, Action, Error, FieldKind, Fields, Id, Link, NewItem, PERMISSION_NAMES, RepoPath,
+    Result, Value,
 };
 
 const FILES: [&str; 5] = [
@@ -89,7 +89,7 @@ struct Seeder<'a> {
 
 impl Seeder<'_> {
     fn add(&self, item: SeedItem) -> Result<()> {
-        let call = Call::for_seeding(self.db, self.types);
+        let tx = Transaction::for_seeding(self.db, self.types);
         let given = self.fields(&item)?;
         let SeedItem { id, path, r#type: type_name, .. } = item;
         let id = if id.is_some() {
@@ -97,10 +97,10 @@ impl Seeder<'_> {
             let mut fields = self.types.defaults(&type_name);
             fields.extend(given);
             let (parent, path, type_name) = (parent.map(|link| link.id), &path, &type_name);
-            call.insert(Birth { id, parent, path, type_name, fields, bytes: None })?.id
+            tx.insert(NewNode { id, parent, path, type_name, fields, bytes: None })?.id
         } else {
             let bytes = item.text.map(|text| self.db.store_bytes(text.as_bytes())).transpose()?;
-            call.create(&NewItem { path, type_name, fields: given, password: None }, bytes)?.id
+            tx.create(&NewItem { path, type_name, fields: given, password: None }, bytes)?.id
         };
         self.db.set_extra_child_types(id, &item.extra_child_types)?;
         self.db.set_inherits(id, !item.breaks_inheritance)?;
@@ -108,15 +108,15 @@ impl Seeder<'_> {
     }
 
     fn take(&self, item: Id, step: Step) -> Result<()> {
-        let call = Call::begin(self.db, self.types, step.by.as_deref())?;
+        let tx = Transaction::begin(self.db, self.types, step.by.as_deref())?;
         if let Some(text) = step.text {
-            call.replace_file(item, self.db.store_bytes(text.as_bytes())?)?;
+            tx.replace_file(item, self.db.store_bytes(text.as_bytes())?)?;
         }
-        step.action.map_or(Ok(()), |action| call.change_state(item, action, step.comment).map(drop))
+        step.action.map_or(Ok(()), |action| tx.change_state(item, action, step.comment).map(drop))
     }
 
     fn grant(&self, grant: SeedGrant) -> Result<()> {
-        let mut entry = Entry::empty(self.link(&grant.to)?, grant.local_only);
+        let mut entry = AccessEntry::empty(self.link(&grant.to)?, grant.local_only);
         let names = grant.allow.unwrap_or_else(|| PERMISSION_NAMES.map(String::from).into());
         names.iter().for_each(|name| entry.grant(name));
         self.db.put_entries(self.link(&grant.on)?.id, &[entry])

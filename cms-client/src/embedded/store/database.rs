@@ -8,7 +8,7 @@ use std::{
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::Semaphore;
 
-use super::{Db, open};
+use super::{Db, open, transact};
 use crate::{Error, Result};
 
 const MOST_READERS: usize = 8;
@@ -71,17 +71,6 @@ impl Database {
     fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
         self.idle_readers.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-pub(super) fn transact<T>(
-    connection: &mut Connection,
-    behavior: TransactionBehavior,
-    work: impl FnOnce(Db) -> Result<T>,
-) -> Result<T> {
-    let transaction = connection.transaction_with_behavior(behavior)?;
-    let outcome = work(Db(&transaction))?;
-    transaction.commit()?;
-    Ok(outcome)
 }
 
 /// What a task came to.

@@ -2,11 +2,11 @@
 
 use rusqlite::{Row, params};
 
-use super::{Db, Node, bare_link, json_at, nodes, to_json};
-use crate::{Entry, Id, Result};
+use super::{Db, Node, bare_link, json_at, to_json};
+use crate::{AccessEntry, Id, Result};
 
-fn read_entry(row: &Row) -> rusqlite::Result<Entry> {
-    Ok(Entry {
+fn read_entry(row: &Row) -> rusqlite::Result<AccessEntry> {
+    Ok(AccessEntry {
         identity: bare_link(row.get(0)?),
         local_only: row.get(1)?,
         allow: json_at(row, 2)?,
@@ -16,7 +16,7 @@ fn read_entry(row: &Row) -> rusqlite::Result<Entry> {
 }
 
 impl Db<'_> {
-    pub fn entries(self, node: &Node) -> Result<Vec<Entry>> {
+    pub fn entries(self, node: &Node) -> Result<Vec<AccessEntry>> {
         if !node.secured {
             return Ok(Vec::new());
         }
@@ -25,14 +25,14 @@ impl Db<'_> {
     }
 
     /// Each with the item that it is set on.
-    pub fn entries_for(self, identity: Id) -> Result<Vec<(Id, Entry)>> {
+    pub fn entries_for(self, identity: Id) -> Result<Vec<(Id, AccessEntry)>> {
         let sql = "SELECT identity, local_only, allow, deny, item FROM entries WHERE identity = ?";
         self.all(sql, [identity], |row| Ok((row.get(4)?, read_entry(row)?)))
     }
 
     /// Replaces what is in the slot of each entry. An empty one clears it.
-    pub fn put_entries(self, item: Id, entries: &[Entry]) -> Result<()> {
-        for entry @ Entry { identity, local_only, allow, deny, .. } in entries {
+    pub fn put_entries(self, item: Id, entries: &[AccessEntry]) -> Result<()> {
+        for entry @ AccessEntry { identity, local_only, allow, deny, .. } in entries {
             if entry.is_empty() {
                 let sql = "DELETE FROM entries WHERE item = ? AND identity = ? AND local_only = ?";
                 self.run(sql, params![item, identity.id, local_only])?;
@@ -49,16 +49,6 @@ impl Db<'_> {
     pub fn set_inherits(self, item: Id, inherits: bool) -> Result<()> {
         self.run("UPDATE items SET inherits = ? WHERE id = ?", params![inherits, item])?;
         self.update_secured(item)
-    }
-
-    /// The items at or below `top` that do not inherit.
-    pub fn breaks(self, top: &Node) -> Result<Vec<Node>> {
-        let sql = format!(
-            "SELECT {} FROM items i WHERE path_key >= ? AND path_key < ? AND NOT inherits
-             ORDER BY path_key",
-            nodes::COLUMNS
-        );
-        self.all(&sql, nodes::key_range(&top.path), Node::read)
     }
 
     fn update_secured(self, item: Id) -> Result<()> {

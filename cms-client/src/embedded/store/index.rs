@@ -35,7 +35,8 @@ pub(super) fn keys(value: &Value) -> Vec<Key> {
 }
 
 pub(super) fn text_key(text: &str) -> String {
-    text.to_lowercase().chars().take(KEY_CHARS).collect()
+    let start: String = text.chars().take(2 * KEY_CHARS).collect();
+    start.to_lowercase().chars().take(KEY_CHARS).collect()
 }
 
 impl Db<'_> {

@@ -16,7 +16,9 @@ pub use blobs::{CHUNK_BYTES, StoredBytes};
 pub use database::{Database, finished};
 pub use nodes::Node;
 pub use record::{Record, bare_link};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, types::Type};
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior, types::Type,
+};
 use serde::de::DeserializeOwned;
 pub use sources::Source;
 pub use versions::{Save, Snapshot, Stamp};
@@ -54,6 +56,17 @@ impl Db<'_> {
     }
 }
 
+fn transact<T>(
+    connection: &mut Connection,
+    behavior: TransactionBehavior,
+    work: impl FnOnce(Db) -> Result<T>,
+) -> Result<T> {
+    let transaction = connection.transaction_with_behavior(behavior)?;
+    let outcome = work(Db(&transaction))?;
+    transaction.commit()?;
+    Ok(outcome)
+}
+
 type ReadRow<T> = fn(&Row) -> rusqlite::Result<T>;
 
 fn damaged(
@@ -79,7 +92,8 @@ fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("maps with text keys always serialise")
 }
 
-fn now() -> i64 {
+/// In milliseconds, as the tables hold times.
+pub fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 

@@ -10,7 +10,7 @@ use std::{
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
-use super::{Db, database::transact};
+use super::{Db, transact};
 use crate::{Error, Result};
 
 const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001-initial.sql"))];
@@ -48,8 +48,10 @@ pub fn connect(file: &Path) -> Result<Connection> {
     let connection = Connection::open_with_flags(file, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(96);
+    // On macOS, a commit reaches the disk only with fullfsync.
     connection.execute_batch(
-        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216",
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+         PRAGMA journal_size_limit = 16777216",
     )?;
     Ok(connection)
 }
@@ -109,5 +111,12 @@ mod tests {
     #[test]
     fn the_migrations_apply_to_an_empty_database() {
         assert_eq!(Migrations::from_slice(MIGRATIONS).validate(), Ok(()));
+    }
+
+    #[test]
+    fn commits_are_flushed_past_the_cache_of_the_drive() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let connection = connect(file.path()).unwrap();
+        assert_eq!(Db(&connection).one("PRAGMA fullfsync", [], |row| row.get(0)), Ok(true));
     }
 }

@@ -34,10 +34,10 @@ impl Record {
             ("Name", _) => Value::text(node.path.name()),
             ("DisplayName", _) => Value::text(self.display_name()),
             ("Path", _) => Value::text(node.path.as_str()),
-            ("Type", _) => Value::text(&node.type_name),
+            ("Type", _) => Value::text(node.type_name.as_str()),
             ("Version", _) => {
                 let stamp = snapshot.stamp;
-                Value::Text(format!("V{}.{}", stamp.version, state_letter(stamp.state)))
+                Value::text(format!("V{}.{}", stamp.version, state_letter(stamp.state)))
             }
             ("CreationDate", _) => Value::Date(node.created_at),
             ("CreatedBy", _) => user(node.created_by),

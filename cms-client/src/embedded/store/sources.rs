@@ -10,7 +10,7 @@ use super::{
     index::{KEY_CHARS, STATE_FIELD, keys, text_key},
     nodes, to_json, versions, words,
 };
-use crate::{Condition, Id, Op, RepoPath, Result, State, Value};
+use crate::{Comparison, Condition, Id, RepoPath, Result, State, Value};
 
 const CURRENT_VERSIONS: &str = "CROSS JOIN versions v ON v.id IN (i.latest, i.published)";
 const ITEMS: &str = "CROSS JOIN items i ON i.id = v.item";
@@ -90,17 +90,19 @@ impl Source {
         if field == "Path" {
             let path = RepoPath::stored(value.as_text());
             let from = format!("items i {CURRENT_VERSIONS} WHERE i.path_key = ?");
-            return (*op == Op::Eq).then(|| Self::new(from, [nodes::path_key(&path).into()]));
+            return (*op == Comparison::Eq)
+                .then(|| Self::new(from, [nodes::path_key(&path).into()]));
         }
         let [key] = <[Key; 1]>::try_from(keys(value)).ok()?;
         let range = match (op, value) {
-            (Op::Ne, _) | (Op::Contains, Value::Text(_)) => return None,
-            (Op::StartsWith, Value::Text(start)) => {
+            (Comparison::Ne, _) | (Comparison::Contains, Value::Text(_)) => return None,
+            (Comparison::StartsWith, Value::Text(start)) => {
                 [key, Key::Text(text_key(start) + &char::MAX.to_string().repeat(KEY_CHARS))]
             }
-            (Op::Eq | Op::Contains | Op::StartsWith, _) | (_, Value::Text(_)) => [key.clone(), key],
-            (Op::Lt | Op::Lte, _) => [f64::NEG_INFINITY.into(), key],
-            (Op::Gt | Op::Gte, _) => [key, f64::INFINITY.into()],
+            (Comparison::Eq | Comparison::Contains | Comparison::StartsWith, _)
+            | (_, Value::Text(_)) => [key.clone(), key],
+            (Comparison::Lt | Comparison::Lte, _) => [f64::NEG_INFINITY.into(), key],
+            (Comparison::Gt | Comparison::Gte, _) => [key, f64::INFINITY.into()],
         };
         Some(Self::indexed(field, "BETWEEN ? AND ?", range))
     }
@@ -160,7 +162,8 @@ mod tests {
         let repository = Repository::open(&folder.path().join("repository.db"), None).unwrap();
         let equal = |field: &str| {
             let (kind, value) = (FieldKind::ShortText, Value::text("x"));
-            Source::condition(&Condition { field: field.into(), kind, op: Op::Eq, value }).unwrap()
+            Source::condition(&Condition { field: field.into(), kind, op: Comparison::Eq, value })
+                .unwrap()
         };
         for source in [
             Source::everything(1),

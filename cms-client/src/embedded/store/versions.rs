@@ -118,6 +118,9 @@ impl Db<'_> {
 
     /// Gives the node as it is afterwards.
     pub fn add_version(self, node: &Node, save: &Save) -> Result<Node> {
+        // Only the first save bears the time of creation, which tells an item that was never edited.
+        let created_at = node.created_at.as_millisecond();
+        let saved_at = if node.latest == 0 { created_at } else { now().max(created_at + 1) };
         // The new row comes first, so that bytes which it shares with the old ones stay.
         let row = self.insert(
             "INSERT INTO versions
@@ -128,7 +131,7 @@ impl Db<'_> {
                 save.version.major,
                 save.version.minor,
                 save.state.as_str(),
-                now(),
+                saved_at,
                 save.user,
                 save.bytes.map(|bytes| bytes.blob),
                 save.bytes.map(|bytes| bytes.size.cast_signed()),

@@ -19,17 +19,18 @@ static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
 impl Db<'_> {
     pub(super) fn index_words(self, record: &Record) -> Result<()> {
         let title = format!("{}\n{}", record.node.path.name(), record.display_name());
-        let mut body = Vec::new();
+        let mut body = String::new();
+        let mut add = |text: &str, is_markup: bool| {
+            let plain = is_markup.then(|| without_markup(text));
+            body.reserve(text.len() + 1);
+            // Line by line, so that a long text is not copied whole.
+            body.extend(plain.as_deref().unwrap_or(text).split_inclusive('\n').map(prepared));
+            body.push('\n');
+        };
         for (field, value) in &record.snapshot.fields {
             match value {
-                Value::Text(text) if field != "DisplayName" => {
-                    // With no closing tag, what looks like a tag is plain text, as in Vec<Item>.
-                    body.push(if text.contains("</") {
-                        without_markup(text)
-                    } else {
-                        text.clone()
-                    });
-                }
+                // With no closing tag, what looks like a tag is plain text, as in Vec<Item>.
+                Value::Text(text) if field != "DisplayName" => add(text, text.contains("</")),
                 _ => {}
             }
         }
@@ -37,18 +38,18 @@ impl Db<'_> {
             && let Some(text) = self.text_of(bytes)?
         {
             let is_markup = ["html", "xml"].iter().any(|end| record.mime_type().ends_with(end));
-            body.push(if is_markup { without_markup(&text) } else { text });
+            add(&text, is_markup);
         }
         self.run(
             "INSERT INTO word_index (rowid, title, body) VALUES (?, ?, ?)",
-            params![record.snapshot.stamp.row, prepared(&title), prepared(&body.join("\n"))],
+            params![record.snapshot.stamp.row, prepared(&title), body],
         )
         .map(drop)
     }
 
     /// The start of a file, if by its bytes it is text.
     fn text_of(self, stored: StoredBytes) -> Result<Option<String>> {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(stored.size.min(INDEXED_BYTES) as usize);
         while (bytes.len() as u64) < stored.size.min(INDEXED_BYTES) {
             bytes.extend(self.chunk(stored.blob, bytes.len() as u64)?);
         }

@@ -34,7 +34,7 @@ pub struct TypeSpec {
 /// A type or a field as it was written.
 pub struct Declared<T> {
     pub name: String,
-    pub place: Place,
+    pub place: SourceLine,
     pub spec: T,
 }
 
@@ -45,12 +45,12 @@ pub struct DeclaredType {
     pub is_built_in: bool,
 }
 
-pub struct Place {
+pub struct SourceLine {
     key: String,
     line: usize,
 }
 
-impl Place {
+impl SourceLine {
     pub fn error(&self, why: impl fmt::Display) -> Error {
         Error::invalid(format!("In the types file, {} (line {}): {why}", self.key, self.line))
     }
@@ -81,7 +81,7 @@ fn declared<T>(
     let declare = |(name, spec): (Spanned<String>, T)| {
         let line = text.get(..name.span().start).unwrap_or_default().matches('\n').count() + 1;
         let name = name.into_inner();
-        let place = Place { key: format!("{table}.{name}"), line };
+        let place = SourceLine { key: format!("{table}.{name}"), line };
         let is_word = name.chars().all(|each| each.is_ascii_alphanumeric() || each == '_');
         if !is_word || !name.starts_with(|first: char| first.is_ascii_alphabetic()) {
             return Err(place.error("a name is a letter, followed by letters, digits and _."));

@@ -8,7 +8,7 @@ use crate::{FieldDef, FieldKind, Value, suggestion};
 /// The error completes a sentence that begins with "the value".
 pub fn literal(field: &FieldDef, given: &Toml) -> Result<Value, String> {
     match (field.kind, given) {
-        (kind, Toml::String(text)) if kind.is_text() => Ok(Value::text(text)),
+        (kind, Toml::String(text)) if kind.is_text() => Ok(Value::text(text.as_str())),
         (FieldKind::Integer, Toml::Integer(number)) => Ok(Value::Integer(*number)),
         (FieldKind::Number, Toml::Integer(number)) => Ok(Value::Number(*number as f64)),
         (FieldKind::Number, Toml::Float(number)) if number.is_finite() => {

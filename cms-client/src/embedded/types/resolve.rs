@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     BASE, Behaviour, Children, Types,
-    file::{DeclaredType, Place},
+    file::{DeclaredType, SourceLine},
 };
 use crate::{ContentType, Result, Schema, Shown, suggestion};
 
@@ -31,7 +31,7 @@ pub fn resolve(declared: &[DeclaredType]) -> Result<Types> {
     Ok(Types { schema: Arc::new(Schema::new(types, base)), behaviours })
 }
 
-fn find<'a>(name: &str, all: &'a [DeclaredType], user: &Place) -> Result<&'a DeclaredType> {
+fn find<'a>(name: &str, all: &'a [DeclaredType], user: &SourceLine) -> Result<&'a DeclaredType> {
     all.iter().find(|each| each.head.name == name).ok_or_else(|| {
         let hint = suggestion(name, all.iter().map(|each| each.head.name.as_str()));
         user.error(format!("there is no type {name}. {hint}"))
@@ -60,6 +60,7 @@ fn define(lineage: &[&DeclaredType], all: &[DeclaredType]) -> Result<(ContentTyp
         description: own.spec.description.clone(),
         ancestors: lineage[1..].iter().map(|each| each.head.name.clone()).collect(),
         fields: Vec::new(),
+        child_types: None,
     };
     let children = Children::Listed(Vec::new());
     let mut behaviour = Behaviour { children, defaults: BTreeMap::new() };
@@ -71,6 +72,9 @@ fn define(lineage: &[&DeclaredType], all: &[DeclaredType]) -> Result<(ContentTyp
             let names = each.fields.iter().map(|field| field.name.as_str());
             fixed.extend(names.filter(|name| *name != ADAPTABLE_FIELD));
         }
+    }
+    if let Children::Listed(names) = &behaviour.children {
+        content_type.child_types = Some(names.clone());
     }
     Ok((content_type, behaviour))
 }

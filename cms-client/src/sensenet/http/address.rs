@@ -16,10 +16,10 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn parse(typed: &str) -> Result<Self> {
+    pub fn parse(input: &str) -> Result<Self> {
         // The text is never quoted, since it may hold a secret.
         let refuse = |why: &str| Err(Error::invalid(format!("sensenet.url {why}.")));
-        let url = Url::parse(typed.trim()).ok();
+        let url = Url::parse(input.trim()).ok();
         let Some(url) = url.filter(|url| matches!(url.scheme(), "http" | "https")) else {
             return refuse("is not a web address. Give one such as https://cms.example.com");
         };
@@ -49,8 +49,8 @@ mod tests {
 
     #[test]
     fn every_spelling_of_an_address_gives_one_form() {
-        for typed in ["/cms", "/cms/", "/cms/odata.svc", "/cms/OData.svc/"] {
-            let address = Address::parse(&format!(" HTTPS://Example.com:443{typed}")).unwrap();
+        for input in ["/cms", "/cms/", "/cms/odata.svc", "/cms/OData.svc/"] {
+            let address = Address::parse(&format!(" HTTPS://Example.com:443{input}")).unwrap();
             assert_eq!(address.base, "https://example.com/cms");
             assert!(address.is_https && !address.is_loopback);
         }
@@ -58,17 +58,17 @@ mod tests {
 
     #[test]
     fn loopback_is_known_by_name_and_by_number() {
-        for typed in ["http://localhost:5000", "http://127.0.0.2", "http://[::1]:80"] {
-            assert!(Address::parse(typed).unwrap().is_loopback, "{typed}");
+        for input in ["http://localhost:5000", "http://127.0.0.2", "http://[::1]:80"] {
+            assert!(Address::parse(input).unwrap().is_loopback, "{input}");
         }
     }
 
     #[test]
     fn an_address_with_a_secret_is_refused_and_not_repeated() {
-        for typed in
+        for input in
             ["http://me:s3cret@host", "http://host?apikey=s3cret", "ftp://s3cret", "s3cret"]
         {
-            let error = Address::parse(typed).err().unwrap();
+            let error = Address::parse(input).err().unwrap();
             assert!(error.detail.contains("sensenet.url") && !error.detail.contains("s3cret"));
         }
     }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{
-    Resource, Transport,
+    Clock, Resource, Transport,
     refusal::{by_status, is_gateway_failure, sensenets_own, unreadable},
     transport::{Fault, OpenReply, Reply},
 };
@@ -58,6 +58,10 @@ impl Api {
         self.transport.base()
     }
 
+    pub fn clock(&self) -> &Clock {
+        &self.transport.clock
+    }
+
     /// Fails if sensenet is known to be down.
     pub fn check_health(&self) -> Result<()> {
         self.transport.check_health().map_err(Fault::unavailable)
@@ -66,6 +70,14 @@ impl Api {
     pub async fn get(&self, resource: &Resource) -> Result<Bytes> {
         let read = self.read(resource, None).await;
         self.unless_visitor(read).await
+    }
+
+    /// Like `get`, but gives `None` for what the user may not read, and does not ask why.
+    pub async fn get_if_allowed(&self, resource: &Resource) -> Result<Option<Bytes>> {
+        match self.read(resource, None).await {
+            Err(Error { kind: ErrorKind::NotFound | ErrorKind::Forbidden, .. }) => Ok(None),
+            read => read.map(Some),
+        }
     }
 
     /// Calls a function that changes nothing, but takes its arguments in a body.
@@ -78,19 +90,28 @@ impl Api {
     }
 
     pub async fn write(&self, method: Method, resource: &Resource, body: Body) -> Result<Bytes> {
+        self.outcome(self.submit(method, resource, body).await?, resource).await
+    }
+
+    /// Sends a write, and gives the reply whatever its status.
+    pub async fn submit(&self, method: Method, resource: &Resource, body: Body) -> Result<Reply> {
         let request = self.request(method, self.transport.url(resource)?);
         let request = match body {
             Body::Json(json) => request.json(&json),
             Body::Form(form, headers) => request.headers(headers).multipart(form),
         };
-        let reply = self.transport.exchange(request).await.map_err(|fault| {
+        self.transport.submit(request, resource).await.map_err(|fault| {
             self.transport.suspect();
             if fault.was_sent() { outcome_unknown() } else { fault.unavailable() }
-        })?;
+        })
+    }
+
+    /// What the reply to a write comes to.
+    pub async fn outcome(&self, reply: Reply, resource: &Resource) -> Result<Bytes> {
         if reply.status.is_success() {
             return Ok(reply.body);
         }
-        let error = sensenets_own(&reply, &resource.subject).unwrap_or_else(|| {
+        let error = sensenets_own(&reply.body, &resource.subject).unwrap_or_else(|| {
             if reply.status.is_server_error() {
                 self.transport.suspect();
                 return outcome_unknown();
@@ -138,7 +159,7 @@ impl Api {
     pub async fn exists(&self, item: &Locator) -> Result<bool> {
         let resource = Resource::item(item)?.member("GetCurrentUser").select("Id");
         let reply = self.exchange(&resource, Some(&json!({}))).await?;
-        match sensenets_own(&reply, item) {
+        match sensenets_own(&reply.body, item) {
             _ if reply.status.is_success() => Ok(true),
             Some(_) if reply.status == StatusCode::NOT_FOUND => Ok(false),
             None if reply.status == StatusCode::NOT_FOUND => Ok(true),
@@ -160,17 +181,20 @@ impl Api {
         if reply.status.is_success() {
             return Ok(reply.body);
         }
-        Err(sensenets_own(&reply, &resource.subject)
+        Err(sensenets_own(&reply.body, &resource.subject)
             .unwrap_or_else(|| by_status(reply.status, &resource.subject)))
     }
 
     async fn exchange(&self, resource: &Resource, arguments: Option<&Json>) -> Result<Reply> {
         let url = self.transport.url(resource)?;
         let attempt = || {
-            self.transport.exchange(match arguments {
-                Some(arguments) => self.request(Method::POST, url.clone()).json(arguments),
-                None => self.request(Method::GET, url.clone()),
-            })
+            self.transport.exchange(
+                match arguments {
+                    Some(arguments) => self.request(Method::POST, url.clone()).json(arguments),
+                    None => self.request(Method::GET, url.clone()),
+                },
+                resource,
+            )
         };
         self.repeat(attempt, |reply: &Reply| reply.status, resource).await
     }

@@ -4,7 +4,7 @@
 use reqwest::StatusCode;
 use serde::Deserialize;
 
-use super::{resource::url_too_long, transport::Reply};
+use super::resource::url_too_long;
 use crate::{Error, ErrorKind, Locator};
 
 /// The body of an error reply, or one of the `errors` in a batch's reply with the status 200.
@@ -42,7 +42,7 @@ struct Cause {
     detail: &'static str,
 }
 
-/// Each of these means that nothing was changed.
+/// Unless its kind is `Failed`, each of these means that nothing was changed.
 const CAUSES: &[Cause] = &[
     Cause {
         names: &["ContentAlreadyExists", "NodeAlreadyExistsException"],
@@ -184,6 +184,22 @@ const CAUSES: &[Cause] = &[
         kind: ErrorKind::NotFound,
         detail: "The item has no such version. list_versions gives those that it has.",
     },
+    // SQL Server's own reason for these two does not reach the reply.
+    Cause {
+        names: &["CannotDeleteReferredContentException"],
+        phrases: &["You cannot delete this content", "conflicted with the REFERENCE constraint"],
+        kind: ErrorKind::Failed,
+        detail: "sensenet's database did not delete the item. It keeps a user who has created, \
+                 changed or owns any item, so disable such a user instead. For another item, \
+                 sensenet's log says why.",
+    },
+    Cause {
+        names: &[],
+        phrases: &["Node cannot be moved", "contentlist under an another"],
+        kind: ErrorKind::Failed,
+        detail: "sensenet's database did not move the item. It puts no list that has fields of its \
+                 own inside another such list. For another move, sensenet's log says why.",
+    },
 ];
 
 pub const NOT_OPENABLE: &str =
@@ -223,8 +239,15 @@ pub fn is_gateway_failure(status: StatusCode) -> bool {
 }
 
 /// The error, if sensenet itself gave this reply.
-pub fn sensenets_own(reply: &Reply, subject: &Locator) -> Option<Error> {
-    serde_json::from_slice::<Failure>(&reply.body).ok().map(|failure| failure.explain(subject))
+pub fn sensenets_own(body: &[u8], subject: &Locator) -> Option<Error> {
+    serde_json::from_slice::<Failure>(body).ok().map(|failure| failure.explain(subject))
+}
+
+/// The size of chunk that the blob storage insists on, if this reply is its refusal of another.
+pub fn required_chunk_size(body: &[u8]) -> Option<u64> {
+    let message = serde_json::from_slice::<Failure>(body).ok()?.error.message.value?;
+    let (_, rest) = message.rsplit_once("Blob chunk size: ")?;
+    rest.split('.').next()?.parse().ok().filter(|size| *size > 0)
 }
 
 /// The error for a reply that has nothing to go by but its status.

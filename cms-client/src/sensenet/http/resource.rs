@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::{Error, Id, Locator, RepoPath, Result, Version};
 
 /// Kestrel takes request lines of up to 8,192 bytes.
-const LONGEST_URL: usize = 8000;
+pub const LONGEST_URL: usize = 8000;
 
 const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const IN_VALUE: &AsciiSet = &IN_SEGMENT.remove(b',').remove(b'/').remove(b':').remove(b'*');
@@ -15,6 +15,13 @@ const IN_VALUE: &AsciiSet = &IN_SEGMENT.remove(b',').remove(b'/').remove(b':').r
 pub fn encode(text: &str) -> impl Display {
     utf8_percent_encode(text, IN_VALUE)
 }
+
+pub fn encoded_length(text: &str) -> usize {
+    utf8_percent_encode(text, IN_VALUE).map(str::len).sum()
+}
+
+/// Room for one item with a few fields of the greatest size.
+const LARGEST_REPLY: usize = 48 << 20;
 
 /// What a request is addressed to.
 #[derive(Clone)]
@@ -24,6 +31,10 @@ pub struct Resource {
     options: String,
     /// The item that a 404 is about.
     pub subject: Locator,
+    /// The most bytes that are read of a reply.
+    pub reply_limit: usize,
+    /// How many times the usual time-out a write may take.
+    pub time_factor: u32,
 }
 
 impl Resource {
@@ -79,7 +90,7 @@ impl Resource {
     }
 
     fn new(path: String, subject: Locator) -> Self {
-        Self { path, options: String::new(), subject }
+        Self { path, options: String::new(), subject, reply_limit: LARGEST_REPLY, time_factor: 1 }
     }
 
     /// A field or an operation of this item.

@@ -7,20 +7,26 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures::{StreamExt, TryFutureExt, stream};
+use futures::{StreamExt, stream};
 use reqwest::{Certificate, Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{OwnedSemaphorePermit, Semaphore, oneshot},
     time::timeout,
 };
 
-use super::{Resource, address::Address, health::Health};
-use crate::{ByteStream, Error, Result, sensenet::Settings};
+use super::{Clock, Resource, address::Address, health::Health};
+use crate::{ByteStream, Error, Result, page_too_large, sensenet::Settings};
 
 /// Past this, a request is slow enough to ask whether sensenet answers at all.
 const STALL: Duration = Duration::from_secs(3);
 const LONGEST_QUEUE_TIME: Duration = Duration::from_secs(5);
 const LONGEST_CONNECT_TIME: Duration = Duration::from_secs(5);
+
+/// How long the connection of a write stays open, whether or not anyone waits for the answer.
+/// sensenet cancels a save when its client hangs up, perhaps between storing and indexing it.
+const LONGEST_WRITE_TIME: Duration = Duration::from_secs(300);
+/// The most connections that are kept open so, past their time-out.
+const MOST_OVERDUE_WRITES: usize = 128;
 
 /// Well below what Kestrel and common proxies allow. A write on a connection that the other side
 /// is just closing would have an unknown outcome.
@@ -34,11 +40,12 @@ pub enum Fault {
     NoConnection,
     TimedOut,
     Dropped,
+    ReplyTooLarge,
 }
 
 impl Fault {
     pub fn was_sent(self) -> bool {
-        matches!(self, Self::TimedOut | Self::Dropped)
+        matches!(self, Self::TimedOut | Self::Dropped | Self::ReplyTooLarge)
     }
 
     /// The error for a read, or for a write that was not sent.
@@ -56,6 +63,7 @@ impl Fault {
                 "sensenet did not answer in time. Try again, ask for less, or raise \
                  limits.cms_timeout_seconds."
             }
+            Self::ReplyTooLarge => return page_too_large(),
             Self::Dropped => "The connection to sensenet broke off. Try again in a moment.",
         })
     }
@@ -102,7 +110,9 @@ pub struct Transport {
     connections: Arc<Semaphore>,
     /// A download lasts as long as its receiver likes, so downloads get half of the connections.
     downloads: Arc<Semaphore>,
+    overdue_writes: Semaphore,
     health: Arc<Health>,
+    pub clock: Clock,
     on_request: Option<Arc<dyn Fn(Duration) + Send + Sync>>,
 }
 
@@ -119,7 +129,9 @@ impl Transport {
             timeout: settings.timeout,
             connections: Arc::new(Semaphore::new(connections)),
             downloads: Arc::new(Semaphore::new(connections.div_ceil(2))),
+            overdue_writes: Semaphore::new(MOST_OVERDUE_WRITES),
             health: Arc::new(health),
+            clock: Clock::default(),
             on_request: settings.on_request,
         })
     }
@@ -145,19 +157,60 @@ impl Transport {
         if self.health.is_down() { Err(Fault::Down) } else { Ok(()) }
     }
 
-    pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Fault> {
+    /// For a read, which may be broken off at any moment.
+    pub async fn exchange(
+        &self,
+        request: RequestBuilder,
+        resource: &Resource,
+    ) -> Result<Reply, Fault> {
         let _permit = self.wait_for(&self.connections).await?;
-        let whole = pin!(request.send().and_then(|response| {
-            let status = response.status();
-            response.bytes().map_ok(move |body| Reply { status, body })
-        }));
-        self.in_time(whole).await
+        self.in_time(self.timeout, pin!(self.reply_to(request, resource.reply_limit))).await
+    }
+
+    /// For a write. It runs in a task of its own, so that it outlasts its time-out and its caller.
+    pub async fn submit(
+        self: &Arc<Self>,
+        request: RequestBuilder,
+        resource: &Resource,
+    ) -> Result<Reply, Fault> {
+        let permit = self.wait_for(&self.connections).await?;
+        let scaled = self.timeout.saturating_mul(resource.time_factor);
+        let time_limit = scaled.min(LONGEST_WRITE_TIME).max(self.timeout);
+        let (this, reply_limit) = (Arc::clone(self), resource.reply_limit);
+        let (sender, outcome) = oneshot::channel();
+        tokio::spawn(async move {
+            let mut work = pin!(this.reply_to(request, reply_limit));
+            let reply = this.in_time(time_limit, &mut work).await;
+            let is_overdue = matches!(reply, Err(Fault::TimedOut));
+            drop(permit);
+            sender.send(reply).ok();
+            if is_overdue && let Ok(_slot) = this.overdue_writes.try_acquire() {
+                timeout(LONGEST_WRITE_TIME.saturating_sub(time_limit), work).await.ok();
+            }
+        });
+        outcome.await.unwrap_or(Err(Fault::Dropped))
+    }
+
+    async fn reply_to(&self, request: RequestBuilder, limit: usize) -> Result<Reply, Fault> {
+        let mut response = request.send().await?;
+        self.clock.observe_reply(response.headers());
+        let (mut chunks, mut size) = (Vec::new(), 0);
+        while let Some(chunk) = response.chunk().await? {
+            size += chunk.len();
+            if size > limit {
+                return Err(Fault::ReplyTooLarge);
+            }
+            chunks.push(chunk);
+        }
+        let body = if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() };
+        Ok(Reply { status: response.status(), body })
     }
 
     pub async fn open(&self, request: RequestBuilder) -> Result<OpenReply, Fault> {
         let permits =
             [self.wait_for(&self.downloads).await?, self.wait_for(&self.connections).await?];
-        let response = self.in_time(pin!(request.send())).await?;
+        let response =
+            self.in_time(self.timeout, pin!(async { Ok(request.send().await?) })).await?;
         Ok(OpenReply { response, timeout: self.timeout, _permits: permits })
     }
 
@@ -174,18 +227,19 @@ impl Transport {
 
     async fn in_time<T>(
         &self,
-        mut work: impl Future<Output = reqwest::Result<T>> + Unpin,
+        limit: Duration,
+        mut work: impl Future<Output = Result<T, Fault>> + Unpin,
     ) -> Result<T, Fault> {
         let started = Instant::now();
-        let mut done = timeout(self.timeout.min(STALL), &mut work).await;
+        let mut done = timeout(limit.min(STALL), &mut work).await;
         if done.is_err() {
             self.suspect();
-            done = timeout(self.timeout.saturating_sub(STALL), work).await;
+            done = timeout(limit.saturating_sub(STALL), work).await;
         }
         if let Some(on_request) = &self.on_request {
             on_request(started.elapsed());
         }
-        Ok(done.map_err(|_| Fault::TimedOut)??)
+        done.map_err(|_| Fault::TimedOut)?
     }
 }
 

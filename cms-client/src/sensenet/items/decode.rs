@@ -2,25 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use jiff::{Timestamp, civil::DateTime, tz::Offset};
-use serde_json::Value as Json;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Located, Row,
-    encode::{FREE_CHOICE, NO_DATE},
-    projection::is_readable,
+    authorship::authorship,
+    encode::FREE_CHOICE,
+    head::ItemHead,
+    row::{Row, parse_date},
 };
 use crate::{
-    ContentType, Error, FieldDef, FieldKind, Fields, Id, Item, RepoPath, Result, Select, Shown,
-    State, Value,
+    ContentType, Error, FieldDef, FieldKind, Fields, Id, Item, Native, RepoPath, Result, Select,
+    Shown, State, Value,
+    field::DISPLAY_NAME,
     sensenet::{
         http::{NOT_OPENABLE, unreadable},
-        types::Catalog,
+        types::{Catalog, is_links_own, projection::is_readable},
     },
 };
 
-const LINK_TYPE: &str = "ContentLink";
+/// How a rich text field reads with `richtexteditor=all`, as JSON inside a string.
+#[derive(Deserialize)]
+struct RichText {
+    text: Option<String>,
+    editor: Option<String>,
+}
 
 pub struct Decoded {
     pub item: Item,
@@ -32,7 +40,7 @@ pub struct Decoded {
 
 pub fn item(
     row: &Row<'_>,
-    Located { id, path, type_name }: Located,
+    ItemHead { id, path, type_name }: ItemHead,
     catalog: &Catalog,
     select: &Select,
 ) -> Result<Decoded> {
@@ -47,22 +55,14 @@ pub fn item(
         None => file_size(row).ok().flatten(),
     };
     let label = &*row.required_text("Version")?;
-    let modified_at = date(row, "ModificationDate")?.unwrap_or_default();
+    let modified_at = row.date("ModificationDate")?.unwrap_or_default();
     let (mut fields, mut deferred) =
         fields(row, known_type.unwrap_or(catalog.schema.base()), select, catalog)?;
     if let (None, Select::Named(names)) = (known_type, select) {
         add_undefined_text(row, names, &mut fields);
     }
-    let mut display_name = row.text("DisplayName")?.filter(|name| !name.is_empty());
-    // A link answers with its target's values, and the target may lie anywhere.
-    if known_type.map_or(type_name == LINK_TYPE, |known| known.is_a(LINK_TYPE)) {
-        let is_own =
-            |name: &String| matches!(name.as_str(), "Link" | "Id" | "Name" | "Path" | "Type");
-        fields.retain(|name, _| is_own(name));
-        deferred.retain(is_own);
-        display_name = None;
-    }
-    let item = Item {
+    let display_name = row.text(DISPLAY_NAME)?.filter(|name| !name.is_empty());
+    let mut item = Item {
         id,
         display_name: display_name.unwrap_or(path.name().into()).into_owned(),
         version: label.parse().map_err(|_| unreadable())?,
@@ -73,8 +73,41 @@ pub fn item(
         type_name,
         size,
         fields,
+        authorship: None,
+        native: Native::new(),
     };
+    if catalog.is_link(&item.type_name) {
+        // A link answers with its target's values, and the target may lie anywhere.
+        let is_shown = |name: &String| is_links_own(name) && name != "Index";
+        item.fields.retain(|name, _| is_shown(name));
+        deferred.retain(is_shown);
+        item.display_name = item.name().to_owned();
+        (item.size, item.modified_at) = Default::default();
+    } else if *select == Select::Content {
+        item.authorship = authorship(row)?;
+        add_native(&mut item, catalog);
+    }
     Ok(Decoded { item, deferred, lacks_size: is_file == Some(true) && size.is_none() })
+}
+
+/// Takes the editor's copy out of each rich text, and notes a display name that is not set.
+fn add_native(item: &mut Item, catalog: &Catalog) {
+    // sensenet reads an empty display name as the name. A user's is its full name.
+    if item.display_name == item.name() && !catalog.is_identity(&item.type_name, &item.path) {
+        item.native.insert(DISPLAY_NAME.to_owned(), Json::Null);
+    }
+    for field in &catalog.schema.get_or_base(&item.type_name).fields {
+        if field.kind == FieldKind::RichText
+            && catalog.has_editor_copy(&item.type_name, &field.name)
+            // A server that does not know the option gives the text alone.
+            && let Ok(RichText { text, editor }) = serde_json::from_str(item.field(&field.name).as_text())
+        {
+            item.fields.remove(&field.name);
+            let text = text.map(Value::text).filter(|text| *text != Value::Unset);
+            item.fields.extend(text.map(|text| (field.name.clone(), text)));
+            item.native.extend(editor.map(|editor| (field.name.clone(), json!(editor))));
+        }
+    }
 }
 
 fn state(version: &str) -> Result<State> {
@@ -96,7 +129,7 @@ fn revision(
     modified_at: Timestamp,
     size: Option<u64>,
 ) -> Result<String> {
-    let version_modified_at = date(row, "VersionModificationDate")?.unwrap_or_default();
+    let version_modified_at = row.date("VersionModificationDate")?.unwrap_or_default();
     let digest = Sha256::new()
         .chain_update(modified_at.as_microsecond().to_le_bytes())
         .chain_update(version_modified_at.as_microsecond().to_le_bytes())
@@ -161,9 +194,22 @@ fn add_undefined_text(row: &Row<'_>, names: &[String], fields: &mut Fields) {
     for name in names.iter().filter(|name| is_readable(name)) {
         let text = row.get::<String>(name).ok().flatten().filter(|text| !text.is_empty());
         if let Some(text) = text.filter(|text| parse_date(text).is_err()) {
-            fields.entry(name.clone()).or_insert(Value::Text(text));
+            fields.entry(name.clone()).or_insert(Value::text(text));
         }
     }
+}
+
+/// The value that a search goes by: a content link has none of its target's.
+pub fn searched_value(
+    row: &Row<'_>,
+    name: &str,
+    kind: FieldKind,
+    catalog: &Catalog,
+) -> Result<Value> {
+    if !is_links_own(name) && row.text("Type")?.is_some_and(|it| catalog.is_link(&it)) {
+        return Ok(Value::Unset);
+    }
+    value(row, name, kind, catalog)
 }
 
 /// A field's value. It is unset where the item has no such field.
@@ -179,7 +225,7 @@ pub fn value(row: &Row<'_>, name: &str, kind: FieldKind, catalog: &Catalog) -> R
         FieldKind::Integer => row.get(name)?.map(Value::Integer),
         FieldKind::Number => row.get(name)?.map(Value::Number),
         FieldKind::Boolean => row.get(name)?.map(Value::Boolean),
-        FieldKind::DateTime => date(row, name)?.map(Value::Date),
+        FieldKind::DateTime => row.date(name)?.map(Value::Date),
         FieldKind::Choice => row.get(name)?.map(choices),
         FieldKind::Reference => row.raw(name).map(|json| links(json, catalog)).transpose()?,
         FieldKind::Other if !row.is_deferred(name) => row.get(name)?.and_then(other),
@@ -188,27 +234,13 @@ pub fn value(row: &Row<'_>, name: &str, kind: FieldKind, catalog: &Catalog) -> R
     Ok(value.unwrap_or(Value::Unset))
 }
 
-fn date(row: &Row<'_>, name: &str) -> Result<Option<Timestamp>> {
-    let text = row.text(name)?.filter(|text| !text.starts_with(NO_DATE));
-    text.as_deref().map(parse_date).transpose()
-}
-
-/// A date without an offset is in UTC.
-fn parse_date(text: &str) -> Result<Timestamp> {
-    text.parse().or_else(|_| {
-        let civil: DateTime = text.trim_end_matches('Z').parse().map_err(|_| unreadable())?;
-        // Only the last day of the year 9999, which some use for "never", is out of range.
-        Ok(Offset::UTC.to_timestamp(civil).unwrap_or(Timestamp::MAX))
-    })
-}
-
 fn choices(values: Vec<String>) -> Value {
     let plain = |value: String| value.strip_prefix(FREE_CHOICE).map(str::to_owned).unwrap_or(value);
     Value::choices(values.into_iter().map(plain).filter(|value| !value.is_empty()).collect())
 }
 
 fn links(json: &str, catalog: &Catalog) -> Result<Value> {
-    let mut targets: Vec<Located> = if json.starts_with('[') {
+    let mut targets: Vec<ItemHead> = if json.starts_with('[') {
         serde_json::from_str(json)
     } else {
         serde_json::from_str(json).map(|target| vec![target])

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use regex::Regex;
 use serde_json::{Map, Value as Json, json};
 
-use crate::{ContentType, Error, FieldDef, FieldKind, Fields, Result, Value};
+use crate::{ContentType, Error, FieldDef, FieldKind, Fields, Native, Result, Value, field};
 
 /// What an unset date reads as. Writing it clears a date, which null does not.
 pub const NO_DATE: &str = "0001-01-01T00:00:00";
@@ -20,6 +20,9 @@ pub const FREE_CHOICE: &str = "~other.";
 
 /// Just under the largest decimal of .NET.
 const LARGEST_NUMBER: f64 = 7.9e28;
+
+/// On SQL Server, sensenet cuts off what follows.
+const LONGEST_DISPLAY_NAME: usize = 450;
 
 /// The strings that sensenet's JSON reader turns into dates before any field sees them.
 static READ_AS_DATE: LazyLock<Regex> = LazyLock::new(|| {
@@ -42,9 +45,34 @@ pub fn encode_fields(content_type: &ContentType, fields: &Fields) -> Result<Map<
                  those that can."
             ))
         })?;
+        let is_display_name =
+            name == field::DISPLAY_NAME || (name == field::FULL_NAME && content_type.is_a("User"));
+        if is_display_name && value.as_text().encode_utf16().nth(LONGEST_DISPLAY_NAME).is_some() {
+            return Err(Error::invalid(format!(
+                "{name} has {LONGEST_DISPLAY_NAME} characters at most. Shorten it."
+            )));
+        }
         Ok((name.clone(), encode(field, value)?))
     };
     fields.iter().map(encode_one).collect()
+}
+
+/// Like `encode_fields`, with the `native` form of those that have one.
+pub fn encode_with_native(
+    content_type: &ContentType,
+    fields: &Fields,
+    native: &Native,
+) -> Result<Map<String, Json>> {
+    let mut body = encode_fields(content_type, fields)?;
+    for (name, form) in native {
+        if let Some(json) = body.get_mut(name) {
+            *json = match form {
+                Json::Null => Json::Null,
+                editor => json!({"text": json.take(), "editor": editor}),
+            };
+        }
+    }
+    Ok(body)
 }
 
 /// Refuses text that sensenet would take for a date. No way of writing it avoids that.

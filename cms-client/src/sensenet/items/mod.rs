@@ -1,29 +1,31 @@
 //! Items on their way from and to sensenet.
 
+mod authorship;
 mod decode;
 mod encode;
-pub mod projection;
+mod head;
 mod row;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+pub use authorship::{
+    AUTHORSHIP_FIELDS, COPY_TIME, authorship, backdated, earliest_edit, stamp_of_early_edit,
+};
 use bytes::Bytes;
 use decode::Decoded;
-pub use decode::value;
-pub use encode::{FIRST_SECOND, check_plain_text, encode_fields};
+pub use decode::{searched_value, value};
+pub use encode::{FIRST_SECOND, check_plain_text, encode_fields, encode_with_native};
 use futures::TryStreamExt;
+pub use head::{ItemHead, row_of};
 use reqwest::StatusCode;
 pub use row::{Row, Rows};
-use serde::Deserialize;
 
 use super::{
     Sensenet,
     http::{NOT_OPENABLE, Resource, after_write, by_status, outcome_unknown},
-    types::Catalog,
+    types::{Catalog, projection},
 };
-use crate::{
-    Error, ErrorKind, FieldKind, Id, Item, Link, Locator, RepoPath, Result, Select, Value, Version,
-};
+use crate::{Error, ErrorKind, FieldKind, Id, Item, Locator, Result, Select, Value, Version};
 
 impl Sensenet {
     pub(super) async fn catalog(&self) -> Result<Arc<Catalog>> {
@@ -38,7 +40,7 @@ impl Sensenet {
         select: &Select,
         version: Option<Version>,
     ) -> Result<Item> {
-        let located = Located::in_row(row)?;
+        let located = ItemHead::in_row(row)?;
         let catalog = self.types.knowing(&self.api, catalog, &located.type_name).await?;
         let Decoded { mut item, deferred, lacks_size } =
             decode::item(row, located, &catalog, select)?;
@@ -95,39 +97,28 @@ impl Sensenet {
         let row = Row::in_reply(body).map_err(|_| outcome_unknown())?;
         let item =
             self.item_in(&row, catalog, &Select::Content, None).await.map_err(after_write)?;
-        self.clock.observe(item.modified_at);
+        self.shared.recent.note(item.id, &item.path);
         Ok(item)
     }
 
+    /// Returns once a save of `item` is sure to get a new revision, and to show as an edit.
+    pub(super) async fn wait_to_save(&self, item: &Item) {
+        self.api.clock().pass(earliest_edit(item), COPY_TIME).await;
+        self.api.clock().pass(item.modified_at, Duration::ZERO).await;
+    }
+
     /// Finds an item that the user may see, even without the right to open it.
-    pub(super) async fn located(&self, item: &Locator) -> Result<Located> {
-        let body = self.api.get(&Resource::item(item)?.select("Id,Path,Type")).await?;
-        Located::in_row(&Row::in_reply(&body)?)
+    pub(super) async fn located(&self, item: &Locator) -> Result<ItemHead> {
+        let body = self.api.get(&Resource::item(item)?.with_encoded(ItemHead::SELECT)).await?;
+        ItemHead::in_row(&row_of(item, &body)?)
     }
 }
 
-/// What sensenet tells of an item to anyone who may see it.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Located {
-    pub id: Id,
-    pub path: RepoPath,
-    #[serde(rename = "Type")]
-    pub type_name: String,
-}
-
-impl Located {
-    pub fn in_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Self {
-            id: row.require("Id")?,
-            path: RepoPath::stored(row.required_text("Path")?),
-            type_name: row.required_text("Type")?.into_owned(),
-        })
-    }
-
-    pub fn link(self, catalog: &Catalog) -> Link {
-        let is_identity = catalog.is_identity(&self.type_name, &self.path);
-        Link { id: self.id, path: Some(self.path), is_identity }
+/// For an item that may have gone, or been closed to the user, since it was indexed.
+pub fn if_readable<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error { kind: ErrorKind::Forbidden, .. }) => Ok(None),
+        other => found(other),
     }
 }
 

@@ -4,9 +4,11 @@
 
 use std::borrow::Cow;
 
+use jiff::{Timestamp, civil::DateTime, tz::Offset};
 use jiter::{Jiter, JiterError};
 use serde::Deserialize;
 
+use super::encode::NO_DATE;
 use crate::{Result, sensenet::http::unreadable};
 
 /// About as many as a stock type has.
@@ -29,6 +31,18 @@ impl<'a> Row<'a> {
     /// The item in a reply of the form `{"d": {...}}`.
     pub fn in_reply(body: &'a [u8]) -> Result<Self> {
         Reader::inside_reply(body, |reader| reader.row(USUAL_FIELD_COUNT))
+    }
+
+    /// The item that a single reference was expanded to.
+    pub fn expanded(&self, field: &str) -> Result<Option<Self>> {
+        let read = |text: &'a str| Reader { text, json: Jiter::new(text.as_bytes()) }.row(0);
+        self.raw(field).map(read).transpose().map_err(|_| unreadable())
+    }
+
+    /// The items that a multiple reference was expanded to.
+    pub fn all_expanded(&self, field: &str) -> Result<Vec<Self>> {
+        let text = self.raw(field).unwrap_or("[]");
+        Reader { text, json: Jiter::new(text.as_bytes()) }.rows().map_err(|_| unreadable())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -64,6 +78,11 @@ impl<'a> Row<'a> {
         self.get(field)?.ok_or_else(unreadable)
     }
 
+    pub fn date(&self, field: &str) -> Result<Option<Timestamp>> {
+        let text = self.text(field)?.filter(|text| !text.starts_with(NO_DATE));
+        text.as_deref().map(parse_date).transpose()
+    }
+
     /// The value of a single choice.
     pub fn choice(&self, field: &str) -> Result<Option<String>> {
         Ok(self.get::<Vec<String>>(field)?.and_then(|values| values.into_iter().next()))
@@ -73,6 +92,14 @@ impl<'a> Row<'a> {
     pub fn is_deferred(&self, field: &str) -> bool {
         let inside = self.raw(field).and_then(|json| json.strip_prefix('{'));
         inside.is_some_and(|inside| inside.trim_ascii_start().starts_with("\"__deferred\""))
+    }
+
+    /// Whether the field holds anything but what sensenet gives for one that was never set.
+    pub fn is_filled(&self, field: &str) -> bool {
+        self.raw(field).is_some_and(|json| {
+            !matches!(json, "\"\"" | "0" | "0.0" | "false" | "[]")
+                && !json.starts_with("\"0001-01-01T")
+        })
     }
 
     /// An item that may only be seen comes with the status 200 and nearly every field null.
@@ -99,6 +126,15 @@ impl<'a> Rows<'a> {
         .ok_or_else(unreadable)?;
         Ok(Self { count, results })
     }
+}
+
+/// A date without an offset is in UTC.
+pub fn parse_date(text: &str) -> Result<Timestamp> {
+    text.parse().or_else(|_| {
+        let civil: DateTime = text.trim_end_matches('Z').parse().map_err(|_| unreadable())?;
+        // Only the last day of the year 9999, which some use for "never", is out of range.
+        Ok(Offset::UTC.to_timestamp(civil).unwrap_or(Timestamp::MAX))
+    })
 }
 
 type Read<T> = Result<T, JiterError>;

@@ -6,15 +6,15 @@ use jiff::Timestamp;
 
 use super::{
     Order, Window,
-    cql::any,
-    filter::{Bucket, Filter},
+    cql::{any, unless_link},
+    query::{Bucket, IndexQuery},
 };
 use crate::{
     Error, FieldKind, Id, Result, Sort, Value,
     sensenet::{
         Sensenet,
-        items::{Row, Rows, projection, value},
-        types::Catalog,
+        items::{Row, Rows, searched_value},
+        types::{Catalog, projection},
     },
 };
 
@@ -32,7 +32,7 @@ impl Sensenet {
     /// The items that the index finds although a condition does not hold for them.
     pub(super) async fn false_hits(
         &self,
-        filter: &Filter,
+        filter: &IndexQuery,
         catalog: &Catalog,
     ) -> Result<HashSet<Id>> {
         let mut false_hits = HashSet::new();
@@ -55,7 +55,7 @@ impl Sensenet {
             for doubt in &filter.doubts {
                 let mut holds = false;
                 for condition in &doubt.any_of {
-                    let stored = value(row, &condition.field, condition.kind, catalog)?;
+                    let stored = searched_value(row, &condition.field, condition.kind, catalog)?;
                     holds |= condition.holds_for(&stored);
                 }
                 if !holds {
@@ -66,10 +66,61 @@ impl Sensenet {
         Ok(false_hits)
     }
 
+    /// Whether the index has put these `rows` where they belong, although it counts a missing
+    /// number as 0. `is_all` says that they are all the hits.
+    pub(in crate::sensenet) async fn are_in_order(
+        &self,
+        rows: &[Row<'_>],
+        is_all: bool,
+        filter: &IndexQuery,
+        order: &Order,
+        catalog: &Catalog,
+    ) -> Result<bool> {
+        let Some((sort, with_value)) =
+            order.by_optional_number(catalog).zip(order.with_value(catalog))
+        else {
+            return Ok(true);
+        };
+        let (mut all_positive, mut all_set) = (true, true);
+        for row in rows {
+            let value = searched_value(row, &sort.field, FieldKind::Number, catalog)?;
+            all_positive &= matches!(value, Value::Number(number) if number > 0.0);
+            all_set &= value != Value::Unset;
+        }
+        Ok(all_positive
+            || (all_set && (is_all || self.count(&filter.without(&with_value)).await? == 0)))
+    }
+
     /// A stretch of the index's hits in their true order, and the number of all of them.
     pub(super) async fn keys(
         &self,
-        filter: &Filter,
+        filter: &IndexQuery,
+        order: &Order,
+        window: Window,
+        catalog: &Catalog,
+    ) -> Result<(Vec<Key>, u64)> {
+        let Some(with_value) = order.with_value(catalog) else {
+            return self.keys_by_exact_date(filter, order, window, catalog).await;
+        };
+        let mut parts =
+            [(filter.without(&with_value), &Order::Id), (filter.and(&with_value), order)];
+        if order.is_descending() {
+            parts.reverse();
+        }
+        let (mut keys, mut total) = (Vec::new(), 0);
+        for (part, order) in &parts {
+            let window = Window { skip: window.skip.saturating_sub(total as usize), ..window };
+            let (more, count) = self.keys_by_exact_date(part, order, window, catalog).await?;
+            keys.extend(more);
+            total += count;
+        }
+        keys.truncate(window.top);
+        Ok((keys, total))
+    }
+
+    async fn keys_by_exact_date(
+        &self,
+        filter: &IndexQuery,
         order: &Order,
         window: Window,
         catalog: &Catalog,
@@ -89,7 +140,7 @@ impl Sensenet {
                 // Unset dates are all equal, and so in order already.
                 None => {}
                 Some(bucket) if has_more_before || has_more_after => {
-                    let whole = filter.and(&bucket.clause(&sort.field));
+                    let whole = filter.and(&unless_link(&bucket.clause(&sort.field)));
                     self.order_part_of_bucket(run, &whole, order, sort, catalog).await?;
                 }
                 Some(_) => sort_exactly(run, sort),
@@ -102,7 +153,7 @@ impl Sensenet {
     async fn order_part_of_bucket(
         &self,
         part: &mut [Key],
-        bucket: &Filter,
+        bucket: &IndexQuery,
         order: &Order,
         sort: &Sort,
         catalog: &Catalog,
@@ -124,7 +175,7 @@ impl Sensenet {
 
     async fn keys_as_indexed(
         &self,
-        filter: &Filter,
+        filter: &IndexQuery,
         order: &Order,
         window: Window,
         catalog: &Catalog,
@@ -134,7 +185,7 @@ impl Sensenet {
         let body = self.hits(filter, &options, order.option(), window).await?;
         let rows = Rows::in_reply(&body)?;
         let key = |row: &Row<'_>| {
-            let date = field.map(|field| value(row, field, FieldKind::DateTime, catalog));
+            let date = field.map(|field| searched_value(row, field, FieldKind::DateTime, catalog));
             let date =
                 if let Some(Value::Date(date)) = date.transpose()? { Some(date) } else { None };
             Ok(Key { id: row.require("Id")?, date })

@@ -2,24 +2,26 @@
 
 pub mod cql;
 mod exact;
-mod filter;
 mod order;
+mod probe;
+mod query;
 mod raw;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use bytes::Bytes;
-pub use filter::Filter;
 pub use order::Order;
+pub use query::IndexQuery;
 
 use super::{
     Sensenet,
-    http::Resource,
-    items::{Row, Rows},
-    types::Catalog,
+    http::{LONGEST_URL, Resource},
+    items::{Row, Rows, if_readable},
+    types::{Catalog, is_links_own},
 };
 use crate::{
-    Error, ErrorKind, Id, Item, Listing, Page, Position, Query, RepoPath, Result, Select, Sort,
+    Budget, Error, ErrorKind, Id, Item, Listing, PAGE_BYTES, Page, Position, Query, RepoPath,
+    Result, Select, Sort,
 };
 
 /// As many as leave room in a URL for the rest.
@@ -33,12 +35,54 @@ pub struct Window {
     pub top: usize,
 }
 
+/// The bytes that a URL with these `options` has left for a clause, beside the standing ones.
+pub fn room_beside(options: &str) -> usize {
+    LONGEST_URL.saturating_sub(options.len() + 300)
+}
+
+/// The options for the rows of a listing, which also hold what the check of their order reads.
+pub fn row_options<'a>(select: &Select, order: &Order, catalog: &'a Catalog) -> Cow<'a, str> {
+    let names = match select {
+        Select::Form | Select::Content => return catalog.projection(select),
+        Select::Nothing => &[][..],
+        Select::Named(names) => names,
+    };
+    match order.by_optional_number(catalog) {
+        Some(sort) => {
+            catalog.projection(&Select::Named([names, std::slice::from_ref(&sort.field)].concat()))
+        }
+        None => catalog.projection(select),
+    }
+}
+
+/// `None` for a reply that is too large.
+pub fn if_it_fits(reply: Result<Bytes>) -> Result<Option<Bytes>> {
+    match reply {
+        Err(Error { kind: ErrorKind::TooLarge, .. }) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 impl Sensenet {
+    pub(super) async fn order(
+        &self,
+        sorts: Vec<Sort>,
+        has_words: bool,
+        catalog: &Catalog,
+    ) -> Result<Order> {
+        for sort in &sorts {
+            Box::pin(self.probe_index(&sort.field, sort.kind, catalog)).await?;
+        }
+        Order::new(sorts, has_words, catalog)
+    }
+
     pub(super) async fn find(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
         let catalog = self.catalog().await?;
-        let mut filter = Filter::within(&query.within);
+        let mut filter = IndexQuery::within(&query.within);
         for word in &query.words {
             filter.require(&cql::term("_Text", word));
+            // All of a link's text but its name is its target's.
+            filter.exclude(&format!("(+{} -{})", cql::LINKS, cql::term("Name", word)));
         }
         if let Some(type_name) = &query.type_name {
             filter.require(&cql::term("TypeIs", type_name));
@@ -47,13 +91,14 @@ impl Sensenet {
             filter.require(&cql::state(state));
         }
         for condition in &query.conditions {
+            Box::pin(self.probe_index(&condition.field, condition.kind, &catalog)).await?;
             filter.require_condition(condition, &catalog)?;
         }
         let mut sorts = Vec::from_iter(listing.sort.clone());
         if let Some(text) = &query.raw {
             add_raw(text, &mut filter, &mut sorts, &catalog)?;
         }
-        let order = Order::new(sorts, !query.words.is_empty(), &catalog)?;
+        let order = self.order(sorts, !query.words.is_empty(), &catalog).await?;
         let mut page = self.page(&filter, &order, listing, &catalog).await?;
 
         // The index may lag behind a move.
@@ -68,7 +113,7 @@ impl Sensenet {
     /// One request, unless the index is too rough for the filter or the order.
     pub(super) async fn page(
         &self,
-        filter: &Filter,
+        filter: &IndexQuery,
         order: &Order,
         listing: &Listing,
         catalog: &Arc<Catalog>,
@@ -87,19 +132,46 @@ impl Sensenet {
         };
         let false_hits = self.false_hits(&filter, catalog).await?;
         let window = Window { skip, top: listing.paging.limit as usize + 1 + false_hits.len() };
-        let page = if false_hits.is_empty() && order.by_date().is_none() {
-            let options = catalog.projection(&listing.select);
-            let body = self.hits(&filter, &options, order.option(), window).await?;
-            let rows = Rows::in_reply(&body)?;
-            self.page_of(&rows.results, rows.count, order, skip, listing, catalog).await?
-        } else {
-            self.page_by_keys(&filter, order, window, &false_hits, listing, catalog).await?
+        let mut page = None;
+        if false_hits.is_empty() && !order.takes_several_queries() {
+            page = self.page_as_indexed(&filter, order, window, listing, catalog).await?;
+        }
+        let page = match page {
+            Some(page) => page,
+            None => {
+                Box::pin(self.page_by_keys(&filter, order, window, &false_hits, listing, catalog))
+                    .await?
+            }
         };
         if page.items.is_empty() {
             // To a key that has been revoked, the repository looks empty.
             self.api.current_user().await?;
         }
         Ok(page)
+    }
+
+    /// `None` if its reply is too large, or in the wrong order.
+    async fn page_as_indexed(
+        &self,
+        filter: &IndexQuery,
+        order: &Order,
+        window: Window,
+        listing: &Listing,
+        catalog: &Arc<Catalog>,
+    ) -> Result<Option<Page<Item>>> {
+        let options = row_options(&listing.select, order, catalog);
+        let Some(body) = if_it_fits(self.hits(filter, &options, order.option(), window).await)?
+        else {
+            return Ok(None);
+        };
+        let Rows { count, results } = Rows::in_reply(&body)?;
+        if !self
+            .are_in_order(&results, count <= results.len() as u64, filter, order, catalog)
+            .await?
+        {
+            return Ok(None);
+        }
+        self.page_of(&results, count, order, window.skip, listing, catalog).await.map(Some)
     }
 
     /// The page that starts with `rows`, which hold one more than it takes if another follows.
@@ -124,7 +196,7 @@ impl Sensenet {
 
     async fn page_by_keys(
         &self,
-        filter: &Filter,
+        filter: &IndexQuery,
         order: &Order,
         window: Window,
         false_hits: &HashSet<Id>,
@@ -134,38 +206,57 @@ impl Sensenet {
         let (keys, total) = self.keys(filter, order, window, catalog).await?;
         let mut hits = keys.iter().zip(1..).filter(|(key, _)| !false_hits.contains(&key.id));
         let own: Vec<_> = hits.by_ref().take(listing.paging.limit as usize).collect();
-        let last = own.last().filter(|_| hits.next().is_some());
         let ids: Vec<_> = own.iter().map(|(key, _)| key.id).collect();
+        let (items, read) = self.leading_items(&ids, &listing.select, catalog).await?;
+        let last = own[..read].last().filter(|_| read < own.len() || hits.next().is_some());
         Ok(Page {
             next: last.map(|(key, passed)| order.position_after(key.id, window.skip + passed)),
             total: total.saturating_sub(false_hits.len() as u64),
-            items: self.items_by_id(&ids, &listing.select, catalog).await?,
+            items,
         })
     }
 
-    /// Those of these items that the user may open, in this order.
-    pub(super) async fn items_by_id(
+    /// Those of these items that the user may open, in this order, as far as one page has room for
+    /// them. Also gives how many of `ids` that took.
+    pub(super) async fn leading_items(
         &self,
         ids: &[Id],
         select: &Select,
         catalog: &Arc<Catalog>,
-    ) -> Result<Vec<Item>> {
-        let mut items = Vec::with_capacity(ids.len());
-        for ids in ids.chunks(IDS_AT_ONCE) {
-            let (filter, window) =
-                (Filter::with_trash(&cql::ids(ids)), Window { skip: 0, top: ids.len() });
-            let body = self.hits(&filter, &catalog.projection(select), None, window).await?;
+    ) -> Result<(Vec<Item>, usize)> {
+        let (mut items, mut budget) = (Vec::new(), Budget::default());
+        let (mut passed, mut at_once) = (0, IDS_AT_ONCE);
+        while passed < ids.len() {
+            let part = &ids[passed..ids.len().min(passed + at_once)];
+            let (filter, window) = (
+                IndexQuery::with_trash(&cql::ids("Id", part)),
+                Window { skip: 0, top: part.len() },
+            );
+            let body = match self.hits(&filter, &catalog.projection(select), None, window).await {
+                Err(error) if error.kind == ErrorKind::TooLarge && part.len() > 1 => {
+                    at_once = part.len().div_ceil(16);
+                    continue;
+                }
+                body => body?,
+            };
             let mut found = self.items_in(&Rows::in_reply(&body)?.results, select, catalog).await?;
-            found.sort_by_cached_key(|item| ids.iter().position(|id| *id == item.id));
-            items.append(&mut found);
+            for id in part {
+                if let Some(at) = found.iter().position(|item| item.id == *id) {
+                    if !budget.admits(&found[at]) {
+                        return Ok((items, passed));
+                    }
+                    items.push(found.swap_remove(at));
+                }
+                passed += 1;
+            }
         }
-        Ok(items)
+        Ok((items, passed))
     }
 
     /// Goes through all hits by id, a thousand at a time. `options` must select the id.
     pub(super) async fn scan(
         &self,
-        filter: &Filter,
+        filter: &IndexQuery,
         options: &str,
         mut visit: impl FnMut(&Row<'_>) -> Result<()> + Send,
     ) -> Result<()> {
@@ -183,7 +274,7 @@ impl Sensenet {
 
     pub(super) async fn hits(
         &self,
-        filter: &Filter,
+        filter: &IndexQuery,
         options: &str,
         order: Option<String>,
         window: Window,
@@ -198,10 +289,18 @@ impl Sensenet {
         if let Some(order) = order {
             resource = resource.with("$orderby", order);
         }
+        if window.top > 1 {
+            resource.reply_limit = PAGE_BYTES;
+        }
         self.api.get(&resource).await
     }
 
-    async fn items_in(
+    pub(super) async fn count(&self, filter: &IndexQuery) -> Result<u64> {
+        let body = self.hits(filter, "$select=Id", None, Window { skip: 0, top: 1 }).await?;
+        Ok(Rows::in_reply(&body)?.count)
+    }
+
+    pub(super) async fn items_in(
         &self,
         rows: &[Row<'_>],
         select: &Select,
@@ -209,12 +308,7 @@ impl Sensenet {
     ) -> Result<Vec<Item>> {
         let mut items = Vec::with_capacity(rows.len());
         for row in rows {
-            match self.item_in(row, catalog, select, None).await {
-                Ok(item) => items.push(item),
-                // It has gone, or been closed to the user, since it was indexed.
-                Err(Error { kind: ErrorKind::Forbidden | ErrorKind::NotFound, .. }) => {}
-                Err(error) => return Err(error),
-            }
+            items.extend(if_readable(self.item_in(row, catalog, select, None).await)?);
         }
         Ok(items)
     }
@@ -222,13 +316,13 @@ impl Sensenet {
 
 fn add_raw(
     text: &str,
-    filter: &mut Filter,
+    filter: &mut IndexQuery,
     sorts: &mut Vec<Sort>,
     catalog: &Catalog,
 ) -> Result<()> {
     let raw = raw::parse(text)?;
     for field in &raw.fields {
-        filter::check_field(field, catalog)?;
+        query::check_field(field, catalog)?;
     }
     if !raw.sorts.is_empty() && !sorts.is_empty() {
         return Err(Error::invalid("Give the order once: in the argument sort or in the query."));
@@ -239,6 +333,13 @@ fn add_raw(
     }
     if let Some(clause) = &raw.clause {
         filter.require(clause);
+    }
+    if raw.has_bare_value
+        || !raw.keywords.is_empty()
+        || !raw.fields.iter().all(|it| is_links_own(it))
+    {
+        // Whether a content link matches would tell of its target's values.
+        filter.exclude(cql::LINKS);
     }
     raw.keywords.iter().for_each(|keyword| filter.add_keyword(keyword));
     Ok(())

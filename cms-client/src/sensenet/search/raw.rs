@@ -5,7 +5,7 @@ use std::{iter::Peekable, str::Chars, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{cql::quote, filter::is_regex};
+use super::{cql::quote, query::is_regex};
 use crate::{Error, Result};
 
 /// sensenet's parser recurses, and its process does not survive a stack overflow.
@@ -26,6 +26,8 @@ pub struct RawQuery {
     /// In brackets, and absent if there were only keywords.
     pub clause: Option<String>,
     pub fields: Vec<String>,
+    /// Whether a value may be searched for in the full text, since no field stands right before it.
+    pub has_bare_value: bool,
     /// Field names, each with whether it is descending.
     pub sorts: Vec<(String, bool)>,
     pub keywords: Vec<&'static str>,
@@ -82,6 +84,10 @@ impl Reader<'_> {
             '@' if self.take('@') => value(&self.template())?,
             _ => self.word(first)?,
         };
+        let is_value =
+            token.starts_with(|first: char| first.is_ascii_digit() || "\"@".contains(first));
+        let field = self.tokens.iter().rfind(|earlier| !earlier.starts_with(['<', '>']));
+        self.query.has_bare_value |= is_value && !field.is_some_and(|field| field.ends_with(':'));
         self.tokens.push(token);
         Ok(())
     }

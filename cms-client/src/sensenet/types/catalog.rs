@@ -4,32 +4,38 @@ use std::{
     borrow::Cow,
     collections::{BTreeSet, HashMap, HashSet},
     iter,
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use jiff::SignedDuration;
 
 use super::{
     definitions::{FieldSetting, TypeDefinition, filled},
-    stock,
+    projection, stock,
 };
-use crate::{
-    ContentType, FieldDef, FieldKind, Link, RepoPath, SYSTEM_FOLDER, Schema, Select, Shown,
-    sensenet::items::projection,
-};
+use crate::{ContentType, FieldDef, FieldKind, Link, RepoPath, Schema, Select, Shown};
 
+/// A type that fits anywhere and holds anything. A stock user may not see the type.
+pub const SYSTEM_FOLDER: &str = "SystemFolder";
+
+const LINK_TYPE: &str = "ContentLink";
 const BASE_TYPE: &str = "GenericContent";
 
 pub struct Catalog {
     /// Whose view this is.
     pub user: Link,
     pub schema: Arc<Schema>,
-    /// For each type that decides what it may hold.
-    child_types: HashMap<String, Vec<String>>,
     coarse_dates: HashMap<String, SignedDuration>,
     /// Names that are a reference in every type that has them. Any other field, if expanded,
     /// would read as null.
     expandable: HashSet<String>,
+    /// Each type and field name whose rich text has an editor's copy.
+    editor_copies: HashSet<(String, String)>,
+    /// The fields of which sensenet does not say how they are indexed, with the types that
+    /// declare them.
+    custom_fields: HashMap<String, Vec<String>>,
+    /// For those that were probed, whether the index holds their values whole.
+    probed: Mutex<HashMap<String, bool>>,
     form_projection: String,
     content_projection: String,
 }
@@ -52,12 +58,15 @@ impl Catalog {
         };
         Self {
             user,
-            child_types: child_types(definitions, &types),
+
             coarse_dates: coarse_dates(definitions),
             expandable: references().map(|field| field.name.clone()).collect(),
             form_projection: whole(|field| field.is_content() && field.shown != Shown::OnRequest),
-            content_projection: whole(FieldDef::is_content),
-            schema: Arc::new(Schema::new(types, base)),
+            content_projection: whole(FieldDef::is_content) + "&richtexteditor=all",
+            editor_copies: editor_copies(&types, &by_name),
+            custom_fields: custom_fields(definitions),
+            probed: Mutex::default(),
+            schema: Arc::new(Schema::new(types, base).with_unrestricted(&[SYSTEM_FOLDER])),
         }
     }
 
@@ -74,8 +83,38 @@ impl Catalog {
         }
     }
 
-    pub fn default_child_types(&self, type_name: &str) -> Option<Vec<String>> {
-        self.child_types.get(type_name).cloned()
+    pub fn has_editor_copy(&self, type_name: &str, field: &str) -> bool {
+        self.editor_copies.contains(&(type_name.to_owned(), field.to_owned()))
+    }
+
+    pub fn is_link(&self, type_name: &str) -> bool {
+        self.schema.get(type_name).map_or(type_name == LINK_TYPE, |known| known.is_a(LINK_TYPE))
+    }
+
+    /// Whether no item but a content link has the field `Link`.
+    pub fn only_links_have_link(&self) -> bool {
+        let declaring = self.custom_fields.get("Link");
+        declaring.into_iter().flatten().all(|type_name| self.is_link(type_name))
+    }
+
+    /// The types that declare `field`, unless it is one of sensenet's own.
+    pub fn custom_field_types(&self, field: &str) -> Option<&[String]> {
+        self.custom_fields.get(field).map(Vec::as_slice)
+    }
+
+    /// Whether the index holds the values of `field` whole. `None` until a custom field is probed.
+    pub fn is_indexed(&self, field: &str) -> Option<bool> {
+        if !self.custom_fields.contains_key(field) {
+            return Some(stock::is_searchable_by_index(field));
+        }
+        self.probed.lock().unwrap_or_else(PoisonError::into_inner).get(field).copied()
+    }
+
+    pub fn set_indexed(&self, field: &str, is_indexed: bool) {
+        self.probed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(field.to_owned(), is_indexed);
     }
 
     /// The coarsest unit that the index rounds this date field down to, in any type.
@@ -89,7 +128,7 @@ impl Catalog {
             Some(known) => known.is_identity(),
             None => {
                 matches!(type_name, "User" | "Group" | "SharingGroup")
-                    || (path.is_within(&RepoPath::stored("/Root/IMS"))
+                    || (path.is_within(&RepoPath::directory())
                         && !matches!(type_name, "Domains" | "Domain" | "OrganizationalUnit"))
             }
         }
@@ -118,23 +157,56 @@ fn content_type(own: &TypeDefinition, all: &HashMap<&str, &TypeDefinition>) -> C
         description: filled(&own.description),
         ancestors: lineage[1..].iter().map(|name| name.to_string()).collect(),
         fields: settings.map(define).collect(),
+        child_types: child_types(own, all),
     }
 }
 
-fn child_types(
-    definitions: &[TypeDefinition],
-    types: &[ContentType],
-) -> HashMap<String, Vec<String>> {
-    let deciding = definitions.iter().filter(|each| !each.is_transitive_for_allowed_types);
-    let allowed = |container: &TypeDefinition| {
-        // Without being listed, a system folder takes all types, and all types take it.
-        let takes = |name: &String| {
-            [&container.content_type_name, name].iter().any(|it| *it == SYSTEM_FOLDER)
-                || container.allowed_child_types.contains(name)
-        };
-        types.iter().map(|each| each.name.clone()).filter(takes).collect()
+/// `None` for a type that takes what its parent takes.
+fn child_types(own: &TypeDefinition, all: &HashMap<&str, &TypeDefinition>) -> Option<Vec<String>> {
+    // Without being listed, a system folder takes all types, and all types take it.
+    let takes = |name: &String| {
+        [&own.content_type_name, name].iter().any(|it| *it == SYSTEM_FOLDER)
+            || own.allowed_child_types.contains(name)
     };
-    deciding.map(|each| (each.content_type_name.clone(), allowed(each))).collect()
+    let mut names: Vec<_> = all.keys().map(|name| name.to_string()).filter(takes).collect();
+    names.sort();
+    (!own.is_transitive_for_allowed_types).then_some(names)
+}
+
+fn editor_copies(
+    types: &[ContentType],
+    all: &HashMap<&str, &TypeDefinition>,
+) -> HashSet<(String, String)> {
+    let mut found = HashSet::new();
+    for each in types {
+        for field in each.fields.iter().filter(|field| field.kind == FieldKind::RichText) {
+            let lineage = iter::once(&each.name).chain(&each.ancestors);
+            let settings = lineage.filter_map(|name| all.get(name.as_str()));
+            let mut settings = settings.flat_map(|definition| &definition.field_settings);
+            if settings
+                .find(|setting| setting.name == field.name)
+                .is_some_and(FieldSetting::has_editor_copy)
+            {
+                found.insert((each.name.clone(), field.name.clone()));
+            }
+        }
+    }
+    found
+}
+
+/// sensenet indexes all fields of one name alike.
+fn custom_fields(definitions: &[TypeDefinition]) -> HashMap<String, Vec<String>> {
+    let mut declaring: HashMap<_, Vec<_>> = HashMap::new();
+    for definition in definitions {
+        for setting in &definition.field_settings {
+            declaring
+                .entry(setting.name.clone())
+                .or_default()
+                .push(definition.content_type_name.clone());
+        }
+    }
+    declaring.retain(|_, types| !types.iter().any(|name| stock::has_known_indexing(name)));
+    declaring
 }
 
 fn coarse_dates(definitions: &[TypeDefinition]) -> HashMap<String, SignedDuration> {

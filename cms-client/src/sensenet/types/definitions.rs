@@ -99,6 +99,11 @@ impl FieldSetting {
         }
     }
 
+    /// Whether sensenet's editor keeps a copy of its own beside the text.
+    pub fn has_editor_copy(&self) -> bool {
+        self.field_class_name.as_deref().is_some_and(|class| class.ends_with(".RichTextField"))
+    }
+
     /// What the index rounds this date down to, if not to the minute.
     pub fn index_precision(&self) -> Option<SignedDuration> {
         match self.precision.as_str()? {

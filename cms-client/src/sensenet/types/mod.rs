@@ -2,6 +2,7 @@
 
 mod catalog;
 mod definitions;
+pub mod projection;
 mod stock;
 
 use std::{
@@ -10,8 +11,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use catalog::Catalog;
-pub use stock::{is_searchable_by_index, is_secret};
+pub use catalog::{Catalog, SYSTEM_FOLDER};
+pub use stock::is_links_own;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::http::{Api, Resource, parse};

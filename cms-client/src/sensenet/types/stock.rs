@@ -29,6 +29,40 @@ const NOT_COMPARED_BY_INDEX: [&str; 8] = [
     "Languages",
 ];
 
+/// Types whose own fields are known to be in the index, but for those above.
+const INDEXED_TYPES: [&str; 13] = [
+    "GenericContent",
+    "Folder",
+    "File",
+    "Image",
+    "Workspace",
+    "ContentList",
+    "ListItem",
+    "Task",
+    "Memo",
+    "CalendarEvent",
+    "Link",
+    "User",
+    "Group",
+];
+
+/// A content link takes every other field from its target, in replies and in the index.
+const LINKS_OWN: [&str; 13] = [
+    "Link",
+    "Id",
+    "ParentId",
+    "VersionId",
+    "Name",
+    "Path",
+    "Index",
+    "InTree",
+    "InFolder",
+    "Depth",
+    "Type",
+    "TypeIs",
+    "Version",
+];
+
 /// Set by a check-in or a rejection, and not by a save.
 const REMARKS: [&str; 2] = ["CheckInComments", "RejectReason"];
 
@@ -123,6 +157,14 @@ pub fn is_secret(field: &str) -> bool {
 
 pub fn is_searchable_by_index(field: &str) -> bool {
     !NOT_COMPARED_BY_INDEX.contains(&field)
+}
+
+pub fn has_known_indexing(type_name: &str) -> bool {
+    INDEXED_TYPES.contains(&type_name)
+}
+
+pub fn is_links_own(field: &str) -> bool {
+    LINKS_OWN.contains(&field)
 }
 
 pub fn is_remark(field: &str) -> bool {

@@ -116,7 +116,7 @@ async fn bytes_are_shared_and_freed_with_their_last_user() {
 
     let file = cms.add_file(&policies, "large.bin", vec![0; 2_500_000]).await;
     let file = cms.set(&file, "Index", Value::Integer(1)).await;
-    let copy = cms.copy_to(file.id, &policies.path).await.unwrap();
+    let copy = cms.copy_as(&file, &policies.path.join("copy.bin")).await.unwrap().id;
     assert_eq!(count(&folder, "chunks"), before[0] + 3);
 
     cms.destroy(file.id).await.unwrap();

@@ -35,7 +35,7 @@ async fn built_in_items_are_protected() {
         let refusals = [
             refusal(cms.destroy(item.id).await),
             refusal(cms.trash(item.id).await),
-            refusal(cms.update(&item, &Fields::new(), Some("other".into())).await),
+            refusal(cms.update(&item, &edit(&Fields::new(), Some("other".into()))).await),
             refusal(cms.move_to(item.id, &team.path).await),
         ];
         assert_eq!(refusals, [Forbidden; 4], "{typed}");
@@ -43,7 +43,7 @@ async fn built_in_items_are_protected() {
     }
     let admin = cms.at(&path("/Root/IMS/BuiltIn/Portal/Admin")).await.unwrap();
     let disable = fields([("Enabled", Value::Boolean(false))]);
-    assert_eq!(refusal(cms.update(&admin, &disable, None).await), Forbidden);
+    assert_eq!(refusal(cms.update(&admin, &edit(&disable, None)).await), Forbidden);
     assert_eq!(refusal(cms.change_members(7, &[], &[admin.id]).await), Forbidden);
 }
 
@@ -54,13 +54,17 @@ async fn a_name_is_never_numbered_or_shared() {
     let (memos, memo) = (team(&cms, "Memos").await, team(&cms, "Memos/kickoff").await);
     let twin = new_item(&memos, "Memo", "Kickoff", Fields::new());
     assert_eq!(refusal(cms.create(&twin).await), Conflict);
-    let rename = async |name: &str| cms.update(&memo, &Fields::new(), Some(name.into())).await;
+    let rename =
+        async |name: &str| cms.update(&memo, &edit(&Fields::new(), Some(name.into()))).await;
     assert_eq!(refusal(rename("beta-feedback").await), Conflict);
     assert_eq!(refusal(rename("a/b").await), Invalid);
     assert_eq!(rename("KICKOFF").await.unwrap().name(), "KICKOFF");
 
     let too_long_for_children = Some("m".repeat(425));
-    assert_eq!(refusal(cms.update(&memos, &Fields::new(), too_long_for_children).await), Invalid);
+    assert_eq!(
+        refusal(cms.update(&memos, &edit(&Fields::new(), too_long_for_children)).await),
+        Invalid
+    );
 }
 
 #[tokio::test]
@@ -79,7 +83,7 @@ async fn a_value_that_does_not_fit_refuses_the_whole_save() {
     ] {
         let change = fields([("Description", text("changed")), (field, value)]);
         assert_eq!(
-            refusal(cms.update(&task, &change, Some("new".into())).await),
+            refusal(cms.update(&task, &edit(&change, Some("new".into()))).await),
             Invalid,
             "{field}"
         );
@@ -110,8 +114,8 @@ async fn what_the_trash_would_not_keep_is_not_destroyed() {
     let task = team(&cms, "Tasks/launch-checklist").await;
     cms.trash(task.id).await.unwrap();
     assert_eq!(refusal(cms.trash(task.id).await), Conflict);
-    assert_eq!(refusal(cms.update(&task, &Fields::new(), None).await), Conflict);
-    assert_eq!(cms.trashed(task.id).await.unwrap().original_path, task.path);
+    assert_eq!(refusal(cms.update(&task, &edit(&Fields::new(), None)).await), Conflict);
+    assert_eq!(cms.deleted(task.id).await.unwrap().original_path, task.path);
 }
 
 #[tokio::test]
@@ -122,7 +126,7 @@ async fn a_refusal_names_who_has_the_item_checked_out() {
     let file = editor.act(&team(&cms, "Docs/Guides/incidents.md").await, Action::Checkout).await;
 
     for error in [
-        cms.update(&file, &Fields::new(), None).await.unwrap_err(),
+        cms.update(&file, &edit(&Fields::new(), None)).await.unwrap_err(),
         cms.replace_file(&file, &blob("other")).await.unwrap_err(),
         cms.change_state(&file, Action::Checkin, None).await.unwrap_err(),
         cms.move_to(file.id, &docs.path).await.unwrap_err(),
@@ -146,8 +150,7 @@ async fn a_subtree_is_taken_whole_or_not_at_all() {
     cms.set_inheritance(file.id, false).await.unwrap();
     cms.set_entries(file.id, &[denying(&user, "See")]).await.unwrap();
     assert_eq!(refusal(editor.trash(guides.id).await), Forbidden);
-    assert_eq!(refusal(editor.copy_to(guides.id, &docs.path).await), Forbidden);
-    assert_eq!(refusal(editor.inheritance_breaks(&guides).await), Forbidden);
+    assert_eq!(refusal(editor.copy_as(&guides, &docs.path.join("copy")).await), Forbidden);
     assert_eq!(cms.list(&docs, &all()).await.total, 5);
 }
 
@@ -165,7 +168,7 @@ async fn words_are_found_in_every_text_file_and_never_in_markup() {
     assert_eq!(hits("okapi").await, ["notes"]);
     assert_eq!(hits("café").await, ["page.html"]);
     let title = fields([("DisplayName", text("Field notes"))]);
-    cms.update(&notes, &title, Some("quagga".into())).await.unwrap();
+    cms.update(&notes, &edit(&title, Some("quagga".into()))).await.unwrap();
     assert_eq!(hits("quagga").await, ["quagga"]);
 
     let raw = Query { raw: Some("Name:notes".into()), ..under(&docs) };
@@ -180,10 +183,8 @@ async fn a_broad_search_pages_through_every_hit_once() {
     let tree = cms.add_blank(&docs, "Folder", "tree").await;
     // Each round doubles the tree, to 4096 folders.
     for round in 0..12 {
-        let id = cms.copy_to(tree.id, &docs.path).await.unwrap();
-        let copy = cms.get(&id.into(), &Select::Nothing, None).await.unwrap();
-        cms.update(&copy, &Fields::new(), Some(round.to_string())).await.unwrap();
-        cms.move_to(id, &tree.path).await.unwrap();
+        let copy = cms.copy_as(&tree, &docs.path.join(&round.to_string())).await.unwrap();
+        cms.move_to(copy.id, &tree.path).await.unwrap();
     }
     cms.add_blank(&top, "Folder", "outside").await;
 

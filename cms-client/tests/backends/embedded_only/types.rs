@@ -11,7 +11,7 @@ async fn the_example_file_loads_also_with_a_bom_and_crlf() {
     let cms = folder.open(Some(&from_windows)).unwrap().as_user(None);
 
     let blog = cms.add_blank(&team(&cms, "").await, "Blog", "Blog").await;
-    assert_eq!(cms.child_types(&blog).await.unwrap(), ["Article", "Folder", "Image"]);
+    assert_eq!(cms.child_types(blog.id).await.unwrap(), ["Article", "Folder", "Image"]);
     let article = cms.add(&blog, "Article", "hello", fields([("Slug", text("hello"))])).await;
     assert_eq!(article.field("Section"), &choice("news"));
     assert_eq!(article.field("CommentsOpen"), &Value::Boolean(true));
@@ -42,7 +42,7 @@ async fn items_outlive_their_type_and_fields() {
     let values = ["Mood", "Stars", "Added"].map(|name| saved.field(name));
     assert_eq!(values, [&Value::Unset, &Value::Unset, &Value::Integer(0)]);
     let (field, kind, value) = ("Added".into(), FieldKind::Integer, Value::Integer(0));
-    let conditions = vec![Condition { field, kind, op: Op::Eq, value }];
+    let conditions = vec![Condition { field, kind, op: Comparison::Eq, value }];
     assert_eq!(changed.hits(&Query { conditions, ..under(&note) }).await, ["note"]);
 
     let without = folder.as_user(None).set(&note, "Description", text("two")).await;

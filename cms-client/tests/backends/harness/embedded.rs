@@ -9,11 +9,11 @@ use super::*;
 
 struct Temporary(Repository);
 
-pub async fn run(test: impl AsyncFnOnce(&Site)) {
+pub async fn run(needed: &[Feature], test: impl AsyncFnOnce(&Site)) {
     let folder = tempfile::tempdir().unwrap();
     let types = Some(include_str!("specimen.toml"));
     let repository = Repository::open(&folder.path().join("repository.db"), types).unwrap();
-    Site::run(Temporary(repository), test).await;
+    Site::run(Temporary(repository), needed, test).await;
 }
 
 #[async_trait]

@@ -22,11 +22,11 @@ struct Live {
     specimen_type: OnceLock<Id>,
 }
 
-pub async fn run(test: impl AsyncFnOnce(&Site)) {
+pub async fn run(needed: &[Feature], test: impl AsyncFnOnce(&Site)) {
     let setting = |name| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
     let (url, key) = (setting("SENSENET_URL"), setting("SENSENET_API_KEY"));
     let _turn = ONE_AT_A_TIME.lock().await;
-    Site::run(Live { url, key, specimen_type: OnceLock::new() }, test).await;
+    Site::run(Live { url, key, specimen_type: OnceLock::new() }, needed, test).await;
 }
 
 impl Live {

@@ -11,6 +11,7 @@ use async_trait::async_trait;
 pub use cms_client::{ErrorKind::*, *};
 
 pub use self::{site::Site, values::*};
+pub use crate::common::*;
 
 /// What a test needs and the traits do not offer.
 #[async_trait]

@@ -18,8 +18,15 @@ pub struct Site {
 }
 
 impl Site {
-    pub async fn run(backend: impl Backend + 'static, test: impl AsyncFnOnce(&Site)) {
+    pub async fn run(
+        backend: impl Backend + 'static,
+        needed: &[Feature],
+        test: impl AsyncFnOnce(&Site),
+    ) {
         let cms = backend.administrator();
+        if !needed.iter().all(|feature| cms.capabilities().has(*feature)) {
+            return;
+        }
         let tag = format!("t{}", &uuid::Uuid::new_v4().simple().to_string()[..10]);
         let add = async |parent, type_name| {
             cms.add_blank(&cms.at(&path(parent)).await.unwrap(), type_name, &tag).await
@@ -50,9 +57,9 @@ impl Site {
 
     /// Destroys a deleted item, and the bag that it lay in if the CMS leaves that behind.
     pub async fn purge(&self, item: Id) {
-        let bag = self.cms.trashed(item).await.unwrap().item.path.parent().unwrap();
+        let bag = self.cms.deleted(item).await.unwrap().item.path.parent().unwrap();
         self.cms.destroy(item).await.unwrap();
-        if let Ok((bag, _)) = self.cms.locate(&bag.into()).await {
+        if let Ok(bag) = self.cms.locate(&bag.into()).await {
             self.cms.destroy(bag.id).await.unwrap();
         }
     }

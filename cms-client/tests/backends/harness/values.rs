@@ -5,6 +5,8 @@ use std::fmt::Debug;
 use cms_client::*;
 use futures::TryStreamExt;
 
+use crate::common::edit;
+
 pub fn path(typed: &str) -> RepoPath {
     typed.parse().unwrap()
 }
@@ -51,14 +53,14 @@ pub fn new_item(parent: &Item, type_name: &str, name: &str, fields: Fields) -> N
 }
 
 /// An explicit entry that allows these permissions, with all that they need.
-pub fn allowing(identity: &Item, permissions: &[&str]) -> Entry {
-    let mut entry = Entry::empty(link(identity), false);
+pub fn allowing(identity: &Item, permissions: &[&str]) -> AccessEntry {
+    let mut entry = AccessEntry::empty(link(identity), false);
     permissions.iter().for_each(|permission| entry.grant(permission));
     entry
 }
 
-pub fn denying(identity: &Item, permission: &str) -> Entry {
-    let mut entry = Entry::empty(link(identity), false);
+pub fn denying(identity: &Item, permission: &str) -> AccessEntry {
+    let mut entry = AccessEntry::empty(link(identity), false);
     entry.forbid(permission);
     entry
 }
@@ -109,7 +111,7 @@ pub trait Shorthand: Cms {
     }
 
     async fn set(&self, item: &Item, field: &str, value: Value) -> Item {
-        self.update(item, &fields([(field, value)]), None).await.unwrap()
+        self.update(item, &edit(&fields([(field, value)]), None)).await.unwrap()
     }
 
     async fn act(&self, item: &Item, action: Action) -> Item {

@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    []:
     the_stock_types_have_their_usual_fields,
     a_custom_type_reports_its_definition,
     every_kind_of_value_comes_back_and_can_be_cleared,
@@ -59,7 +60,7 @@ async fn a_custom_type_reports_its_definition(site: &Site) {
     assert_eq!(field("SpecimenOwner").target_types, ["User"]);
     assert!(field("SpecimenPreset").has_default && !field("SpecimenLine").has_default);
     assert_eq!(field("Description").kind, FieldKind::LongText);
-    assert!(cms.child_types(&site.workspace).await.unwrap().contains(&type_name));
+    assert!(cms.child_types(site.workspace.id).await.unwrap().contains(&type_name));
 }
 
 async fn every_kind_of_value_comes_back_and_can_be_cleared(site: &Site) {
@@ -92,8 +93,8 @@ async fn every_kind_of_value_comes_back_and_can_be_cleared(site: &Site) {
     let set: Vec<_> = blanks.values().filter(|value| **value != Value::Unset).collect();
     assert_eq!(set, [&Value::Number(0.0), &Value::Integer(0), &Value::Boolean(false)]);
 
-    assert_eq!(own(&cms.update(&empty, &values, None).await.unwrap()), values);
-    assert_eq!(own(&cms.update(&created, &blanks, None).await.unwrap()), blanks);
+    assert_eq!(own(&cms.update(&empty, &edit(&values, None)).await.unwrap()), values);
+    assert_eq!(own(&cms.update(&created, &edit(&blanks, None)).await.unwrap()), blanks);
 }
 
 async fn a_reference_follows_its_target(site: &Site) {
@@ -107,7 +108,7 @@ async fn a_reference_follows_its_target(site: &Site) {
         links.map(|link| (link.path.clone().unwrap(), link.is_identity)).collect()
     };
 
-    let renamed = cms.update(&target, &Fields::new(), Some("renamed".into())).await.unwrap();
+    let renamed = cms.update(&target, &edit(&Fields::new(), Some("renamed".into()))).await.unwrap();
     assert_eq!(targets().await, [(renamed.path, false), (user.path.clone(), true)]);
 
     cms.destroy(target.id).await.unwrap();

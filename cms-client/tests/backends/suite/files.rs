@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    []:
     bytes_come_back_exactly,
     replacing_is_one_save_that_keeps_the_fields,
     a_new_file_never_touches_another,

@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    [Users, UserManagement]:
     a_user_is_an_item_with_no_password_in_it,
     a_login_name_is_taken_once,
     identities_are_found_by_any_of_their_names,
@@ -16,7 +17,7 @@ async fn a_user_is_an_item_with_no_password_in_it(site: &Site) {
     for (name, value) in &new.fields {
         assert_eq!(user.field(name), value, "{name}");
     }
-    assert!(cms.locate(&user.id.into()).await.unwrap().0.is_identity);
+    assert!(cms.locate(&user.id.into()).await.unwrap().is_identity);
 
     let user = cms.set(&user, "FullName", text("Night shift")).await;
     assert_eq!(user.display_name, "Night shift");

@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    []:
     the_backend_tells_who_is_calling,
     an_item_is_found_by_id_and_by_path_in_any_case,
     what_is_missing_is_not_found,
@@ -34,8 +35,8 @@ async fn an_item_is_found_by_id_and_by_path_in_any_case(site: &Site) {
     assert_eq!(cms.read(&task).await.unwrap(), task);
     let by_path = cms.at(&path(&task.path.as_str().to_uppercase())).await.unwrap();
     assert_eq!((&by_path, by_path.path.as_str()), (&task, task.path.as_str()));
-    let (found, type_name) = cms.locate(&(&task.path).into()).await.unwrap();
-    assert_eq!((found.id, found.is_identity, type_name.as_str()), (task.id, false, "Task"));
+    let found = cms.locate(&(&task.path).into()).await.unwrap();
+    assert_eq!((found.id, found.is_identity, found.type_name.as_str()), (task.id, false, "Task"));
 
     let details = cms.details(&task.id.into()).await.unwrap();
     assert_eq!((details.item, details.checked_out_to), (task, None));
@@ -59,7 +60,7 @@ async fn an_update_changes_only_the_named_fields(site: &Site) {
     let task = cms.add(&tasks, "Task", "old", first).await;
 
     let change = fields([("TaskCompletion", Value::Integer(40))]);
-    let saved = cms.update(&task, &change, Some("new".into())).await.unwrap();
+    let saved = cms.update(&task, &edit(&change, Some("new".into()))).await.unwrap();
 
     let mut expected = task.fields.clone();
     expected.extend(change);
@@ -84,7 +85,7 @@ async fn the_revision_changes_with_every_save_and_with_the_path(site: &Site) {
     let found = cms.search(&query, &all()).await.unwrap().items.remove(0);
     assert_eq!([&bare.revision, &listed.revision, &found.revision], [&task.revision; 3]);
 
-    cms.update(&tasks, &Fields::new(), Some("Renamed".into())).await.unwrap();
+    cms.update(&tasks, &edit(&Fields::new(), Some("Renamed".into()))).await.unwrap();
     assert!(seen.insert(cms.read(&task).await.unwrap().revision));
 }
 
@@ -104,7 +105,7 @@ async fn a_selection_decides_which_fields_come(site: &Site) {
     assert_eq!(task.field("ModificationDate"), &Value::Unset);
 
     let settings = fields([("Index", Value::Integer(3)), ("VersioningMode", choice("2"))]);
-    cms.update(&task, &settings, None).await.unwrap();
+    cms.update(&task, &edit(&settings, None)).await.unwrap();
     let shown = read(Select::Form).await;
     assert_eq!(shown, ["Description", "Index", "TaskCompletion", "VersioningMode"]);
 }
@@ -142,15 +143,16 @@ async fn a_container_takes_only_its_child_types(site: &Site) {
     let folder = cms.add_blank(&docs, "Folder", "sub").await;
     let takes =
         |types: &[String]| ["File", "Folder", "Task"].map(|name| types.contains(&name.into()));
-    assert_eq!(takes(&cms.child_types(&docs).await.unwrap()), [true, true, false]);
-    assert_eq!(takes(&cms.child_types(&folder).await.unwrap()), [true, true, false]);
-    assert_eq!(takes(&cms.child_types(&site.workspace).await.unwrap()), [false, true, false]);
+    assert_eq!(takes(&cms.child_types(docs.id).await.unwrap()), [true, true, false]);
+    assert_eq!(takes(&cms.child_types(folder.id).await.unwrap()), [true, true, false]);
+    assert_eq!(takes(&cms.child_types(site.workspace.id).await.unwrap()), [false, true, false]);
     let content = cms.at(&path("/Root/Content")).await.unwrap();
-    assert_eq!(takes(&cms.child_types(&content).await.unwrap()), [true, true, false]);
+    assert_eq!(takes(&cms.child_types(content.id).await.unwrap()), [true, true, false]);
 
-    let of_a_list = cms.default_child_types("TaskList").await.unwrap().unwrap();
+    let schema = cms.schema().await.unwrap();
+    let of_a_list = schema.get_or_base("TaskList").child_types.clone().unwrap();
     assert_eq!(takes(&of_a_list), [false, false, true]);
-    assert_eq!(cms.default_child_types("Folder").await.unwrap(), None);
+    assert_eq!(schema.get_or_base("Folder").child_types, None);
 
     let misplaced = new_item(&folder, "Task", "task", Fields::new());
     assert_eq!(refusal(cms.create(&misplaced).await), Invalid);

@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    []:
     children_are_direct_and_in_id_order,
     a_parent_out_of_reach_is_not_found,
     pages_in_id_order_give_each_item_once_while_items_are_saved,

@@ -1,12 +1,15 @@
 //! Behaviour tests, written once against `dyn Cms`.
 
-/// Makes each function, which takes a [`crate::harness::Site`], a test of each backend.
+/// Makes each function, which takes a [`crate::harness::Site`], a test of each backend that has
+/// the features named.
 macro_rules! on_every_backend {
-    ($($test:ident),* $(,)?) => {
+    ([$($feature:ident),*]: $($test:ident),* $(,)?) => {
+        const NEEDED: &[cms_client::Feature] = &[$(cms_client::Feature::$feature),*];
+
         mod embedded {
             $(#[tokio::test]
             async fn $test() {
-                crate::harness::embedded::run(super::$test).await;
+                crate::harness::embedded::run(super::NEEDED, super::$test).await;
             })*
         }
 
@@ -14,17 +17,20 @@ macro_rules! on_every_backend {
             $(#[tokio::test]
             #[ignore = "needs a sensenet at SENSENET_URL, with SENSENET_API_KEY"]
             async fn $test() {
-                crate::harness::live::run(super::$test).await;
+                crate::harness::live::run(super::NEEDED, super::$test).await;
             })*
         }
     };
 }
 
+mod authorship;
+mod copy;
 mod fields;
 mod files;
 mod identities;
 mod items;
 mod listing;
+mod pages;
 mod permissions;
 mod restricted;
 mod search;

@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    [Permissions, UserManagement]:
     entries_are_set_exactly_and_others_stay,
     children_inherit_all_but_local_entries,
     a_break_copies_what_was_inherited,
@@ -10,19 +11,19 @@ on_every_backend![
 ];
 
 /// The entries of one identity on `item`: inherited, explicit, local-only.
-async fn entries(site: &Site, item: &Item, identity: &Item) -> Vec<Entry> {
+async fn entries(site: &Site, item: &Item, identity: &Item) -> Vec<AccessEntry> {
     let mut entries = site.cms.permissions(item.id).await.unwrap().entries;
     entries.retain(|entry| entry.identity.id == identity.id);
     entries.sort_by_key(|entry| (!entry.inherited, entry.local_only));
     entries
 }
 
-fn local(entry: Entry) -> Entry {
-    Entry { local_only: true, ..entry }
+fn local(entry: AccessEntry) -> AccessEntry {
+    AccessEntry { local_only: true, ..entry }
 }
 
-fn inherited(entry: Entry) -> Entry {
-    Entry { inherited: true, ..entry }
+fn inherited(entry: AccessEntry) -> AccessEntry {
+    AccessEntry { inherited: true, ..entry }
 }
 
 async fn entries_are_set_exactly_and_others_stay(site: &Site) {
@@ -64,7 +65,6 @@ async fn a_break_copies_what_was_inherited(site: &Site) {
     cms.allow(&site.workspace, &user, &["Open"]).await;
     cms.allow(&folder, &user, &["SeePermissions"]).await;
     let expected = cms.permissions(folder.id).await.unwrap().broken();
-    assert_eq!(cms.inheritance_breaks(&site.workspace).await.unwrap(), []);
 
     cms.set_inheritance(folder.id, false).await.unwrap();
     cms.allow(&site.workspace, &user, &["Save"]).await;
@@ -72,8 +72,6 @@ async fn a_break_copies_what_was_inherited(site: &Site) {
     let broken = cms.permissions(folder.id).await.unwrap();
     assert_eq!((broken.inherits, broken.entries.len()), (false, expected.entries.len()));
     assert!(expected.entries.iter().all(|entry| broken.entries.contains(entry)), "{broken:?}");
-    assert_eq!(cms.inheritance_breaks(&site.workspace).await.unwrap(), [link(&folder)]);
-    assert_eq!(cms.inheritance_breaks(&folder).await.unwrap(), [link(&folder)]);
 
     cms.set_inheritance(folder.id, true).await.unwrap();
     let kept = allowing(&user, &["Open", "SeePermissions"]);

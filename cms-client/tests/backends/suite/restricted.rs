@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    [Permissions, UserManagement, Workflow, Checkout]:
     what_cannot_be_opened_is_neither_listed_nor_counted,
     groups_nest_and_a_denial_wins,
     a_local_entry_and_a_break_stop_access,
@@ -34,7 +35,7 @@ async fn what_cannot_be_opened_is_neither_listed_nor_counted(site: &Site) {
     assert_eq!(refusal(reader.locate(&hidden.id.into()).await), NotFound);
     assert_eq!(refusal(reader.read(&closed).await), Forbidden);
     assert_eq!(refusal(reader.details(&closed.id.into()).await), Forbidden);
-    assert_eq!(reader.locate(&closed.id.into()).await.unwrap().0.path, Some(closed.path));
+    assert_eq!(reader.locate(&closed.id.into()).await.unwrap().path, closed.path);
 
     let page = reader.list(&tasks, &Listing::first(1, Select::Nothing)).await;
     assert_eq!((names(&page), page.total), (vec!["plain"], 2));
@@ -68,7 +69,7 @@ async fn a_local_entry_and_a_break_stop_access(site: &Site) {
     let children = reader.children(&private.id.into(), &[RepoPath::root()], &all()).await;
     assert_eq!(refusal(children), NotFound);
 
-    let local = Entry { local_only: true, ..allowing(&user, &["Open"]) };
+    let local = AccessEntry { local_only: true, ..allowing(&user, &["Open"]) };
     cms.set_entries(private.id, &[local]).await.unwrap();
     cms.allow(&shared, &user, &["Open"]).await;
 
@@ -122,10 +123,10 @@ async fn a_reader_changes_nothing(site: &Site) {
     let refusals = [
         refusal(reader.create(&new_item(&docs, "Folder", "new", Fields::new())).await),
         refusal(reader.create_file(&docs.path.join("b.txt"), "File", &bytes).await),
-        refusal(reader.update(&file, &change, None).await),
+        refusal(reader.update(&file, &edit(&change, None)).await),
         refusal(reader.replace_file(&file, &bytes).await),
         refusal(reader.move_to(file.id, &folder.path).await),
-        refusal(reader.copy_to(file.id, &folder.path).await),
+        refusal(reader.copy_as(&file, &folder.path.join("a.txt")).await),
         refusal(reader.trash(file.id).await),
         refusal(reader.destroy(file.id).await),
         refusal(reader.change_state(&file, Action::Checkout, None).await),
@@ -168,7 +169,7 @@ async fn anothers_check_out_blocks_every_change(site: &Site) {
     assert!(editor.details(&file.id.into()).await.unwrap().checked_out_to.unwrap().is_current_user);
 
     let refusals = [
-        refusal(cms.update(&locked, &fields([("Index", Value::Integer(1))]), None).await),
+        refusal(cms.update(&locked, &edit(&fields([("Index", Value::Integer(1))]), None)).await),
         refusal(cms.replace_file(&locked, &blob("other")).await),
         refusal(cms.change_state(&locked, Action::Checkin, None).await),
         refusal(cms.move_to(file.id, &docs.path).await),

@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    []:
     words_are_found_whole_in_fields_and_text_files,
     the_better_match_comes_first,
     a_users_text_is_never_syntax,
@@ -16,7 +17,7 @@ fn words(place: &Item, typed: &str) -> Query {
     Query { words: search_words(typed), ..under(place) }
 }
 
-fn condition(field: &str, kind: FieldKind, op: Op, value: Value) -> Condition {
+fn condition(field: &str, kind: FieldKind, op: Comparison, value: Value) -> Condition {
     Condition { field: field.into(), kind, op, value }
 }
 
@@ -67,7 +68,7 @@ async fn a_users_text_is_never_syntax(site: &Site) {
         cms.add(&tasks, "Task", &format!("n{index}"), fields([("DisplayName", text(title))])).await;
     }
     for (index, title) in titles.iter().enumerate() {
-        let same = condition("DisplayName", FieldKind::ShortText, Op::Eq, text(title));
+        let same = condition("DisplayName", FieldKind::ShortText, Comparison::Eq, text(title));
         let hits = cms.hits(&Query { conditions: vec![same], ..under(&tasks) }).await;
         assert_eq!(hits, [format!("n{index}")], "{title}");
     }
@@ -98,7 +99,7 @@ async fn a_search_keeps_to_its_places_types_and_state(site: &Site) {
     assert_eq!(hits(Query { state: Some(State::Draft), ..of_type("Task") }).await, "draft");
     assert_eq!(hits(Query { state: Some(State::Published), ..of_type("Task") }).await, "task");
 
-    let conditions = vec![condition("Name", FieldKind::ShortText, Op::Eq, text(&site.tag))];
+    let conditions = vec![condition("Name", FieldKind::ShortText, Comparison::Eq, text(&site.tag))];
     assert_eq!(
         hits(Query { within: vec![RepoPath::root()], conditions, ..of_type("Task") }).await,
         ""
@@ -106,8 +107,8 @@ async fn a_search_keeps_to_its_places_types_and_state(site: &Site) {
 }
 
 async fn each_op_means_what_the_model_says(site: &Site) {
+    use Comparison::*;
     use FieldKind::*;
-    use Op::*;
     let (type_name, cms) = site.specimens().await;
     let (near, far) =
         (site.container("Folder", "near").await, site.container("Folder", "far").await);
@@ -171,12 +172,12 @@ async fn dates_compare_exactly(site: &Site) {
     }
     cms.add_blank(&tasks, "Task", "u").await;
     for (op, expected) in [
-        (Op::Eq, "b"),
-        (Op::Ne, "acdu"),
-        (Op::Lt, "a"),
-        (Op::Lte, "ab"),
-        (Op::Gt, "cd"),
-        (Op::Gte, "bcd"),
+        (Comparison::Eq, "b"),
+        (Comparison::Ne, "acdu"),
+        (Comparison::Lt, "a"),
+        (Comparison::Lte, "ab"),
+        (Comparison::Gt, "cd"),
+        (Comparison::Gte, "bcd"),
     ] {
         let conditions = vec![condition("DueDate", FieldKind::DateTime, op, at("00:20"))];
         let query = Query { conditions, type_name: Some("Task".into()), ..under(&tasks) };
@@ -185,8 +186,8 @@ async fn dates_compare_exactly(site: &Site) {
 }
 
 async fn conditions_reach_the_plumbing(site: &Site) {
+    use Comparison::*;
     use FieldKind::*;
-    use Op::*;
     let (cms, docs) = (&site.cms, site.container("DocumentLibrary", "Docs").await);
     let small = cms.add_file(&docs, "small.txt", "a").await;
     let large = cms.add_file(&docs, "large.txt", "abcdef").await;

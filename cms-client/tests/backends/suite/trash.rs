@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 on_every_backend![
+    [Trash]:
     a_deleted_subtree_comes_back_as_it_was,
     the_trash_is_listed_by_original_path_and_in_pages,
     restoring_needs_a_free_name_and_a_target,
@@ -14,19 +15,26 @@ async fn a_deleted_subtree_comes_back_as_it_was(site: &Site) {
     let (cms, docs) = (&site.cms, site.container("DocumentLibrary", "Docs").await);
     let folder = cms.add_blank(&docs, "Folder", "folder").await;
     let file = cms.add_file(&folder, "a.txt", "kept").await;
-    assert_eq!(refusal(cms.trashed(folder.id).await), NotFound);
+    assert_eq!(refusal(cms.deleted(folder.id).await), NotFound);
 
-    cms.trash(folder.id).await.unwrap();
+    let start = cms.clock();
+    let reported = cms.trash(folder.id).await.unwrap();
 
     assert_eq!(refusal(cms.at(&folder.path).await), NotFound);
     assert_eq!(cms.list(&docs, &all()).await.total, 0);
     assert!(cms.read(&file).await.unwrap().path.is_within(&RepoPath::trash()));
-    let trashed = cms.trashed(folder.id).await.unwrap();
+    let trashed = cms.deleted(folder.id).await.unwrap();
     assert_eq!((trashed.item.id, &trashed.original_path), (folder.id, &folder.path));
     assert!(trashed.item.path.is_within(&RepoPath::trash()));
-    assert_eq!(refusal(cms.trashed(file.id).await), NotFound);
+    assert_eq!(trashed.deleted_by, cms.user().await.unwrap());
+    assert!(trashed.deleted_at >= start);
+    assert_eq!(
+        cms.trashed(&[file.id, folder.id, docs.id]).await.unwrap(),
+        Vec::from_iter(reported)
+    );
+    assert_eq!(refusal(cms.deleted(file.id).await), NotFound);
 
-    cms.restore(folder.id, &docs.path).await.unwrap();
+    cms.restore_by_id(folder.id, &docs.path).await.unwrap();
 
     let back = cms.at(&file.path).await.unwrap();
     assert_eq!((back.id, &back.fields), (file.id, &file.fields));
@@ -68,11 +76,11 @@ async fn restoring_needs_a_free_name_and_a_target(site: &Site) {
     cms.trash(task.id).await.unwrap();
     let successor = cms.add_blank(&tasks, "Task", "task").await;
 
-    assert_eq!(refusal(cms.restore(task.id, &tasks.path).await), Conflict);
-    assert_eq!(refusal(cms.restore(task.id, &tasks.path.join("missing")).await), NotFound);
-    assert_eq!(refusal(cms.restore(successor.id, &archive.path).await), NotFound);
+    assert_eq!(refusal(cms.restore_by_id(task.id, &tasks.path).await), Conflict);
+    assert_eq!(refusal(cms.restore_by_id(task.id, &tasks.path.join("missing")).await), NotFound);
+    assert_eq!(refusal(cms.restore_by_id(successor.id, &archive.path).await), NotFound);
 
-    cms.restore(task.id, &archive.path).await.unwrap();
+    cms.restore_by_id(task.id, &archive.path).await.unwrap();
     assert_eq!(cms.read(&task).await.unwrap().path, archive.path.join("task"));
 }
 
@@ -84,7 +92,8 @@ async fn obstacles_are_told_before_anything_is_lost(site: &Site) {
     let grandchild = cms.add_blank(&child, "Folder", "grandchild").await;
     let (user, group) = (site.user("reader").await, site.group("group", &[]).await);
 
-    for item in [&guarded, &child, &user, &group, &site.unit] {
+    assert!(guarded.disables_trash() && !child.disables_trash());
+    for item in [&user, &group, &site.unit] {
         assert!(cms.trash_obstacle(item).await.unwrap().is_some(), "{}", item.path);
     }
     assert_eq!(cms.trash_obstacle(&grandchild).await.unwrap(), None);
@@ -104,12 +113,12 @@ async fn the_trash_keeps_permissions_and_breaks(site: &Site) {
 
     let seen = site.trash(&*editor).await;
     assert_eq!((seen.total, seen.items[0].item.id), (1, shared.id));
-    assert_eq!(refusal(editor.trashed(private.id).await), NotFound);
+    assert_eq!(refusal(editor.deleted(private.id).await), NotFound);
     assert_eq!(site.trash(&*stranger).await.total, 0);
     assert_eq!(refusal(stranger.read(&shared).await), NotFound);
 
-    editor.restore(shared.id, &tasks.path).await.unwrap();
-    cms.restore(private.id, &tasks.path).await.unwrap();
+    editor.restore_by_id(shared.id, &tasks.path).await.unwrap();
+    cms.restore_by_id(private.id, &tasks.path).await.unwrap();
     assert_eq!(cms.permissions(private.id).await.unwrap(), before);
     assert_eq!(cms.permissions(shared.id).await.unwrap().explicit().count(), 0);
 }

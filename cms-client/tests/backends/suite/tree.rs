@@ -3,12 +3,10 @@
 use crate::harness::*;
 
 on_every_backend![
+    [Move, Copy]:
     a_move_takes_the_subtree_along,
     a_move_or_copy_that_cannot_be_made_changes_nothing,
     a_copy_has_the_fields_and_bytes_and_is_its_own,
-    a_copy_keeps_its_state_but_not_a_check_out,
-    a_copy_beside_the_original_gets_the_first_free_name,
-    a_copy_keeps_explicit_permissions_but_inherits,
     destroying_takes_the_subtree_and_nothing_else,
 ];
 
@@ -47,7 +45,11 @@ async fn a_move_or_copy_that_cannot_be_made_changes_nothing(site: &Site) {
         (&folder, inner.path, Invalid),
     ] {
         assert_eq!(refusal(cms.move_to(item.id, &target).await), kind, "move to {target}");
-        assert_eq!(refusal(cms.copy_to(item.id, &target).await), kind, "copy to {target}");
+        assert_eq!(
+            refusal(cms.copy_as(item, &target.join(item.name())).await),
+            kind,
+            "copy to {target}"
+        );
     }
     assert_eq!(cms.search(&under(&site.workspace), &all()).await.unwrap(), before);
 }
@@ -59,7 +61,7 @@ async fn a_copy_has_the_fields_and_bytes_and_is_its_own(site: &Site) {
     let file = cms.add_file(&folder, "a.txt", "first").await;
     let file = cms.replace_file(&file, &blob("second")).await.unwrap();
 
-    let id = cms.copy_to(folder.id, &target.path).await.unwrap();
+    let id = cms.copy_as(&folder, &target.path.join("folder")).await.unwrap().id;
 
     let copy = cms.at(&target.path.join("folder")).await.unwrap();
     assert_eq!((copy.id, copy.field("Index")), (id, &Value::Integer(4)));
@@ -68,43 +70,6 @@ async fn a_copy_has_the_fields_and_bytes_and_is_its_own(site: &Site) {
     assert_eq!(cms.history(&copied_file).await, ["2.0 published"]);
     cms.destroy(folder.id).await.unwrap();
     assert_eq!(cms.bytes(&copied_file, None).await, b"second");
-}
-
-async fn a_copy_keeps_its_state_but_not_a_check_out(site: &Site) {
-    let (cms, tasks) = (&site.cms, site.versioned("TaskList", "3", "2").await);
-    let target = site.container("TaskList", "Unversioned").await;
-    for (action, expected) in [(Action::Publish, "0.1 pending"), (Action::Checkout, "0.2 draft")] {
-        let task = cms.add_blank(&tasks, "Task", &format!("{action:?}")).await;
-        cms.act(&task, action).await;
-
-        let copy = cms.copy_to(task.id, &target.path).await.unwrap();
-
-        let copy = cms.details(&copy.into()).await.unwrap();
-        assert_eq!((stamp(&copy.item).as_str(), copy.checked_out_to), (expected, None));
-    }
-}
-
-async fn a_copy_beside_the_original_gets_the_first_free_name(site: &Site) {
-    let (cms, tasks) = (&site.cms, site.container("TaskList", "Tasks").await);
-    let task = cms.add_blank(&tasks, "Task", "task").await;
-    for taken in 0..3 {
-        let id = cms.copy_to(task.id, &tasks.path).await.unwrap();
-        assert_eq!(cms.at(&tasks.path.join(&copy_name("task", taken))).await.unwrap().id, id);
-    }
-}
-
-async fn a_copy_keeps_explicit_permissions_but_inherits(site: &Site) {
-    let (cms, user) = (&site.cms, site.user("reader").await);
-    let (private, target) =
-        (site.container("Folder", "private").await, site.container("Folder", "target").await);
-    cms.set_inheritance(private.id, false).await.unwrap();
-    cms.allow(&private, &user, &["Open"]).await;
-
-    let copy = cms.copy_to(private.id, &target.path).await.unwrap();
-
-    let permissions = cms.permissions(copy).await.unwrap();
-    assert!(permissions.inherits);
-    assert!(permissions.entries.contains(&allowing(&user, &["Open"])), "{permissions:?}");
 }
 
 async fn destroying_takes_the_subtree_and_nothing_else(site: &Site) {

@@ -3,6 +3,7 @@
 use crate::harness::{Action::*, *};
 
 on_every_backend![
+    [Versions, Workflow, Checkout]:
     modes_are_inherited_unless_an_item_sets_its_own,
     numbers_without_versioning,
     numbers_with_major_versions,

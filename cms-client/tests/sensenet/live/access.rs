@@ -1,7 +1,7 @@
 use std::slice;
 
 use cms_client::{
-    Access, Content, Entry, ErrorKind::*, FieldKind, Identities, PERMISSION_NAMES, Rights,
+    Access, AccessEntry, Content, ErrorKind::*, FieldKind, Identities, PERMISSION_NAMES, Rights,
 };
 use serde_json::json;
 
@@ -15,9 +15,10 @@ async fn an_entry_becomes_exactly_what_was_given() {
         let (cms, item, mut dice) = (&site.admin, site.folder("f").await.id, Dice(1));
         let inherited = cms.permissions(item).await.unwrap().entries;
         for round in 0..40 {
-            let mut entry = Entry::empty(link(site.editor.id), round % 2 == 0);
+            let mut entry = AccessEntry::empty(link(site.editor.id), round % 2 == 0);
             for _ in 0..dice.below(4) {
-                let change = dice.pick(&[Entry::grant, Entry::forbid, Entry::clear]);
+                let change =
+                    dice.pick(&[AccessEntry::grant, AccessEntry::forbid, AccessEntry::clear]);
                 change(&mut entry, dice.pick(&PERMISSION_NAMES));
             }
             cms.set_entries(item, slice::from_ref(&entry)).await.unwrap();
@@ -32,19 +33,15 @@ async fn an_entry_becomes_exactly_what_was_given() {
 
 #[tokio::test]
 #[ignore = "needs a sensenet"]
-async fn an_editor_can_tell_where_inheritance_is_broken() {
+async fn inheriting_again_keeps_the_entries_of_a_break() {
     with_site(async |site| {
         let (cms, top) = (&site.admin, site.folder("a").await);
         site.folder("a/b").await;
         let private = site.task("a/b/c").await;
-        assert_eq!(site.editor.cms.inheritance_breaks(&top).await, Ok(vec![]));
         let before = cms.permissions(private.id).await.unwrap();
         cms.set_inheritance(private.id, false).await.unwrap();
         let broken = cms.permissions(private.id).await.unwrap();
         assert_eq!(broken, before.broken());
-        for item in [&top, &private] {
-            assert_eq!(site.editor.cms.inheritance_breaks(item).await, Ok(vec![link(private.id)]));
-        }
         cms.set_inheritance(private.id, true).await.unwrap();
         let again = cms.permissions(private.id).await.unwrap();
         assert!(again.inherits && again.explicit().eq(broken.explicit()));

@@ -1,8 +1,8 @@
 use std::{collections::HashSet, slice};
 
 use cms_client::{
-    Content, ErrorKind::*, FieldKind, Fields, Identities, Listing, NewItem, Op, Query, RepoPath,
-    Select, Value,
+    Comparison, Content, ErrorKind::*, FieldKind, Fields, Identities, Listing, NewItem, Query,
+    RepoPath, Select, Value,
 };
 
 use super::site::with_site;
@@ -38,7 +38,7 @@ async fn every_kind_of_value_is_stored_exactly_and_cleared() {
         );
 
         let nothing = values.keys().map(|name| (name.clone(), Value::Unset)).collect();
-        let cleared = site.admin.update(&item, &nothing, None).await.unwrap();
+        let cleared = site.admin.update(&item, &edit(&nothing, None)).await.unwrap();
         let form = site.admin.get(&cleared.id.into(), &Select::Form, None).await.unwrap();
         let blanks = [
             ("BridgeFlag", Value::Boolean(false)),
@@ -57,13 +57,15 @@ async fn a_revision_is_the_same_from_every_source_and_new_after_every_save() {
         let (cms, mut item) = (&site.editor.cms, site.task("t").await);
         let mut seen = HashSet::from([item.revision.clone()]);
         for round in 1..60 {
-            item =
-                cms.update(&item, &fields([("Index", Value::Integer(round))]), None).await.unwrap();
+            item = cms
+                .update(&item, &edit(&fields([("Index", Value::Integer(round))]), None))
+                .await
+                .unwrap();
             assert!(seen.insert(item.revision.clone()), "round {round}");
         }
         let assigned = fields([("AssignedTo", links(&[site.editor.id]))]);
         for (changes, name) in [(assigned, None), (Fields::new(), Some("T".to_owned()))] {
-            item = cms.update(&item, &changes, name).await.unwrap();
+            item = cms.update(&item, &edit(&changes, name)).await.unwrap();
             assert!(seen.insert(item.revision.clone()), "{changes:?}");
         }
         let within = slice::from_ref(&site.root);
@@ -137,14 +139,20 @@ async fn refusals_have_their_true_kind() {
         assert_eq!(kind(admin.create(&new("none/t", "Task")).await), NotFound);
         assert_eq!(kind(reader.create(&new("u", "Task")).await), Forbidden);
         let too_much = fields([("TaskCompletion", Value::Integer(101))]);
-        assert_eq!(kind(admin.update(&task, &too_much, None).await), Invalid);
-        assert_eq!(kind(admin.update(&task, &Fields::new(), Some("F".into())).await), Conflict);
-        assert_eq!(kind(reader.update(&task, &Fields::new(), Some("u".into())).await), Forbidden);
+        assert_eq!(kind(admin.update(&task, &edit(&too_much, None)).await), Invalid);
+        assert_eq!(
+            kind(admin.update(&task, &edit(&Fields::new(), Some("F".into()))).await),
+            Conflict
+        );
+        assert_eq!(
+            kind(reader.update(&task, &edit(&Fields::new(), Some("u".into()))).await),
+            Forbidden
+        );
         for (target, expected) in
             [(&folder.path, Conflict), (&list.path, Invalid), (&site.path("none"), NotFound)]
         {
             assert_eq!(kind(admin.move_to(task.id, target).await), expected);
-            assert_eq!(kind(admin.copy_to(task.id, target).await), expected);
+            assert_eq!(kind(admin.copy_as(&task, &target.join(task.name())).await), expected);
         }
         assert_eq!(kind(admin.move_to(folder.id, &folder.path).await), Invalid);
         assert_eq!(kind(reader.destroy(task.id).await), Forbidden);
@@ -171,7 +179,7 @@ async fn a_hidden_target_is_noticed_and_a_destroyed_one_is_not() {
         assert!(!hides().await);
         site.deny(secret.id, site.editor.id, "See").await;
         assert!(hides().await);
-        cms.update(&memo, &fields([("Index", Value::Integer(1))]), None).await.unwrap();
+        cms.update(&memo, &edit(&fields([("Index", Value::Integer(1))]), None)).await.unwrap();
         assert!(hides().await);
     })
     .await;
@@ -189,7 +197,7 @@ async fn a_revoked_key_is_an_error_and_not_an_empty_repository() {
             cms.get(&task.id.into(), &Select::Form, None).await.err(),
             cms.search(&under(&site.root), &first(5)).await.err(),
             cms.children(&(&site.root).into(), slice::from_ref(&site.root), &first(5)).await.err(),
-            cms.update(&task, &Fields::new(), None).await.err(),
+            cms.update(&task, &edit(&Fields::new(), None)).await.err(),
         ];
         for error in errors.map(Option::unwrap) {
             assert!(error.kind == Failed && error.detail.contains("api_key"), "{error}");
@@ -205,7 +213,11 @@ async fn every_stock_item_can_be_read() {
         let schema = site.admin.schema().await.unwrap();
         for content_type in schema.types() {
             let query = Query {
-                conditions: vec![condition("Type", Op::Eq, Value::text(&content_type.name))],
+                conditions: vec![condition(
+                    "Type",
+                    Comparison::Eq,
+                    Value::text(content_type.name.as_str()),
+                )],
                 ..under(&RepoPath::root())
             };
             let page =

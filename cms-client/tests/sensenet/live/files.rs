@@ -1,6 +1,6 @@
 use cms_client::{
-    Action, Blob, Content, Digest, ErrorKind::*, Files, Id, Op, Query, Select, State, Value,
-    Versions, sensenet::Sensenet,
+    Action, Blob, Comparison, Content, Digest, ErrorKind::*, Files, Id, Query, Select, State,
+    Value, Versions, sensenet::Sensenet,
 };
 use serde_json::json;
 
@@ -78,11 +78,11 @@ async fn files_are_found_by_size_and_mime_type() {
         let empty = cms.create_file(&site.path("e.bin"), "File", &bytes(0, 0)).await.unwrap().id;
         let text = cms.create_file(&site.path("t.txt"), "File", &bytes(5, 0)).await.unwrap().id;
         for (condition, expected) in [
-            (condition("Size", Op::Eq, Value::Number(0.0)), vec![empty]),
-            (condition("Size", Op::Gte, Value::Number(0.0)), vec![empty, text]),
-            (condition("Size", Op::Lt, Value::Number(0.0)), vec![]),
-            (condition("Size", Op::Ne, Value::Number(0.0)), vec![text]),
-            (condition("MimeType", Op::StartsWith, Value::text("text/")), vec![text]),
+            (condition("Size", Comparison::Eq, Value::Number(0.0)), vec![empty]),
+            (condition("Size", Comparison::Gte, Value::Number(0.0)), vec![empty, text]),
+            (condition("Size", Comparison::Lt, Value::Number(0.0)), vec![]),
+            (condition("Size", Comparison::Ne, Value::Number(0.0)), vec![text]),
+            (condition("MimeType", Comparison::StartsWith, Value::text("text/")), vec![text]),
         ] {
             let query = Query {
                 type_name: Some("File".into()),
@@ -100,7 +100,7 @@ async fn files_are_found_by_size_and_mime_type() {
 async fn an_abandoned_upload_is_taken_back_and_a_check_out_stays() {
     with_site(async |site| {
         let (cms, path) = (&site.admin, site.path("a.bin"));
-        let parent = format!("content({})", cms.locate(&(&site.root).into()).await.unwrap().0.id);
+        let parent = format!("content({})", cms.locate(&(&site.root).into()).await.unwrap().id);
         let begin = async || {
             post(
                 &parent,

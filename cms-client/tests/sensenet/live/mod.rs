@@ -2,7 +2,11 @@
 
 mod access;
 mod content;
+mod copy;
 mod files;
+mod index;
+mod pages;
+mod relay;
 mod search;
 mod site;
 mod trash;

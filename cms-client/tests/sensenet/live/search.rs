@@ -1,7 +1,7 @@
 use std::slice;
 
 use cms_client::{
-    Condition, Content, ErrorKind, FieldKind, Id, Item, Listing, Op, Query, State, Value,
+    Comparison, Condition, Content, ErrorKind, FieldKind, Id, Item, Listing, Query, State, Value,
     search_words, sensenet::Sensenet,
 };
 
@@ -86,7 +86,16 @@ async fn each_condition_finds_exactly_the_items_that_it_holds_for() {
         values.extend(["r", "Red", "free.one", "free"].map(|one| ("BridgeMany", choices(&[one]))));
         values.push(("BridgeLinks", links(&[items[1].id])));
 
-        let ops = [Op::Eq, Op::Ne, Op::Lt, Op::Lte, Op::Gt, Op::Gte, Op::Contains, Op::StartsWith];
+        let ops = [
+            Comparison::Eq,
+            Comparison::Ne,
+            Comparison::Lt,
+            Comparison::Lte,
+            Comparison::Gt,
+            Comparison::Gte,
+            Comparison::Contains,
+            Comparison::StartsWith,
+        ];
         for ((field, value), op) in values.iter().flat_map(|value| ops.map(|op| (value, op))) {
             let condition = condition(field, op, value.clone());
             if Condition::check(field, condition.kind, op).is_ok() {
@@ -105,7 +114,7 @@ async fn each_condition_finds_exactly_the_items_that_it_holds_for() {
 async fn dates_sort_exactly_across_pages() {
     with_site(async |site| {
         let items = samples(site).await;
-        let not_this = condition("BridgeWhen", Op::Ne, date(MOMENTS[4]));
+        let not_this = condition("BridgeWhen", Comparison::Ne, date(MOMENTS[4]));
         for (field, descending, limit) in [
             ("BridgeWhen", false, 1),
             ("BridgeWhen", true, 3),

@@ -3,7 +3,7 @@
 use std::{env, panic::AssertUnwindSafe};
 
 use cms_client::{
-    Access, Content, Entry, Fields, Id, Item, NewItem, Paging, RepoPath, Trash, Value,
+    Access, AccessEntry, Content, Fields, Id, Item, NewItem, Paging, RepoPath, Trash, Value,
     sensenet::{Sensenet, Server},
 };
 use futures::FutureExt;
@@ -14,6 +14,8 @@ use crate::support::{fields, link, path, settings};
 
 const SAMPLE_FIELDS: &str = r#"
 <Field name="BridgeShort" type="ShortText"/>
+<Field name="BridgeUnindexed" type="ShortText"><Indexing><Mode>No</Mode><Store>No</Store></Indexing></Field>
+<Field name="BridgeSplit" type="ShortText"><Indexing><Analyzer>Standard</Analyzer></Indexing></Field>
 <Field name="BridgeLong" type="LongText"/>
 <Field name="BridgeRich" type="RichText"/>
 <Field name="BridgeNumber" type="Number"/>
@@ -35,6 +37,7 @@ static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
 pub struct User {
     pub id: Id,
+    pub key: String,
     pub cms: Sensenet,
 }
 
@@ -51,16 +54,27 @@ pub struct Site {
     pub sample: String,
 }
 
-fn variable(name: &str) -> String {
+pub fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("set {name} to run the live tests"))
 }
 
 /// For the set-up that the traits have no call for.
 pub async fn post(item: &str, action: &str, body: Json) -> Json {
+    send(reqwest::Method::POST, &format!("{item}/{action}"), body).await
+}
+
+/// Gives the item as it is afterwards.
+pub async fn patch(item: Id, body: Json) -> Json {
+    send(reqwest::Method::PATCH, &format!("content({item})?richtexteditor=all"), body).await["d"]
+        .take()
+}
+
+async fn send(method: reqwest::Method, target: &str, body: Json) -> Json {
     let server = Server::new(settings(&variable("SENSENET_URL"))).unwrap();
-    let url = format!("{}/odata.svc/{item}/{action}", server.as_user(None).repository());
+    let url = format!("{}/odata.svc/{target}", server.as_user(None).repository());
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    let request = client.post(url).header("apikey", variable("SENSENET_API_KEY")).json(&body);
+    let request =
+        client.request(method, url).header("apikey", variable("SENSENET_API_KEY")).json(&body);
     let reply = request.send().await.unwrap().error_for_status().unwrap();
     reply.json().await.unwrap_or_default()
 }
@@ -74,7 +88,8 @@ pub async fn with_site(test: impl AsyncFnOnce(&Site)) {
 
     let workspace = create(&admin, &root, "Workspace", Fields::new()).await;
     let type_id = install_type(&sample).await;
-    let allowed = json!({"contentTypes": [sample, "File", "Task", "Memo", "SmartFolder"]});
+    let allowed =
+        json!({"contentTypes": [sample, "File", "Task", "Memo", "SmartFolder", "ContentLink"]});
     post(&format!("content({})", workspace.id), "AddAllowedChildTypes", allowed).await;
     let editor = user(&server, &admin, &format!("editor{tag}")).await;
     let reader = user(&server, &admin, &format!("reader{tag}")).await;
@@ -119,7 +134,8 @@ async fn user(server: &Server, admin: &Sensenet, name: &str) -> User {
     };
     let id = admin.create(&new).await.unwrap().id;
     let key = post(&format!("content({id})"), "CreateApiKey", json!({})).await;
-    User { id, cms: server.as_user(key["Value"].as_str().map(Into::into)) }
+    let key = key["Value"].as_str().unwrap();
+    User { id, key: key.to_owned(), cms: server.as_user(Some(key.into())) }
 }
 
 impl Site {
@@ -140,24 +156,44 @@ impl Site {
     }
 
     pub async fn allow(&self, item: Id, identity: Id, permissions: &[&str]) {
-        let mut entry = Entry::empty(link(identity), false);
+        let mut entry = AccessEntry::empty(link(identity), false);
         permissions.iter().for_each(|permission| entry.grant(permission));
         self.admin.set_entries(item, &[entry]).await.unwrap();
     }
 
+    /// A list of tasks that gives its items a field of its own, `#Note`.
+    pub async fn list_with_a_field(&self, name: &str, more: Json) -> Item {
+        let mut body = more;
+        body["__ContentType"] = json!("TaskList");
+        body["Name"] = json!(name);
+        body["ContentListDefinition"] = json!(
+            "<ContentListDefinition xmlns=\"http://schemas.sensenet.com/SenseNet/ContentRepository/\
+             ContentListDefinition\"><Fields><ContentListField name=\"#Note\" type=\"ShortText\"/>\
+             </Fields></ContentListDefinition>"
+        );
+        self.make_raw(&self.root, body).await
+    }
+
+    /// For values that the traits do not write.
+    pub async fn make_raw(&self, parent: &RepoPath, body: Json) -> Item {
+        let made = post(&parent.folder().as_str()[1..], parent.name(), body).await;
+        let id: Id = serde_json::from_value(made["d"]["Id"].clone()).unwrap();
+        self.admin.details(&id.into()).await.unwrap().item
+    }
+
     pub async fn deny(&self, item: Id, identity: Id, permission: &str) {
-        let mut entry = Entry::empty(link(identity), false);
+        let mut entry = AccessEntry::empty(link(identity), false);
         entry.forbid(permission);
         self.admin.set_entries(item, &[entry]).await.unwrap();
     }
 
     async fn clean_up(&self, made: &[Id]) {
         let within = [self.root.clone()];
-        for trashed in self.admin.list_trash(&within, Paging::first(200)).await.unwrap().items {
+        for trashed in self.admin.list_trash(&within, Paging::first(999)).await.unwrap().items {
             let bag = trashed.item.path.parent().unwrap();
-            self.admin.destroy(self.admin.locate(&bag.into()).await.unwrap().0.id).await.unwrap();
+            self.admin.destroy(self.admin.locate(&bag.into()).await.unwrap().id).await.unwrap();
         }
-        if let Ok((group, _)) = self.admin.locate(&self.group_path().into()).await {
+        if let Ok(group) = self.admin.locate(&self.group_path().into()).await {
             self.admin.destroy(group.id).await.unwrap();
         }
         for id in made {

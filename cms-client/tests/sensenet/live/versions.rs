@@ -29,8 +29,8 @@ async fn a_draft_goes_through_approval_and_back() {
         assert_eq!(seen.checked_out_to, Some(Holder { name, is_current_user: false }));
         assert!(seen.rights.force_undo_checkout);
         let two = fields([("Description", Value::text("two"))]);
-        assert_eq!(kind(admin.update(&item, &two, None).await), Conflict);
-        let item = editor.update(&item, &two, None).await.unwrap();
+        assert_eq!(kind(admin.update(&item, &edit(&two, None)).await), Conflict);
+        let item = editor.update(&item, &edit(&two, None)).await.unwrap();
         let item = editor.change_state(&item, Action::Checkin, Some("done".into())).await.unwrap();
 
         let rights = editor.details(&item.id.into()).await.unwrap().rights;

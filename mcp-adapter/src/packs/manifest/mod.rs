@@ -107,10 +107,10 @@ impl Manifest {
         self.parts.iter().filter(move |part| part.kind == kind)
     }
 
-    pub fn part(&self, kind: Kind, typed: &str) -> Result<&Part> {
-        find_ignoring_case(self.parts_of(kind), |part| &part.name, typed.trim()).ok_or_else(|| {
-            let hint = suggestion(typed, self.parts_of(kind).map(|part| part.name.as_str()));
-            Problem::not_found(format!("{} has no {} {typed:.80}. {hint}", self.name, kind.noun()))
+    pub fn part(&self, kind: Kind, input: &str) -> Result<&Part> {
+        find_ignoring_case(self.parts_of(kind), |part| &part.name, input.trim()).ok_or_else(|| {
+            let hint = suggestion(input, self.parts_of(kind).map(|part| part.name.as_str()));
+            Problem::not_found(format!("{} has no {} {input:.80}. {hint}", self.name, kind.noun()))
         })
     }
 }

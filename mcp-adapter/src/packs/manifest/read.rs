@@ -52,8 +52,8 @@ impl Reader<'_> {
         if let Some(about) = root.get("metadata").filter(|node| self.is_map(node)) {
             self.warn_of_other_keys(about, ABOUT_KEYS);
             manifest = self.about(about, is_name, "letters, digits, _ and -");
-            if let Some(typed) = self.text(about, "version") {
-                match parse_version(&typed) {
+            if let Some(input) = self.text(about, "version") {
+                match parse_version(&input) {
                     Ok(version) => manifest.version = Some(version),
                     Err(problem) => self.0.error(about.place_of("version"), problem.detail),
                 }
@@ -152,18 +152,18 @@ impl Reader<'_> {
             Kind::Prompt => ("template", "path"),
             Kind::Instruction | Kind::Skill => ("content", "path"),
         };
-        let (text, mut typed) = (self.text(node, text_key), self.text(node, file_key));
-        if text.is_none() && typed.is_none() {
+        let (text, mut input) = (self.text(node, text_key), self.text(node, file_key));
+        if text.is_none() && input.is_none() {
             if kind == Kind::Skill && !name.is_empty() {
-                typed = Some(format!("skills/{name}/SKILL.md"));
+                input = Some(format!("skills/{name}/SKILL.md"));
             } else {
                 self.0
                     .warn(node.place(), format!("This has no text. Add {file_key} or {text_key}."));
             }
         }
-        let file = typed.and_then(|typed| {
+        let file = input.and_then(|input| {
             let place = node.place_of(file_key);
-            let path = PackPath::parse(&typed).map_err(|why| self.0.error(place.clone(), why));
+            let path = PackPath::parse(&input).map_err(|why| self.0.error(place.clone(), why));
             Some((path.ok()?, place))
         });
         let variables = if kind == Kind::Prompt { self.variables(node) } else { Vec::new() };

@@ -146,9 +146,9 @@ pub(super) fn pack_types() -> impl Iterator<Item = &'static str> {
 }
 
 fn starter_manifest(pack_type: &str) -> Result<String> {
-    let typed = pack_type.to_lowercase();
-    let is_all = ["mixed", "all", "full", "complete"].contains(&typed.as_str());
-    let kinds = Kind::ALL.into_iter().filter(|kind| is_all || typed.contains(kind.noun()));
+    let input = pack_type.to_lowercase();
+    let is_all = ["mixed", "all", "full", "complete"].contains(&input.as_str());
+    let kinds = Kind::ALL.into_iter().filter(|kind| is_all || input.contains(kind.noun()));
     let list = |kind: Kind| {
         let rest = match kind {
             Kind::Agent => "instructions: agents/my-agent.md",

@@ -95,7 +95,7 @@ impl Call {
     async fn search_packs(
         &self,
         Parameters(search): Parameters<SearchPacks>,
-    ) -> Result<Json<FoundPacks>> {
+    ) -> Result<Json<FoundPacks>, Failure> {
         let catalog = Catalog::of(&self.caller);
         let words = search_words(&search.query.unwrap_or_default());
         let reads = stream::iter(catalog.ids().await?).map(|id| async move {
@@ -128,7 +128,7 @@ impl Call {
     async fn get_pack_info(
         &self,
         Parameters(NamedPack { pack }): Parameters<NamedPack>,
-    ) -> Result<Json<PackInfo>> {
+    ) -> Result<Json<PackInfo>, Failure> {
         let (catalog, reference) = (Catalog::of(&self.caller), pack.parse::<Reference>()?);
         let releases = catalog.releases(&reference.id).await?;
         let latest = releases.iter().find(|release| release.can_be_latest());

@@ -56,8 +56,8 @@ impl Call {
     async fn install_pack(
         &self,
         Parameters(install): Parameters<InstallPack>,
-    ) -> Result<Json<PackChange>> {
-        let target = install.target.map(|typed| local_path(&self.caller, "target", &typed));
+    ) -> Result<Json<PackChange>, Failure> {
+        let target = install.target.map(|input| local_path(&self.caller, "target", &input));
         let target = target.transpose()?;
         let release = Catalog::of(&self.caller).resolve(&install.named.pack.parse()?).await?;
         let offer = self.fetch(release).await?;
@@ -71,7 +71,7 @@ impl Call {
     async fn update_pack(
         &self,
         Parameters(NamedPack { pack }): Parameters<NamedPack>,
-    ) -> Result<Json<PackChange>> {
+    ) -> Result<Json<PackChange>, Failure> {
         let reference = pack.parse::<Reference>()?;
         let id = reference.id.clone();
         Store::read(&self.caller, move |store| store.require(&id)).await?;
@@ -92,7 +92,7 @@ impl Call {
     async fn uninstall_pack(
         &self,
         Parameters(NamedPack { pack }): Parameters<NamedPack>,
-    ) -> Result<Json<PackChange>> {
+    ) -> Result<Json<PackChange>, Failure> {
         let Reference { id, version } = pack.parse()?;
         let outcome = Store::change(&self.caller, move |store| {
             let installed = store.require(&id)?;
@@ -109,7 +109,7 @@ impl Call {
 
     /// List the packs that you have installed.
     #[tool(annotations(read_only_hint = true))]
-    async fn list_installed(&self) -> Result<Json<InstalledPacks>> {
+    async fn list_installed(&self) -> Result<Json<InstalledPacks>, Failure> {
         let list = |store: &Store| {
             let (mut packs, mut unreadable) = (Vec::new(), Vec::new());
             for pack in store.list() {
@@ -120,7 +120,7 @@ impl Call {
             }
             Ok(InstalledPacks { packs, unreadable })
         };
-        Store::read(&self.caller, list).await.map(Json)
+        Ok(Json(Store::read(&self.caller, list).await?))
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use change_engine::{Batch, NamedIntent};
 use cms_client::RepoPath;
 use semver::Version;
 
 use crate::{
     Caller,
-    call::fault,
-    changes::{Batch, Step},
     packs::{
         Files,
         catalog::{Catalog, id_of},
@@ -75,8 +74,8 @@ impl Call {
     async fn validate_manifest(
         &self,
         Parameters(ValidateManifest { path, content }): Parameters<ValidateManifest>,
-    ) -> Result<Json<Validation>> {
-        let path = path.map(|typed| local_path(&self.caller, "path", &typed)).transpose()?;
+    ) -> Result<Json<Validation>, Failure> {
+        let path = path.map(|input| local_path(&self.caller, "path", &input)).transpose()?;
         let check = move || match (path, content) {
             (Some(path), None) => Ok(Source::read(&path)?.findings),
             (None, Some(content)) => Ok(Manifest::check(content.as_bytes()).1),
@@ -96,13 +95,13 @@ impl Call {
     async fn publish_pack(
         &self,
         Parameters(write): Parameters<Writing<PublishPack>>,
-    ) -> Result<Json<Publication>> {
+    ) -> Result<Json<Publication>, Failure> {
         let PublishPack { path, publisher, version } = write.what;
         let path = local_path(&self.caller, "path", &path)?;
         let version = version.as_deref().map(parse_version).transpose()?;
         let batch = publishing(self.caller.clone(), path, publisher, version);
         let result = self.change(write.options, batch).await?;
-        Publication::of(result).map(Json).ok_or_else(fault)
+        Ok(Json(Publication::of(result).ok_or_else(Problem::fault)?))
     }
 }
 
@@ -137,9 +136,9 @@ async fn publishing(
     let pack_folder = catalog.folder_of(&id);
     let mut steps = Vec::new();
     for (folder, type_name) in [
-        (catalog.path, "DocumentLibrary"),
-        (&catalog.path.join(&id.publisher), "Folder"),
-        (&pack_folder, "Folder"),
+        (catalog.path, cms_client::kind::LIBRARY),
+        (&catalog.path.join(&id.publisher), cms_client::kind::FOLDER),
+        (&pack_folder, cms_client::kind::FOLDER),
     ] {
         // One that exists needs no step. It may be of another type, or be or lie above a root.
         let scope = caller.scope();
@@ -156,18 +155,22 @@ async fn publishing(
             steps.len()
         )));
     }
-    Ok(Batch::atomic(steps))
+    Ok(Batch::whole(steps))
 }
 
-fn version_steps(top: &RepoPath, files: Files) -> Vec<Step> {
-    let mut steps = vec![create(top, "Folder", IfExists::Fail)];
+fn version_steps(top: &RepoPath, files: Files) -> Vec<NamedIntent> {
+    let mut steps = vec![create(top, cms_client::kind::FOLDER, IfExists::Fail)];
     let mut files = Vec::from_iter(files);
     // The manifest comes last, so that a version counts as published only when it is whole.
     files.sort_by_key(|(path, _)| *path == PackPath::manifest());
     let mut made = BTreeSet::new();
     for (path, bytes) in files {
         for folder in path.folders().filter(|folder| made.insert(folder.key())) {
-            steps.push(create(&top.join(folder.as_str()), "Folder", IfExists::Fail));
+            steps.push(create(
+                &top.join(folder.as_str()),
+                cms_client::kind::FOLDER,
+                IfExists::Fail,
+            ));
         }
         let path = top.join(path.as_str()).to_string();
         steps.push(step(WriteFile { path, bytes: Some(bytes.into()), ..WriteFile::default() }));
@@ -175,7 +178,7 @@ fn version_steps(top: &RepoPath, files: Files) -> Vec<Step> {
     steps
 }
 
-fn create(folder: &RepoPath, type_name: &str, if_exists: IfExists) -> Step {
+fn create(folder: &RepoPath, type_name: &str, if_exists: IfExists) -> NamedIntent {
     step(CreateContent {
         parent: folder.folder().to_string(),
         type_name: type_name.to_owned(),
@@ -186,8 +189,8 @@ fn create(folder: &RepoPath, type_name: &str, if_exists: IfExists) -> Step {
     })
 }
 
-fn step(planner: impl Planner + 'static) -> Step {
-    Step { tool: "publish_pack".to_owned(), planner: Ok(Box::new(planner)) }
+fn step(intent: impl Intent + 'static) -> NamedIntent {
+    NamedIntent::new("publish_pack", Ok(Box::new(intent)))
 }
 
 impl Publication {

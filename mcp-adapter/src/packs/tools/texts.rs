@@ -76,7 +76,7 @@ impl Call {
     async fn get_agent_content(
         &self,
         Parameters(get): Parameters<GetAgent>,
-    ) -> Result<Json<PackText>> {
+    ) -> Result<Json<PackText>, Failure> {
         let pack = get.of.pack.parse()?;
         Ok(Json(lookup::part(&self.caller, &pack, Kind::Agent, &get.agent).await?.into()))
     }
@@ -86,7 +86,7 @@ impl Call {
     async fn get_instruction_content(
         &self,
         Parameters(get): Parameters<GetInstruction>,
-    ) -> Result<Json<PackText>> {
+    ) -> Result<Json<PackText>, Failure> {
         let pack = get.of.pack.parse()?;
         let found = lookup::part(&self.caller, &pack, Kind::Instruction, &get.instruction).await?;
         Ok(Json(found.into()))
@@ -97,7 +97,7 @@ impl Call {
     async fn get_prompt_template(
         &self,
         Parameters(get): Parameters<GetPrompt>,
-    ) -> Result<Json<PackTemplate>> {
+    ) -> Result<Json<PackTemplate>, Failure> {
         let pack = get.of.pack.parse()?;
         let found = lookup::part(&self.caller, &pack, Kind::Prompt, &get.prompt).await?;
         let about = About::from(&found);

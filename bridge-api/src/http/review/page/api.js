@@ -4,12 +4,23 @@ import { currentToken } from "./token.js";
 
 /**
  * @typedef {{ field: string, before?: unknown, after?: unknown, patch?: string }} Difference
- * @typedef {{ tool: string, contentId: number, path: string, diff: Difference[], applied: boolean }} Step
  * @typedef {"pending" | "applied" | "undone" | "rolled_back" | "partial" | "unknown"} Status
  * @typedef {{ items: Change[], total: number, nextCursor?: string }} ChangePage
- * @typedef {{ item: { path: string }, diff: Difference[] }} Write
- * @typedef {{ changeId?: string, results: Write[], undoable: boolean }} UndoResult
+ * @typedef {{ item: { path: string }, diff: Difference[], leftToDo?: string }} Write
+ * @typedef {{ path: string, reason: string }} Skipped
+ * @typedef {{ changeId?: string, results: Write[], undoable: boolean, skipped?: Skipped[] }} UndoResult
  * @typedef {{ backend: string, caller: string, role: string, roots: string[], readOnly: boolean }} ServerInfo
+ */
+
+/**
+ * @typedef {object} Step
+ * @property {string} tool
+ * @property {number} contentId
+ * @property {string} path
+ * @property {Difference[]} diff
+ * @property {boolean} applied
+ * @property {string} [leftToDo]
+ * @property {string} [versionBetween]
  */
 
 /**

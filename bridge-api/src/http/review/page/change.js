@@ -5,7 +5,7 @@ import { element } from "./dom.js";
 import { filterLink } from "./filters.js";
 import { icon } from "./icons.js";
 import { itemLink, stepsView } from "./steps.js";
-import { STATUSES, changeTitle, isBatch, timeOfDay } from "./wording.js";
+import { STATUSES, changeTitle, isBatch, leftToDo, timeOfDay } from "./wording.js";
 
 /** @import { Change } from "./api.js" */
 
@@ -88,7 +88,7 @@ function byline(change) {
 }
 
 /** @param {Change} change */
-function remarks({ status, whyNotUndoable }) {
+function remarks({ status, whyNotUndoable, steps }) {
   // For the other statuses, the reason only repeats the status.
   const needsReason =
     whyNotUndoable !== undefined &&
@@ -96,6 +96,12 @@ function remarks({ status, whyNotUndoable }) {
   const sentences = [
     STATUSES[status].meaning,
     needsReason && `It cannot be undone: ${whyNotUndoable}.`,
+    ...steps.map(
+      ({ path, versionBetween }) =>
+        versionBetween !== undefined &&
+        `Someone saved version ${versionBetween} of ${path} in the CMS just before this write.`,
+    ),
+    ...leftToDo(steps),
   ].filter(Boolean);
   return sentences.length > 0 && element("p", { class: "remarks" }, sentences.join(" "));
 }

@@ -4,7 +4,7 @@ import { Problem, undoChange } from "./api.js";
 import { diffView } from "./diff.js";
 import { byId, element, fill, isBusy, setBusy } from "./dom.js";
 import { notice } from "./notices.js";
-import { changeTitle, timeOfDay } from "./wording.js";
+import { changeTitle, leftToDo, timeOfDay } from "./wording.js";
 
 /** @import { Change, UndoResult, Write } from "./api.js" */
 
@@ -74,7 +74,15 @@ function open(change) {
 /** @param {UndoResult} plan */
 function showPlan(plan) {
   const lead = element("p", {}, "Nothing has changed yet. This is what the undo will write:");
-  fill(message, lead, !plan.undoable && notice("warning", "This undo cannot itself be undone"));
+  const tasks = leftToDo(plan.results.map((write) => ({ ...write, path: write.item.path })));
+  const skipped = (plan.skipped ?? []).map((step) => `${step.path} stays, since ${step.reason}.`);
+  fill(
+    message,
+    lead,
+    skipped.length > 0 && notice("warning", "Some steps cannot be undone", ...skipped),
+    tasks.length > 0 && notice("warning", "The undo will not reach readers yet", ...tasks),
+    !plan.undoable && notice("warning", "This undo cannot itself be undone"),
+  );
   fill(preview, element("ul", { class: "steps" }, ...plan.results.map(writeView)));
   preview.hidden = false;
   offer("Undo change", { busy: false });

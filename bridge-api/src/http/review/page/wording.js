@@ -105,3 +105,15 @@ export function day(at) {
 export function timeOfDay(at) {
   return new Date(at).toLocaleTimeString(undefined, { timeStyle: "short" });
 }
+
+/**
+ * What an undo still needs, as one sentence for each thing to do.
+ * @param {{ path: string, leftToDo?: string | undefined }[]} steps
+ */
+export function leftToDo(steps) {
+  const tasks = new Set(steps.flatMap((step) => step.leftToDo ?? []));
+  return [...tasks].map((task) => {
+    const paths = steps.filter((step) => step.leftToDo === task).map((step) => step.path);
+    return `${[...new Set(paths)].join(", ")}: ${task}`;
+  });
+}

@@ -1,0 +1,257 @@
+//! Replacing a file's bytes.
+
+use async_trait::async_trait;
+use cms_client::{Blob, Cms, Details, Digest, Error, Item, Link, Version, field::BYTES};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Evidence, Inversion, Operation, Outcome, Purpose, Recheck, StepPlan, Trace, Traits, is_unsaved,
+};
+use crate::{
+    memory::blocking,
+    problem::{Consent, Problem, Result},
+    shapes::{Delta, Difference, patch},
+    values::as_text,
+    view::View,
+};
+
+/// Files up to this size get a patch in their diff.
+const PATCHED_FILE_BYTES: u64 = 4 << 20;
+/// What comparing two texts takes besides the texts themselves, at most.
+const COMPARING_BYTES: u64 = 12 << 20;
+/// A larger upload can take several requests.
+pub(super) const SHORT_UPLOAD_BYTES: u64 = 1 << 18;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ReplaceFile {
+    before: Digest,
+    pub(super) after: Digest,
+    pub(super) kept: Kept,
+    /// Where both are text.
+    patch: Option<String>,
+    #[serde(skip)]
+    old: Option<Blob>,
+    #[serde(skip)]
+    new: Option<Blob>,
+}
+
+/// Where replaced bytes can be found again.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Kept {
+    InJournal,
+    InVersion(Version),
+    Nowhere,
+}
+
+impl View {
+    /// With `permanent`, it may replace bytes that are kept nowhere.
+    pub async fn plan_replace_file(
+        &self,
+        file: Details,
+        bytes: Blob,
+        permanent: bool,
+        expected_revision: Option<&str>,
+    ) -> Result<StepPlan> {
+        let item = &file.item;
+        self.check_not_held(&file)?;
+        let Some(replacement) = self.replacement(item, bytes).await? else {
+            return Ok(StepPlan::nothing(file));
+        };
+        self.check_can_save(&file)?;
+        // To the CMS, any upload adds to the folder.
+        if !file.rights.add
+            && let Some(folder) = self.parent(item).await?
+        {
+            self.check_right(folder.rights.add, "upload to", &folder.item)?;
+        }
+        if replacement.kept == Kept::Nowhere {
+            if !permanent {
+                let detail = format!(
+                    "{} is larger than limits.undo_file_bytes and keeps no versions, so its bytes \
+                     would be lost for good. An admin can replace it with permanent and \
+                     expectedRevision.",
+                    item.path
+                );
+                return Err(Problem::conflict(detail).needing(Consent::Permanent));
+            }
+            self.check_may_destroy(expected_revision)?;
+        }
+        Ok(StepPlan::new(file, replacement))
+    }
+
+    /// `None` if `file` has these bytes already.
+    pub(super) async fn replacement(&self, file: &Item, new: Blob) -> Result<Option<ReplaceFile>> {
+        let (before, old, kept) = if file.size.unwrap_or(0) <= self.actor().limits().undo_file_bytes
+        {
+            let old = self.bytes(file, None).await?;
+            (old.digest().clone(), Some(old), Kept::InJournal)
+        } else {
+            let is_versioned = self.policy(file).await?.keeps_version(file.state);
+            let kept = if is_versioned { Kept::InVersion(file.version) } else { Kept::Nowhere };
+            (self.digest(file).await?, None, kept)
+        };
+        let after = new.digest().clone();
+        if before == after {
+            return Ok(None);
+        }
+        let patch = match &old {
+            Some(old) => self.file_patch(old, &new).await?,
+            None => None,
+        };
+        Ok(Some(ReplaceFile {
+            before,
+            after,
+            kept,
+            patch,
+            old,
+            new: Some(self.reader().keep(new).await?),
+        }))
+    }
+
+    /// How the bytes of two versions of a file differ, if they do.
+    pub async fn file_difference(&self, old: &Blob, new: &Blob) -> Result<Option<Difference>> {
+        if old.digest() == new.digest() {
+            return Ok(None);
+        }
+        Ok(Some(difference(Some(old.digest()), new.digest(), self.file_patch(old, new).await?)))
+    }
+
+    /// A patch from one file's bytes to another's, if both are short texts.
+    pub(super) async fn file_patch(&self, old: &Blob, new: &Blob) -> Result<Option<String>> {
+        if old.size().max(new.size()) > PATCHED_FILE_BYTES {
+            return Ok(None);
+        }
+        let size = old.size() + new.size();
+        let _memory =
+            self.actor().engine.memory.reserve(2 * size + COMPARING_BYTES.min(100 * size)).await?;
+        let (old, new) = (old.read(0, old.size()).await?, new.read(0, new.size()).await?);
+        blocking(move || Some(patch(as_text(&old)?, as_text(&new)?))).await
+    }
+}
+
+pub(super) fn difference(
+    before: Option<&Digest>,
+    after: &Digest,
+    patch: Option<String>,
+) -> Difference {
+    match patch.filter(|patch| !patch.is_empty()) {
+        Some(patch) => Difference::patched(BYTES, patch),
+        None => Difference::new(BYTES, before, after),
+    }
+}
+
+/// The journal holds no bytes that are still to be sent.
+pub(super) fn to_send(bytes: &mut Option<Blob>) -> Result<Blob, Error> {
+    bytes.take().ok_or_else(|| Error::invalid("The bytes to write are gone. Send them again."))
+}
+
+#[async_trait]
+impl Operation for ReplaceFile {
+    fn traits(&self) -> Traits<'_> {
+        let is_long = self.after.size > SHORT_UPLOAD_BYTES;
+        Traits { saves: true, is_long, old_bytes: self.old.as_ref(), ..Traits::default() }
+    }
+
+    fn links(&mut self) -> Vec<&mut Link> {
+        Vec::new()
+    }
+
+    async fn assume(&self, subject: &Details, view: &View) -> Result<()> {
+        let mut overlay = view.overlay();
+        let file = overlay.touch(subject);
+        file.details.item.size = Some(self.after.size);
+        file.bytes = Some((self.after.clone(), self.new.clone()));
+        Ok(())
+    }
+
+    fn diff(&self) -> Vec<Delta> {
+        vec![Delta::Plain(difference(Some(&self.before), &self.after, self.patch.clone()))]
+    }
+
+    async fn recheck(&mut self, now: &Recheck<'_>) -> Result<()> {
+        if !now.is_as_left && now.view.digest(now.item).await? != self.before {
+            return Err(now.changed("had its bytes changed"));
+        }
+        // Earlier steps may have added versions.
+        if let Kept::InVersion(version) = &mut self.kept {
+            *version = now.item.version;
+        }
+        Ok(())
+    }
+
+    async fn send(&mut self, cms: &dyn Cms, item: &Item) -> Result<Item, Error> {
+        cms.replace_file(item, &to_send(&mut self.new)?).await
+    }
+
+    async fn trace(&mut self, trace: &Trace<'_>) -> Result<Evidence> {
+        trace.view.cms().abandon_upload(&trace.before.path).await?;
+        let Some(now) = trace.read(trace.before.id).await? else { return Ok(Evidence::Unclear) };
+        if is_unsaved(&now, trace.before) {
+            return Ok(Evidence::Absent);
+        }
+        let digest = trace.view.digest(&now).await?;
+        let is_applied = trace.saved(&now) && digest == self.after;
+        let is_absent = digest == self.before && !trace.may_be_overwritten(&now);
+        Ok(Evidence::of(now, is_applied, is_absent))
+    }
+
+    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+        // An undo must then bring back the bytes of that version, which are what was replaced.
+        if let Some(between) = outcome.between
+            && let Ok(old) = outcome.view.bytes(between, Some(between.version)).await
+            && *old.digest() != self.before
+        {
+            (self.before, self.kept, self.patch) =
+                (old.digest().clone(), Kept::InVersion(between.version), None);
+        }
+        Ok(())
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        (self.kept == Kept::Nowhere).then_some("the old bytes are not kept")
+    }
+
+    async fn invert(&self, inversion: &Inversion<'_>, plan: &mut StepPlan) -> Result<()> {
+        let (view, file) = (inversion.view, &plan.subject.item);
+        let back = match inversion.purpose {
+            // Only the digests matter in a trial, and the journal does not have the bytes yet.
+            Purpose::Trial => Some(Self {
+                before: view.digest(file).await?,
+                after: self.before.clone(),
+                new: None,
+                ..self.clone()
+            }),
+            _ => view.replacement(file, self.old_bytes(file, inversion).await?).await?,
+        };
+        match back {
+            Some(back) if back.before == self.after => {
+                view.check_can_save(&plan.subject)?;
+                plan.ops.push(back.into());
+                Ok(())
+            }
+            other => inversion.accept_if(other.is_none(), "had its bytes changed"),
+        }
+    }
+}
+
+impl ReplaceFile {
+    async fn old_bytes(&self, file: &Item, inversion: &Inversion<'_>) -> Result<Blob> {
+        let actor = inversion.view.actor();
+        let blob = match self.kept {
+            Kept::InVersion(version) => inversion.view.bytes(file, Some(version)).await?,
+            Kept::InJournal | Kept::Nowhere => {
+                let kept =
+                    actor.journal().await?.kept_bytes(inversion.change_id, inversion.position);
+                inversion.view.reader().spool(kept).await?
+            }
+        };
+        if *blob.digest() != self.before {
+            return Err(Problem::conflict(format!(
+                "The earlier bytes of {} are no longer kept.",
+                file.path
+            )));
+        }
+        Ok(blob)
+    }
+}

@@ -1,0 +1,390 @@
+//! Deleting an item, to the trash or for good, and restoring it.
+
+use async_trait::async_trait;
+use cms_client::{Cms, Details, Error, Id, Item, Link, RepoPath, Trashed};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Evidence, Inversion, Op, Operation, Outcome, Purpose, Recheck, StepPlan, Trace, Traits,
+    footprint::{Footprint, too_many},
+    link_to, read_back,
+};
+use crate::{
+    journal::{ChangeFilter, Status},
+    problem::{Consent, Found, Problem, Result},
+    shapes::{Delta, is_planned},
+    view::View,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Delete {
+    from: RepoPath,
+    folder: Option<Link>,
+    mode: Mode,
+    /// Where it takes back the making or restoring of the item: what may be removed.
+    footprint: Option<Footprint>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Mode {
+    /// With `or_destroy`, the item is destroyed if the trash would not keep it.
+    Trash {
+        or_destroy: bool,
+    },
+    /// The trash has it since then. Changes of format 1 have no time.
+    Trashed {
+        at: Option<Timestamp>,
+    },
+    /// The CMS said that it was deleted, but the trash does not have it.
+    Lost,
+    Destroy {
+        tree: Vec<Id>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Restore {
+    /// Where the item was deleted from.
+    from: RepoPath,
+    to: RepoPath,
+    folder: Option<Link>,
+    /// `None` for more items than an undo compares.
+    footprint: Option<Footprint>,
+}
+
+/// How an item that is to be removed came to be there.
+#[derive(PartialEq)]
+pub(super) enum Origin {
+    Made,
+    Restored,
+}
+
+impl View {
+    pub async fn plan_trash(&self, subject: Details) -> Result<StepPlan> {
+        self.check_can_remove(&subject)?;
+        if let Some(obstacle) = self.trash_obstacle(&subject.item).await? {
+            return Err(not_kept(&subject.item, &obstacle));
+        }
+        self.plan_delete(subject, Mode::Trash { or_destroy: false }, None).await
+    }
+
+    pub async fn plan_destroy(&self, subject: Details) -> Result<StepPlan> {
+        self.check_can_remove(&subject)?;
+        let mode = self.destruction(&subject.item).await?;
+        self.plan_delete(subject, mode, None).await
+    }
+
+    async fn plan_delete(
+        &self,
+        subject: Details,
+        mode: Mode,
+        footprint: Option<&Footprint>,
+    ) -> Result<StepPlan> {
+        let folder = self.parent(&subject.item).await?.map(|folder| link_to(&folder.item));
+        let delete =
+            Delete { from: subject.item.path.clone(), folder, mode, footprint: footprint.cloned() };
+        Ok(StepPlan::new(subject, delete))
+    }
+
+    async fn destruction(&self, item: &Item) -> Result<Mode> {
+        let mut tree = match (self.tree(item).await?, self.counterpart(item)) {
+            (Some(tree), _) => tree.iter().map(|item| item.id).collect(),
+            (None, Some(stored)) => self.scope().tree_ids(&stored.path).await?,
+            (None, None) => Vec::new(),
+        };
+        tree.retain(|id| !is_planned(*id));
+        Ok(Mode::Destroy { tree })
+    }
+
+    /// The folder that a deleted item lay in, if that still exists. Another may have its path now.
+    pub async fn former_folder(&self, trashed: &Trashed) -> Result<Option<Details>> {
+        let path = trashed.original_path.folder();
+        if let Some(folder) = self.journalled_folder(trashed).await? {
+            return self.details(&folder.id.into()).await.found();
+        }
+        let is_newer =
+            |it: &Details| it.item.authorship.is_some_and(|it| it.created_at > trashed.deleted_at);
+        Ok(self.container(path.as_str()).await.found()?.filter(|folder| !is_newer(folder)))
+    }
+
+    async fn journalled_folder(&self, trashed: &Trashed) -> Result<Option<Link>> {
+        if let Some(known) = self.overlay().get(trashed.item.id) {
+            return Ok(known.former_folder.clone());
+        }
+        if !self.actor().engine.may_have_journal() {
+            return Ok(None);
+        }
+        let journal = self.actor().journal().await?;
+        let stored = journal.latest_ops(&self.scope().repository(), trashed.item.id).await?;
+        let ops =
+            stored.iter().filter_map(|ops| serde_json::from_str::<Vec<Op>>(ops).ok()).flatten();
+        let mut deletes =
+            ops.filter_map(|op| if let Op::Delete(delete) = op { Some(delete) } else { None });
+        let is_this = |mode: &Mode| matches!(mode, Mode::Trashed { at: Some(at) } if *at == trashed.deleted_at);
+        Ok(deletes.find(|delete| is_this(&delete.mode)).and_then(|delete| delete.folder))
+    }
+
+    pub async fn plan_restore(&self, trashed: &Trashed, target: &Details) -> Result<StepPlan> {
+        let to = target.item.path.join(trashed.item.name());
+        self.check_can_add(target, &trashed.item.type_name).await?;
+        self.check_path(&trashed.item.type_name, &to).await?;
+        if self.is_taken(&to).await? {
+            return Err(Problem::conflict(format!(
+                "{to} exists already. Rename that item, or restore this one to another target."
+            )));
+        }
+        let id = trashed.item.id;
+        let subject = self.foresee(&id.into()).await?.ok_or_else(|| Error::not_in_trash(id))?;
+        if let Some(holder) = subject.checked_out_to.as_ref().filter(|it| !it.is_current_user) {
+            return Err(Problem::conflict(format!(
+                "{} was deleted while {} had it checked out, so only they can restore it.",
+                trashed.original_path, holder.name
+            )));
+        }
+        self.check_contents_fit(&subject.item, &target.item).await?;
+        let may_restore = subject.rights.save && subject.rights.delete;
+        self.check_right(
+            may_restore,
+            "restore",
+            &Item { path: to.clone(), ..subject.item.clone() },
+        )?;
+        let (from, folder) = (trashed.original_path.clone(), Some(link_to(&target.item)));
+        let footprint = Footprint::of_ids(&subject.item, self).await?;
+        Ok(StepPlan::new(subject, Restore { from, to, folder, footprint }))
+    }
+}
+
+fn not_kept(item: &Item, obstacle: &str) -> Problem {
+    let detail = format!(
+        "{} was not deleted, since it would not be kept in the trash: {obstacle}. An admin can \
+         destroy it with permanent and expectedRevision.",
+        item.path
+    );
+    Problem::conflict(detail).needing(Consent::Permanent)
+}
+
+impl Inversion<'_> {
+    /// Plans the removal of an item that the step put there, unless that would lose later work.
+    /// A step that is only planned has no footprint yet.
+    pub(super) async fn remove(
+        &self,
+        plan: &mut StepPlan,
+        footprint: Option<&Footprint>,
+        origin: Origin,
+    ) -> Result<()> {
+        let (view, subject, is_identity) = (self.view, plan.subject.clone(), plan.is_identity);
+        if subject.item.path.is_in_trash() {
+            return self.accept_if(true, "was deleted or moved out of your reach");
+        }
+        if subject.item.path != self.left.path {
+            return Err(self.changed("was moved or renamed"));
+        }
+        let checking = async {
+            match footprint.filter(|_| self.purpose != Purpose::Trial) {
+                Some(footprint) => footprint.check(&subject.item, view).await,
+                None if view.tree(&subject.item).await?.is_some() => Ok(()),
+                None => Err(too_many(&subject.item)),
+            }
+        };
+        // What the step made, and nobody has changed, is no loss where the trash cannot take it.
+        let or_destroy = origin == Origin::Made;
+        let must_destroy = or_destroy && (self.purpose == Purpose::Rollback || is_identity);
+        let asking = async {
+            if must_destroy { Ok(None) } else { view.trash_obstacle(&subject.item).await }
+        };
+        let (checked, obstacle) = futures::join!(checking, asking);
+        let mode = match checked.and(obstacle)? {
+            None if !must_destroy => {
+                view.check_can_remove(&subject)?;
+                Mode::Trash { or_destroy }
+            }
+            Some(obstacle) if !or_destroy => return Err(not_kept(&subject.item, &obstacle)),
+            _ => {
+                view.check_not_held(&subject)?;
+                view.check_right(subject.rights.delete, "delete", &subject.item)?;
+                if let Some(footprint) = footprint.filter(|_| !is_identity) {
+                    footprint.check_history(&subject.item, self.versions, view).await?;
+                }
+                view.destruction(&subject.item).await?
+            }
+        };
+        *plan = StepPlan { is_identity, ..view.plan_delete(subject, mode, footprint).await? };
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Operation for Delete {
+    fn traits(&self) -> Traits<'_> {
+        let destroys = if let Mode::Destroy { tree } = &self.mode { &tree[..] } else { &[] };
+        Traits { source: Some(&self.from), is_unversioned: true, destroys, ..Traits::default() }
+    }
+
+    fn links(&mut self) -> Vec<&mut Link> {
+        self.folder.iter_mut().collect()
+    }
+
+    async fn assume(&self, subject: &Details, view: &View) -> Result<()> {
+        view.overlay().delete(subject, self.obstacle().is_none()).former_folder =
+            self.folder.clone();
+        Ok(())
+    }
+
+    fn diff(&self) -> Vec<Delta> {
+        vec![Delta::new("path", &self.from, ())]
+    }
+
+    async fn recheck(&mut self, now: &Recheck<'_>) -> Result<()> {
+        let Recheck { item, view, .. } = *now;
+        if let Some(footprint) = &self.footprint {
+            footprint.check(item, view).await?;
+        }
+        if let Mode::Trash { or_destroy } = self.mode {
+            match view.trash_obstacle(item).await? {
+                None => return Ok(()),
+                Some(obstacle) if !or_destroy => return Err(not_kept(item, &obstacle)),
+                Some(_) => {}
+            }
+        }
+        self.mode = view.destruction(item).await?;
+        Ok(())
+    }
+
+    async fn send(&mut self, cms: &dyn Cms, item: &Item) -> Result<Item, Error> {
+        match self.mode {
+            Mode::Destroy { .. } => cms.destroy(item.id).await?,
+            Mode::Trash { .. } | Mode::Trashed { .. } | Mode::Lost => {
+                let trashed = cms.trash(item.id).await?;
+                self.mode =
+                    trashed.map_or(Mode::Lost, |it| Mode::Trashed { at: Some(it.deleted_at) });
+            }
+        }
+        Ok(item.clone())
+    }
+
+    async fn trace(&mut self, trace: &Trace<'_>) -> Result<Evidence> {
+        let (before, is_destroyed) =
+            (trace.before.clone(), matches!(self.mode, Mode::Destroy { .. }));
+        let Some(now) = trace.read(before.id).await? else {
+            return Ok(Evidence::of(before, is_destroyed, false));
+        };
+        if is_destroyed || !now.path.is_in_trash() {
+            return Ok(Evidence::Absent);
+        }
+        let trashed = trace.view.reader().trashed(before.id).await?;
+        match trashed.filter(|it| it.deleted_by == trace.user && it.deleted_at >= trace.sent_at) {
+            Some(trashed) => self.mode = Mode::Trashed { at: Some(trashed.deleted_at) },
+            None => return Ok(Evidence::Unclear),
+        }
+        Ok(Evidence::Applied(Box::new(before)))
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        match self.mode {
+            Mode::Trash { .. } | Mode::Trashed { .. } => None,
+            Mode::Lost => Some("the item cannot be found in the trash"),
+            Mode::Destroy { .. } => Some("it destroys the item"),
+        }
+    }
+
+    async fn invert(&self, inversion: &Inversion<'_>, plan: &mut StepPlan) -> Result<()> {
+        let (view, item) = (inversion.view, &plan.subject.item);
+        if !item.path.is_in_trash() {
+            return inversion.accept_if(true, "was restored");
+        }
+        let trashed =
+            view.trashed(item.id).await.found()?.filter(|it| it.item.name() == self.from.name());
+        let trashed = trashed.ok_or_else(|| inversion.changed("has left the trash"))?;
+        if !self.is_the_one(&trashed, inversion).await? {
+            return Err(inversion.changed("was restored and deleted again"));
+        }
+        let home = inversion.home(self.folder.as_ref(), &self.from).await?.ok_or_else(|| {
+            Problem::conflict(format!(
+                "The folder of {} is gone, or out of your reach. Use restore_content with a target.",
+                self.from
+            ))
+        })?;
+        *plan = view.plan_restore(&trashed, &home).await?;
+        Ok(())
+    }
+}
+
+impl Delete {
+    /// Whether the item lies in the trash by this op, or because its later restore was taken back.
+    async fn is_the_one(&self, trashed: &Trashed, inversion: &Inversion<'_>) -> Result<bool> {
+        let view = inversion.view;
+        let is_same = match self.mode {
+            Mode::Trashed { at: Some(at) } => at == trashed.deleted_at,
+            _ => trashed.original_path == self.from,
+        };
+        if is_same || view.overlay().get(trashed.item.id).is_some() {
+            return Ok(true);
+        }
+        let (repository, roots) = (view.scope().repository(), vec![RepoPath::root()]);
+        let filter = ChangeFilter {
+            repository,
+            roots,
+            items: vec![trashed.item.id],
+            ..ChangeFilter::default()
+        };
+        let newest = view.actor().journal().await?.changes(&filter, None, 1).await?.pop();
+        let was_put_back = newest.is_some_and(|it| {
+            it.status == Status::RolledBack
+                || it.header.undoes.is_some()
+                || it.id == inversion.change_id
+        });
+        Ok(was_put_back && view.journalled_folder(trashed).await?.is_some())
+    }
+}
+
+#[async_trait]
+impl Operation for Restore {
+    fn traits(&self) -> Traits<'_> {
+        Traits {
+            source: Some(&self.from),
+            destination: Some(&self.to),
+            is_unversioned: true,
+            is_anonymous: true,
+            ..Traits::default()
+        }
+    }
+
+    fn links(&mut self) -> Vec<&mut Link> {
+        self.folder.iter_mut().collect()
+    }
+
+    async fn assume(&self, subject: &Details, view: &View) -> Result<()> {
+        view.assume_at(subject, &self.to).await
+    }
+
+    fn diff(&self) -> Vec<Delta> {
+        vec![Delta::new("path", (), &self.to)]
+    }
+
+    async fn recheck(&mut self, now: &Recheck<'_>) -> Result<()> {
+        self.footprint = Footprint::of_ids(now.item, now.view).await?;
+        now.check_target(self.folder.as_ref(), &self.to).await
+    }
+
+    async fn send(&mut self, cms: &dyn Cms, item: &Item) -> Result<Item, Error> {
+        cms.restore(item, &self.to.folder()).await?;
+        read_back(cms, item, &self.to).await
+    }
+
+    async fn trace(&mut self, trace: &Trace<'_>) -> Result<Evidence> {
+        let Some(now) = trace.read(trace.before.id).await? else { return Ok(Evidence::Unclear) };
+        let (is_applied, is_absent) = (now.path == self.to, now.path == trace.before.path);
+        Ok(Evidence::of(now, is_applied, is_absent))
+    }
+
+    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+        outcome.check_name(&self.to)
+    }
+
+    async fn invert(&self, inversion: &Inversion<'_>, plan: &mut StepPlan) -> Result<()> {
+        let footprint = self.footprint.as_ref().ok_or_else(|| too_many(&plan.subject.item))?;
+        inversion.remove(plan, Some(footprint), Origin::Restored).await
+    }
+}

@@ -1,0 +1,211 @@
+//! Field values before and after an op.
+
+use std::collections::BTreeMap;
+
+use cms_client::{Fields, Item, Link, Native, Value, field::DISPLAY_NAME};
+use serde::{Deserialize, Serialize};
+
+use super::{Inversion, Recheck};
+use crate::{
+    memory::blocking,
+    problem::Result,
+    shapes::{Delta, Difference, is_long, patch},
+    values::{has_value, has_values},
+    view::View,
+};
+
+/// `before` and `after` have the same names.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FieldChange {
+    pub(crate) before: Fields,
+    pub(crate) after: Fields,
+    native_before: Native,
+    pub(super) native_after: Native,
+    /// For each long text. They are kept, since comparing takes long.
+    patches: BTreeMap<String, String>,
+}
+
+impl FieldChange {
+    /// From the values that `item` has to `after`.
+    pub(crate) async fn new(item: &Item, after: Fields) -> Result<Self> {
+        let mut change = Self { after, ..Self::default() };
+        change.rebase(item).await?;
+        Ok(change)
+    }
+
+    /// From the writable values of `item` to those of its version `other`, where they differ.
+    pub async fn between(item: &Item, other: &Item, view: &View) -> Result<Self> {
+        let schema = view.schema().await?;
+        let fields = schema.get_or_base(&item.type_name).fields.iter().filter(|it| !it.read_only);
+        let differing = fields.filter(|it| !has_value(item, &it.name, other.field(&it.name)));
+        Self::new(
+            item,
+            differing.map(|it| (it.name.clone(), other.field(&it.name).clone())).collect(),
+        )
+        .await
+    }
+
+    /// For values that were stored without their patches.
+    pub(crate) fn from_values(before: Fields, after: Fields) -> Self {
+        Self { before, after, ..Self::default() }.with_patches()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.after.is_empty()
+    }
+
+    pub fn differences(
+        &self,
+        item: &Item,
+        schema: &cms_client::Schema,
+        view: &View,
+    ) -> Vec<Difference> {
+        let content_type = schema.get_or_base(&item.type_name);
+        self.diff().iter().map(|delta| delta.show(content_type, view.scope())).collect()
+    }
+
+    pub(super) fn diff(&self) -> Vec<Delta> {
+        let delta = |(name, before, after): (&String, &Value, &Value)| match self.patches.get(name)
+        {
+            Some(patch) => Delta::Plain(Difference::patched(name, patch.clone())),
+            None => {
+                Delta::Field { name: name.clone(), before: before.clone(), after: after.clone() }
+            }
+        };
+        self.differing().map(delta).collect()
+    }
+
+    fn differing(&self) -> impl Iterator<Item = (&String, &Value, &Value)> {
+        let with_before =
+            |(name, after)| (name, self.before.get(name).unwrap_or(&Value::Unset), after);
+        self.after.iter().map(with_before).filter(|(_, before, after)| before != after)
+    }
+
+    pub(super) fn links(&mut self) -> Vec<&mut Link> {
+        let values = self.before.values_mut().chain(self.after.values_mut());
+        let links = values
+            .filter_map(|value| if let Value::Links(links) = value { Some(links) } else { None });
+        links.flatten().collect()
+    }
+
+    /// Takes the values to be replaced from `item`.
+    pub(super) async fn rebase(&mut self, item: &Item) -> Result<()> {
+        let before;
+        (before, self.native_before) = self.values_of(item);
+        if before != self.before {
+            self.before = before;
+            self.compare().await?;
+        }
+        Ok(())
+    }
+
+    /// Takes the new values from `item`, as the CMS stored them. Gives a field that it ignored.
+    pub(super) async fn confirm(&mut self, item: &Item) -> Result<Option<String>> {
+        let is_ignored = |(name, before, after): &(&String, &Value, &Value)| {
+            item.field(name) == *before
+                && !has_value(item, name, after)
+                && !self.native_after.contains_key(*name)
+        };
+        let ignored = self.differing().find(is_ignored).map(|(name, ..)| name.clone());
+        let after;
+        (after, self.native_after) = self.values_of(item);
+        if after != self.after {
+            self.after = after;
+            self.compare().await?;
+        }
+        Ok(ignored)
+    }
+
+    fn values_of(&self, item: &Item) -> (Fields, Native) {
+        let names = || self.after.keys();
+        let native =
+            names().filter_map(|name| Some((name.clone(), item.native.get(name)?.clone())));
+        (names().map(|name| (name.clone(), item.field(name).clone())).collect(), native.collect())
+    }
+
+    async fn compare(&mut self) -> Result<()> {
+        self.patches.clear();
+        if self.differing().any(|(_, before, after)| is_long(before) || is_long(after)) {
+            let change = self.clone();
+            *self = blocking(|| change.with_patches()).await?;
+        }
+        Ok(())
+    }
+
+    fn with_patches(self) -> Self {
+        let long = self.differing().filter(|(_, before, after)| is_long(before) || is_long(after));
+        let patches =
+            long.map(|(name, a, b)| (name.clone(), patch(a.as_text(), b.as_text()))).collect();
+        Self { patches, ..self }
+    }
+
+    /// Gives `item` the new values.
+    pub(crate) fn apply_to(&self, item: &mut Item) {
+        for (name, value) in &self.after {
+            let clears_title = name == DISPLAY_NAME && *value == Value::Unset;
+            let native = self.native_after.get(name).cloned();
+            match native.or(clears_title.then_some(serde_json::Value::Null)) {
+                Some(native) => item.native.insert(name.clone(), native),
+                None => item.native.remove(name),
+            };
+            let value = if clears_title { Value::text(item.name()) } else { value.clone() };
+            item.fields.insert(name.clone(), value);
+        }
+        item.fields.retain(|_, value| *value != Value::Unset);
+    }
+
+    pub(super) async fn recheck(&mut self, now: &Recheck<'_>) -> Result<()> {
+        let is_changed = |(name, old): &(&String, &Value)| !has_value(now.item, name, old);
+        if let Some((name, _)) = self.before.iter().find(is_changed).filter(|_| !now.is_as_left) {
+            return Err(now.changed(&format!("had its {name} changed")));
+        }
+        self.rebase(now.item).await
+    }
+
+    pub(super) fn is_in(&self, item: &Item) -> bool {
+        has_values(item, &self.after)
+    }
+
+    pub(super) fn is_not_in(&self, item: &Item) -> bool {
+        has_values(item, &self.before)
+    }
+
+    /// The change that puts the old values back into `item`, which will then be called `name`.
+    pub(super) async fn inverse(
+        &self,
+        item: &Item,
+        name: &str,
+        inversion: &Inversion<'_>,
+    ) -> Result<Self> {
+        let (mut values, mut native) = (Fields::new(), Native::new());
+        for (field, before, after) in self.differing() {
+            // A display name that is not set reads as whatever the item's name is now.
+            let is_unset = |native: &Native| {
+                field == DISPLAY_NAME && native.get(field).is_some_and(|it| it.is_null())
+            };
+            let has = |value, native| {
+                has_value(item, field, value) || (is_unset(native) && item.shows_its_name())
+            };
+            if !has(after, &self.native_after) {
+                inversion.accept_if(
+                    has(before, &self.native_before),
+                    &format!("had its {field} changed"),
+                )?;
+                continue;
+            }
+            let before =
+                if is_unset(&self.native_before) { Value::text(name) } else { before.clone() };
+            values.insert(field.clone(), before);
+            native.extend(self.native_before.get(field).map(|it| (field.clone(), it.clone())));
+        }
+        let mut inverse = Self { after: values, native_after: native, ..Self::default() };
+        match inversion.purpose {
+            // Nobody reads the diff of a trial.
+            super::Purpose::Trial => {
+                (inverse.before, inverse.native_before) = inverse.values_of(item)
+            }
+            _ => inverse.rebase(item).await?,
+        }
+        Ok(inverse)
+    }
+}

@@ -1,0 +1,180 @@
+//! The plan that takes a step back. Undo, rollback and recovery run it, and a trial of it is what
+//! decides whether a step is undoable.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use cms_client::{Details, Id, Link, State, Version};
+
+use super::{
+    hints::LockHint,
+    intent::{Intent, NamedIntent},
+    order::with_those_above,
+    steps::{PlannedStep, Strictness, plan_steps},
+};
+use crate::{
+    ops::{Inversion, Purpose, StepPlan, Traits, published_version},
+    problem::{Code, Found, Problem, Result},
+    step::{self, Obstacle, Step},
+    view::View,
+};
+
+struct Inverse {
+    change_id: Arc<str>,
+    step: Step,
+    purpose: Purpose,
+    versions: Arc<HashMap<Id, Version>>,
+    /// Whether the inverse of an earlier step removes the item anyway.
+    is_removed_later: bool,
+}
+
+/// The intents that take back `steps`, last first. `all` are the steps of their change.
+pub fn inverses<'a>(
+    change_id: &str,
+    steps: Vec<Step>,
+    all: impl Iterator<Item = &'a Step>,
+    purpose: Purpose,
+) -> Vec<NamedIntent> {
+    let (change_id, versions) = (Arc::<str>::from(change_id), Arc::new(step::versions_left(all)));
+    let made: HashSet<_> =
+        steps.iter().filter(|it| it.head.makes_item).map(|it| it.head.item.id).collect();
+    let inverse = |step: Step| {
+        let (tool, reverts) = (step.head.tool.clone(), Some(step.position));
+        let (change_id, versions) = (Arc::clone(&change_id), Arc::clone(&versions));
+        let is_removed_later = made.contains(&step.head.item.id);
+        NamedIntent {
+            tool,
+            intent: Ok(Box::new(Inverse { change_id, step, purpose, versions, is_removed_later })),
+            reverts,
+        }
+    };
+    steps.into_iter().rev().map(inverse).collect()
+}
+
+#[async_trait]
+impl Intent for Inverse {
+    fn locks(&self) -> Vec<LockHint> {
+        Vec::new()
+    }
+
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
+        self.invert(view).await.map_err(|problem| match problem.code {
+            // The way back needs something that is no longer there, or no longer fits.
+            Code::NotFound | Code::InvalidArguments => Problem::conflict(problem.detail),
+            _ => Problem { needs: None, ..problem },
+        })
+    }
+}
+
+impl Inverse {
+    async fn invert(&self, view: &View) -> Result<StepPlan> {
+        let Self { change_id, step, purpose, versions, .. } = self;
+        let (head, left) = (&step.head, &step.head.item);
+        let inversion = Inversion {
+            purpose: *purpose,
+            change_id,
+            position: step.position,
+            left,
+            versions,
+            view,
+        };
+        let in_effect = step.ops.iter().zip(&head.states).filter(|(_, state)| state.is_in_effect());
+        let ops: Vec<_> = in_effect.map(|(op, _)| op).collect();
+        if let Some(why) = ops.iter().find_map(|op| op.obstacle()) {
+            return Err(Problem::conflict(format!("That cannot be taken back, since {why}.")));
+        }
+        let subject = match head.is_identity {
+            true => view
+                .identity_details(&Link { id: left.id, path: None, is_identity: true })
+                .await
+                .found()?,
+            false => view.foresee(&left.id.into()).await?,
+        };
+        let is_in_reach = |it: &Details| {
+            let deals_with_trash = step.any(|op| op.is_unversioned && op.source.is_some());
+            head.is_identity
+                || view.scope().contains(&it.item.path)
+                || (deals_with_trash && it.item.path.is_in_trash())
+        };
+        let Some(subject) = subject.filter(is_in_reach) else {
+            let is_gone = self.is_removed_later || head.makes_item;
+            inversion.accept_if(is_gone, "was deleted or moved out of your reach")?;
+            return Ok(StepPlan::nothing(Details {
+                item: left.clone(),
+                rights: Default::default(),
+                checked_out_to: None,
+            }));
+        };
+        let (version, published) = (subject.item.version, published_version(&subject.item));
+        let is_live = subject.item.state == State::Published
+            || published.is_some_and(|it| it >= left.version);
+        let mut plan = StepPlan { is_identity: head.is_identity, ..StepPlan::nothing(subject) };
+        for op in ops.iter().rev() {
+            op.invert(&inversion, &mut plan).await?;
+        }
+        let schema = view.schema().await?;
+        let is_versioned =
+            |op: Traits| op.saves && !op.reaches_all_versions(schema.get_or_base(&left.type_name));
+        Ok(StepPlan {
+            is_identity: head.is_identity,
+            owns_draft: head.was_published && version == left.version,
+            undoes_live: is_live && !self.is_removed_later && plan.any(is_versioned),
+            is_removed_later: self.is_removed_later,
+            ..plan
+        })
+    }
+}
+
+/// Plans the undo of `steps` on a `view` that shows them as done, and notes what stands in its way.
+pub async fn try_undoing(view: &View, steps: &mut BTreeMap<u32, PlannedStep>) -> Result<()> {
+    keep_containers(steps);
+    let as_applied = |planned: &PlannedStep| {
+        let mut step = planned.step.clone();
+        step.advance(|_| true, step::OpState::Applied);
+        step.head.item = planned.after.clone();
+        step
+    };
+    let undoable =
+        steps.values().filter(|it| !it.step.ops.is_empty() && it.step.head.obstacle.is_none());
+    let intents = inverses("", undoable.map(as_applied).collect(), [].iter(), Purpose::Trial);
+    let strictness = Strictness { stops_at_refusal: false, enforces_guards: false };
+    for (intent, trial) in intents.iter().zip(plan_steps(view, &intents, strictness).await) {
+        let (refusal, is_final) = match trial {
+            Ok(PlannedStep { objection: None, .. }) => continue,
+            Ok(PlannedStep { objection: Some(objection), .. }) => (objection, false),
+            Err(refusal)
+                if matches!(refusal.code, Code::Conflict | Code::Forbidden | Code::TooLarge) =>
+            {
+                (refusal, true)
+            }
+            Err(failure) => return Err(failure),
+        };
+        let why = format!("its undo would be refused: {}", refusal.detail.trim_end_matches('.'));
+        if let Some(planned) = intent.reverts.and_then(|position| steps.get_mut(&position)) {
+            planned.step.head.obstacle = Some(Obstacle { why, is_final });
+        }
+    }
+    keep_containers(steps);
+    Ok(())
+}
+
+/// An undo does not remove an item that holds the work of a later step which it leaves alone.
+fn keep_containers(steps: &mut BTreeMap<u32, PlannedStep>) {
+    // By key, whether something at or below it is left alone for good.
+    let mut kept: HashMap<String, bool> = HashMap::new();
+    for PlannedStep { step, after, .. } in steps.values_mut().rev() {
+        let key = after.path.key();
+        let is_removed = step.head.makes_item || step.head.item.path.is_in_trash();
+        if let (Some(&is_final), true, None) = (kept.get(&key), is_removed, &step.head.obstacle) {
+            let why = "a later step on it, or within it, cannot be undone".to_owned();
+            step.head.obstacle = Some(Obstacle { why, is_final });
+        }
+        let Some(obstacle) = &step.head.obstacle else { continue };
+        for key in with_those_above(&key) {
+            *kept.entry(key.to_owned()).or_default() |= obstacle.is_final;
+        }
+    }
+}

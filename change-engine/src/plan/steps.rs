@@ -1,0 +1,158 @@
+//! Plans each step on the effects of the earlier ones, and yet reads the CMS by the page.
+//!
+//! The steps of a page are first planned side by side, so that their questions share requests. They
+//! are then accepted in order. One that depends on a step accepted since is planned again.
+
+use cms_client::{Item, PAGE_ITEMS, State};
+use futures::future::join_all;
+
+use super::{
+    guards,
+    intent::NamedIntent,
+    order::{Order, Touches},
+};
+use crate::{
+    ops::StepPlan,
+    problem::{Problem, Result},
+    step::{self, Head, Obstacle, Step},
+    view::View,
+};
+
+/// How often the rest of a page is planned side by side. It keeps planning linear in the steps.
+const ROUNDS_IN_A_PAGE: usize = 3;
+
+#[derive(Clone, Copy)]
+pub struct Strictness {
+    pub stops_at_refusal: bool,
+    /// Otherwise a step that the guards refuse is planned all the same, with their `objection`.
+    pub enforces_guards: bool,
+}
+
+pub struct PlannedStep {
+    pub step: Step,
+    /// The item as the step will leave it.
+    pub after: Item,
+    pub objection: Option<Problem>,
+}
+
+impl PlannedStep {
+    pub fn at(mut self, position: u32) -> Self {
+        self.step.position = position;
+        self
+    }
+}
+
+/// A step that is not yet accepted.
+struct Candidate {
+    plan: StepPlan,
+    verdict: guards::Verdict,
+    touches: Touches,
+    /// How many steps had been dealt with when it was planned.
+    planned_after: usize,
+}
+
+/// Leaves `view` showing the effects of the steps.
+pub async fn plan_steps(
+    view: &View,
+    intents: &[NamedIntent],
+    strictness: Strictness,
+) -> Vec<Result<PlannedStep>> {
+    let (mut planned, mut order, tentative) = (Vec::new(), Order::default(), view.tentative());
+    for page in intents.chunks(PAGE_ITEMS) {
+        let mut candidates: Vec<Option<Candidate>> = page.iter().map(|_| None).collect();
+        let mut rounds = ROUNDS_IN_A_PAGE;
+        for (offset, named) in page.iter().enumerate() {
+            let index = planned.len();
+            let holds = |it: &Candidate| order.after(&it.touches).steps <= it.planned_after;
+            if rounds > 0
+                && offset + 1 < page.len()
+                && !candidates[offset].as_ref().is_some_and(holds)
+            {
+                rounds -= 1;
+                let mut planning = Vec::new();
+                for (slot, named) in candidates.iter_mut().zip(page).skip(offset) {
+                    if !slot.as_ref().is_some_and(holds) {
+                        let view = &tentative;
+                        planning
+                            .push(async move { *slot = candidate(view, named, index).await.ok() });
+                    }
+                }
+                join_all(planning).await;
+            }
+            let found = match candidates[offset].take().filter(holds) {
+                Some(found) => Ok(found),
+                None => candidate(view, named, index).await,
+            };
+            let step = match found {
+                Ok(Candidate {
+                    verdict: guards::Verdict { objection: Some(refusal), .. }, ..
+                }) if strictness.enforces_guards => Err(refusal),
+                Ok(found) => {
+                    let wave = order.add(index, &found.touches);
+                    accept(view, named, found, wave).await
+                }
+                Err(refusal) => Err(refusal),
+            };
+            let stops = step.is_err() && strictness.stops_at_refusal;
+            planned.push(step);
+            if stops {
+                return planned;
+            }
+        }
+    }
+    planned
+}
+
+async fn candidate(view: &View, named: &NamedIntent, planned_after: usize) -> Result<Candidate> {
+    let mut plan = named.intent.as_ref().map_err(Clone::clone)?.plan(view).await?;
+    let verdict = guards::judge(view, &plan).await?;
+    Ok(Candidate { touches: Touches::of(&mut plan), plan, verdict, planned_after })
+}
+
+async fn accept(
+    view: &View,
+    named: &NamedIntent,
+    candidate: Candidate,
+    wave: u32,
+) -> Result<PlannedStep> {
+    let Candidate { plan, verdict, .. } = candidate;
+    let (subject, mut after) = (&plan.subject, plan.subject.item.clone());
+    for op in &plan.ops {
+        op.assume(subject, view).await?;
+        let mut overlay = view.overlay();
+        let item = &mut overlay.touch(subject).details.item;
+        // Readers keep the published version, which a newer number shows.
+        if item.state == State::Published && verdict.state != State::Published {
+            item.version.minor = 1;
+        }
+        item.state = verdict.state;
+        if !item.path.is_in_trash() {
+            after = item.clone();
+        }
+    }
+    let first = plan.ops.first().map(|op| op.traits()).unwrap_or_default();
+    let obstacle = plan.ops.iter().find_map(|op| op.obstacle());
+    let head = Head {
+        tool: named.tool.clone(),
+        // An item in the trash is within the roots of the place that it was deleted from.
+        first_path: first.source.unwrap_or(&subject.item.path).clone(),
+        is_identity: plan.is_identity,
+        states: vec![step::OpState::Planned; plan.ops.len()],
+        wave,
+        is_pinned: view.is_pinned(&subject.item),
+        was_published: subject.item.state == State::Published,
+        makes_item: first.makes_item,
+        destroys_item: false,
+        obstacle: obstacle
+            .or(verdict.publishes.then_some("it publishes the item"))
+            .map(Obstacle::for_good),
+        reverts: named.reverts,
+        undoes_live: plan.undoes_live,
+        sent: None,
+        version_between: None,
+        item: plan.subject.item,
+    };
+    let mut step = Step { position: 0, head, ops: plan.ops, diff: None };
+    step.refresh_diff();
+    Ok(PlannedStep { step, after, objection: verdict.objection })
+}

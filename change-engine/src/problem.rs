@@ -1,0 +1,200 @@
+//! The one table of errors, and their one shape.
+
+use std::fmt;
+
+use cms_client::ErrorKind;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+macro_rules! codes {
+    ($($code:ident, $name:ident, $status:literal, $title:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Code { $($code),* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$code),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$code => stringify!($name)),* }
+            }
+
+            pub fn status(self) -> u16 {
+                match self { $(Self::$code => $status),* }
+            }
+
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$code => $title),* }
+            }
+        }
+
+        impl Problem {
+            $(pub fn $name(detail: impl Into<String>) -> Self { Self::new(Code::$code, detail) })*
+        }
+    };
+}
+
+codes! {
+    InvalidArguments, invalid_arguments, 400, "Invalid arguments";
+    Unauthenticated, unauthenticated, 401, "Not authenticated";
+    Forbidden, forbidden, 403, "Forbidden";
+    NotFound, not_found, 404, "Not found";
+    UnknownTool, unknown_tool, 404, "Unknown tool";
+    MethodNotAllowed, method_not_allowed, 405, "Method not allowed";
+    RequestTimeout, request_timeout, 408, "The request came too slowly";
+    Conflict, conflict, 409, "Conflict";
+    StaleRevision, stale_revision, 409, "Stale revision";
+    TooLarge, too_large, 413, "Too large";
+    Unsupported, unsupported, 422, "Not supported";
+    RateLimited, rate_limited, 429, "Too many calls";
+    InternalError, internal_error, 500, "A fault in the bridge";
+    CmsError, cms_error, 502, "The CMS failed";
+    CmsUnavailable, cms_unavailable, 502, "The CMS is unavailable";
+    PartiallyApplied, partially_applied, 502, "Partially applied";
+    JournalUnavailable, journal_unavailable, 503, "The journal is unavailable";
+    OutcomeUnknown, outcome_unknown, 504, "Outcome unknown";
+}
+
+// Members are boxed where they can be, since nearly every function can return one.
+/// Why a call failed (RFC 9457).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Problem {
+    pub title: Box<str>,
+    pub status: u16,
+    pub code: Code,
+    /// What was wrong, and what to do.
+    pub detail: String,
+    /// The argument without which the call is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Consent>,
+    /// The step of a batch that failed, counted from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<u32>,
+    /// The change in the journal, if anything was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change_id: Option<Box<str>>,
+    /// What could not be rolled back.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub standing: Box<[Standing]>,
+    /// The steps that may or may not have been applied.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub unknown: Box<[Standing]>,
+    /// When an unanswered write can no longer arrive, so that its items are free again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<Box<str>>,
+}
+
+/// An argument by which a caller agrees to lose something.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Consent {
+    Overwrite,
+    Permanent,
+}
+
+/// A step whose effect is, or may be, in the CMS.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Standing {
+    pub step: u32,
+    pub tool: String,
+    pub path: String,
+}
+
+impl Problem {
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        Self {
+            title: code.title().into(),
+            status: code.status(),
+            code,
+            detail: detail.into(),
+            needs: None,
+            step: None,
+            change_id: None,
+            standing: Box::default(),
+            unknown: Box::default(),
+            retry_at: None,
+        }
+    }
+
+    /// For what only a mistake in the bridge's own code can cause.
+    pub fn fault() -> Self {
+        Self::internal_error(
+            "The bridge failed while it ran this call. Its log says more. If the call was a write, \
+             look at list_changes before you send it again.",
+        )
+    }
+
+    pub(crate) fn stale(path: &cms_client::RepoPath) -> Self {
+        Self::stale_revision(format!(
+            "{path} has changed since that revision. Read it again, see whether your change still \
+             fits, and send the new revision."
+        ))
+    }
+
+    /// The same problem, saying first where it arose.
+    pub fn at(mut self, place: impl fmt::Display) -> Self {
+        self.detail = format!("{place}: {}", self.detail);
+        self
+    }
+
+    pub fn needing(self, argument: Consent) -> Self {
+        Self { needs: Some(argument), ..self }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a problem is plain data")
+    }
+}
+
+impl From<cms_client::Error> for Problem {
+    fn from(error: cms_client::Error) -> Self {
+        let code = match error.kind {
+            ErrorKind::Invalid => Code::InvalidArguments,
+            ErrorKind::Forbidden => Code::Forbidden,
+            ErrorKind::NotFound => Code::NotFound,
+            ErrorKind::Conflict | ErrorKind::Busy => Code::Conflict,
+            ErrorKind::TooLarge => Code::TooLarge,
+            ErrorKind::Unsupported => Code::Unsupported,
+            ErrorKind::Failed => Code::CmsError,
+            ErrorKind::Unavailable => Code::CmsUnavailable,
+            ErrorKind::OutcomeUnknown => Code::OutcomeUnknown,
+        };
+        Self::new(code, error.detail)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+pub trait Found<T> {
+    /// Makes "not found" an answer rather than an error.
+    fn found(self) -> Result<Option<T>>;
+
+    /// Makes both "not found" and "forbidden" answers rather than errors.
+    fn in_reach(self) -> Result<Option<T>>;
+}
+
+impl<T, E: Into<Problem>> Found<T> for Result<T, E> {
+    fn found(self) -> Result<Option<T>> {
+        match self.map_err(Into::into) {
+            Ok(value) => Ok(Some(value)),
+            Err(problem) if problem.code == Code::NotFound => Ok(None),
+            Err(problem) => Err(problem),
+        }
+    }
+
+    fn in_reach(self) -> Result<Option<T>> {
+        match self.found() {
+            Err(problem) if problem.code == Code::Forbidden => Ok(None),
+            found => found,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Users and groups, which the roots do not hide.
+
+use cms_client::{
+    Comparison, Condition, Details, ErrorKind, FieldKind, Grant, Id, Item, Link, Listing, Located,
+    Locator, Page, Query, RepoPath, Select, Value, field, kind,
+};
+
+use super::Scope;
+use crate::problem::{Found, Problem, Result};
+
+#[derive(Clone, Copy)]
+pub struct IdentityKind {
+    pub type_name: &'static str,
+    name_field: &'static str,
+}
+
+impl IdentityKind {
+    pub const USER: Self = Self { type_name: kind::USER, name_field: field::LOGIN_NAME };
+    pub const GROUP: Self = Self { type_name: kind::GROUP, name_field: field::NAME };
+    pub const ANY: &[Self] = &[Self::USER, Self::GROUP];
+}
+
+impl Scope {
+    /// This scope with the directory as its only root.
+    pub fn in_directory(&self) -> Self {
+        Self::new(self.cms.clone(), vec![RepoPath::directory()])
+    }
+
+    /// What a reference may point to: an item within the roots, a user or a group.
+    pub async fn reference_target(&self, target: &Locator) -> Result<Option<Located>> {
+        self.reachable(target, self.cms.locate(target).await.found()?)
+    }
+
+    /// `found`, which is what the CMS has at `target`, if a reference may point to it.
+    pub(crate) fn reachable(
+        &self,
+        target: &Locator,
+        found: Option<Located>,
+    ) -> Result<Option<Located>> {
+        let found = found
+            .filter(|it| self.contains(&it.path) || (it.is_identity && !it.path.is_in_trash()));
+        match target {
+            Locator::Path(path) if found.is_none() && !path.is_within(&RepoPath::directory()) => {
+                self.admit(path).map(|()| None)
+            }
+            _ => Ok(found),
+        }
+    }
+
+    /// A user or a group, by id, path, login name or name. A name is sought among `kinds`.
+    pub async fn identity(&self, input: &str, kinds: &[IdentityKind]) -> Result<Link> {
+        let missing = || {
+            Problem::not_found(format!("There is no user or group {input:.200}. See find_users."))
+        };
+        let locator = match input.parse::<Locator>() {
+            Ok(locator) => locator,
+            Err(error) if input.contains('/') || error.kind == ErrorKind::NotFound => {
+                return Err(error.into());
+            }
+            Err(_) => match &self.identities_named(input.trim(), kinds).await?[..] {
+                [] => return Err(missing()),
+                [only] => only.id.into(),
+                [first, second, ..] => {
+                    return Err(Problem::invalid_arguments(format!(
+                        "{input} could be {} or {}. Give the path.",
+                        first.path, second.path
+                    )));
+                }
+            },
+        };
+        let found = self.cms.locate(&locator).await.found()?;
+        found.map(|found| found.link()).filter(|link| link.is_identity).ok_or_else(missing)
+    }
+
+    /// The users with this login name, and the groups with this name.
+    pub async fn identities_named(&self, name: &str, kinds: &[IdentityKind]) -> Result<Vec<Item>> {
+        let mut named = Vec::new();
+        for IdentityKind { type_name, name_field } in kinds {
+            let (field, value) = (name_field.to_string(), Value::text(name));
+            let query = Query {
+                within: vec![RepoPath::root()],
+                type_name: Some(type_name.to_string()),
+                conditions: vec![Condition {
+                    field,
+                    kind: FieldKind::ShortText,
+                    op: Comparison::Eq,
+                    value,
+                }],
+                ..Query::default()
+            };
+            let page = self.cms.search(&query, &Listing::first(20, Select::Nothing)).await?;
+            named.extend(page.items);
+        }
+        Ok(named)
+    }
+
+    pub async fn identity_details(&self, identity: &Link) -> Result<Details> {
+        debug_assert!(identity.is_identity);
+        let details = self.cms.details(&identity.id.into()).await?;
+        Ok(Details { item: self.masked(details.item), ..details })
+    }
+
+    pub async fn find_identities(
+        &self,
+        text: Option<String>,
+        group: Option<Id>,
+        listing: &Listing,
+    ) -> Result<Page<Item>> {
+        let page = self.cms.find_identities(text, group, listing).await?;
+        Ok(Page { items: page.items.into_iter().map(|item| self.masked(item)).collect(), ..page })
+    }
+
+    pub async fn groups_of(&self, identity: &Link) -> Result<Vec<Link>> {
+        Ok(self.cms.groups_of(identity.id).await?)
+    }
+
+    /// What these identities are granted within the roots.
+    pub async fn grants(&self, identities: &[Link]) -> Result<Vec<Grant>> {
+        let mut grants = self.cms.grants(identities, &self.roots).await?;
+        grants.retain(|grant| grant.item.path.as_ref().is_some_and(|path| self.contains(path)));
+        Ok(grants)
+    }
+}

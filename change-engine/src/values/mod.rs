@@ -1,0 +1,38 @@
+//! Checks values against the content type before the CMS sees them. What the CMS would ignore,
+//! round or misread is converted where the meaning is certain, and refused where it is not.
+
+mod dates;
+mod edits;
+mod scalars;
+
+use cms_client::{Fields, Item, Modes, Value, field};
+pub(crate) use edits::edit_text;
+pub use edits::{FieldEdit, TextEdit};
+pub(crate) use scalars::{check_rules, listed, refusal};
+pub use scalars::{locator, parse};
+
+/// Whether setting the field to `value` would leave `item` as it reads now.
+pub(crate) fn has_value(item: &Item, name: &str, value: &Value) -> bool {
+    match (item.field(name), value) {
+        // Choices have no order.
+        (Value::Choices(stored), Value::Choices(other)) => {
+            stored.len() == other.len() && stored.iter().all(|choice| other.contains(choice))
+        }
+        // With no display name of its own, an item shows its name.
+        (Value::Text(stored), Value::Unset) if name == field::DISPLAY_NAME => {
+            &**stored == item.name()
+        }
+        // A mode that is cleared is inherited.
+        (Value::Choices(stored), Value::Unset) if Modes::is_field(name) => stored == &["0"],
+        (stored, other) => stored == other,
+    }
+}
+
+pub(crate) fn has_values(item: &Item, fields: &Fields) -> bool {
+    fields.iter().all(|(name, value)| has_value(item, name, value))
+}
+
+/// The bytes as text, if that is what they are.
+pub fn as_text(bytes: &[u8]) -> Option<&str> {
+    std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}

@@ -1,0 +1,151 @@
+//! Users, groups and reference targets as a planner sees them.
+
+use std::collections::BTreeSet;
+
+use cms_client::{
+    Comparison, Condition, Details, FieldKind, Id, Item, Link, Listing, Located, Locator, Query,
+    RepoPath, Select, Value,
+    field::{LOGIN_NAME, MEMBERS},
+};
+
+use super::{View, overlay::Occupant};
+use crate::{
+    problem::{Found, Problem, Result},
+    scope::IdentityKind,
+    shapes::is_planned,
+};
+
+impl View {
+    /// What a reference may point to: an item within the roots, a user or a group.
+    pub(super) async fn reference_target(&self, target: &Locator) -> Result<Option<Located>> {
+        let is_as_stored = match (target, &*self.overlay()) {
+            (Locator::Id(id), overlay) => overlay.get(*id).is_none(),
+            (Locator::Path(path), overlay) => {
+                matches!(overlay.occupant(path), Occupant::Stored { path: stored, .. } if stored == *path)
+            }
+        };
+        let found = if is_as_stored {
+            let mut read = self.reader.locate(target, false).await?;
+            if read.is_none() && !self.is_tentative {
+                read = self.reader.locate(target, true).await?;
+            }
+            read.transpose().found()?.flatten()
+        } else if let Some(Details { item, .. }) = self.foresee(target).await? {
+            let is_identity = self.is_identity(&item).await?;
+            Some(Located { id: item.id, path: item.path, type_name: item.type_name, is_identity })
+        } else {
+            None
+        };
+        self.scope.reachable(target, found)
+    }
+
+    /// The types of users and groups can be hidden from the user, so the CMS may have to be asked.
+    pub(crate) async fn is_identity(&self, item: &Item) -> Result<bool> {
+        match (self.schema().await?.get(&item.type_name), self.counterpart(item)) {
+            (Some(content_type), _) => Ok(content_type.is_identity()),
+            (None, Some(stored)) => {
+                let located = self.reader.locate(&stored.id.into(), false).await?.transpose()?;
+                Ok(located.is_some_and(|it| it.is_identity))
+            }
+            (None, None) => Ok(false),
+        }
+    }
+
+    /// A user or a group, by id, path, login name or name.
+    pub async fn identity(&self, input: &str) -> Result<Link> {
+        self.identity_among(input, IdentityKind::ANY).await
+    }
+
+    async fn identity_among(&self, input: &str, kinds: &[IdentityKind]) -> Result<Link> {
+        let is_meant = |item: &&Item| {
+            let names = [item.path.as_str(), item.name(), item.field(LOGIN_NAME).as_text()];
+            is_planned(item.id)
+                && kinds.iter().any(|kind| kind.type_name == item.type_name)
+                && names.iter().any(|name| name.eq_ignore_ascii_case(input.trim()))
+        };
+        let planned = self
+            .overlay()
+            .below(&RepoPath::directory())
+            .map(|it| it.item())
+            .find(is_meant)
+            .cloned();
+        match planned {
+            Some(item) => Ok(Link { id: item.id, path: Some(item.path), is_identity: true }),
+            None => self.scope().identity(input, kinds).await,
+        }
+    }
+
+    pub async fn identity_of_kind(&self, input: &str, kind: IdentityKind) -> Result<Details> {
+        let details = self.identity_details(&self.identity_among(input, &[kind]).await?).await?;
+        let (item, type_name) = (&details.item, kind.type_name);
+        if item.type_name != type_name
+            && !self.schema().await?.get_or_base(&item.type_name).is_a(type_name)
+        {
+            return Err(Problem::invalid_arguments(format!("{} is not a {type_name}.", item.path)));
+        }
+        Ok(details)
+    }
+
+    pub async fn identity_details(&self, identity: &Link) -> Result<Details> {
+        let known = self.overlay().get(identity.id).map(|known| known.details.clone());
+        match known {
+            Some(details) => Ok(details),
+            None => self.scope().identity_details(identity).await,
+        }
+    }
+
+    /// The stored groups that name `member` among their members.
+    pub(crate) async fn direct_groups(&self, member: Id) -> Result<Vec<Item>> {
+        self.referrers(MEMBERS, member).await
+    }
+
+    /// A stored item that refers to `identity` other than as a member, and the field that does.
+    pub(crate) async fn mention_of(&self, identity: Id) -> Result<Option<(Item, String)>> {
+        let schema = self.schema().await?;
+        let fields = schema.types().flat_map(|each| &each.fields);
+        let references = fields.filter(|it| it.kind == FieldKind::Reference && !it.read_only);
+        let names: BTreeSet<_> = references.map(|field| field.name.as_str()).collect();
+        for name in names.into_iter().filter(|name| *name != MEMBERS) {
+            let mut referrers = self.referrers(name, identity).await?.into_iter();
+            if let Some(item) = referrers.find(|item| item.id != identity) {
+                return Ok(Some((item, name.to_owned())));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn referrers(&self, field: &str, identity: Id) -> Result<Vec<Item>> {
+        let value = Value::Links(vec![Link { id: identity, path: None, is_identity: true }]);
+        let (field, kind) = (field.to_owned(), FieldKind::Reference);
+        let conditions = vec![Condition { field, kind, op: Comparison::Eq, value }];
+        let query = Query { within: vec![RepoPath::root()], conditions, ..Query::default() };
+        Ok(self.cms().search(&query, &Listing::first(200, Select::Nothing)).await?.items)
+    }
+
+    /// The groups that `member` is in, directly or through other groups.
+    pub(crate) async fn groups_above(&self, member: &Link) -> Result<Vec<Link>> {
+        let mut reached = vec![member.clone()];
+        let mut next = 0;
+        while let Some(inner) = reached.get(next).cloned() {
+            // An organizational unit can be among the groups, but cannot be asked for its own.
+            let mut groups = match inner.is_identity && !is_planned(inner.id) {
+                true => self.scope().groups_of(&inner).await?,
+                false => Vec::new(),
+            };
+            let overlay = self.overlay();
+            let planned = overlay
+                .below(&RepoPath::root())
+                .map(|known| &known.details)
+                .filter(|known| known.item.field(MEMBERS).as_links().contains(&inner));
+            groups.extend(planned.map(|known| Link {
+                id: known.item.id,
+                path: None,
+                is_identity: true,
+            }));
+            groups.retain(|outer| !reached.contains(outer));
+            reached.extend(groups);
+            next += 1;
+        }
+        Ok(reached.split_off(1))
+    }
+}

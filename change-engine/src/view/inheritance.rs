@@ -1,0 +1,87 @@
+//! What an item gets from its ancestors: its versioning and approval modes, and its permissions.
+
+use cms_client::{AccessEntry, Details, Item, Modes, Permissions, Policy, State};
+
+use super::View;
+use crate::problem::{Found, Result};
+
+impl View {
+    /// The modes in force for `item`, by the fields that it is given with.
+    pub async fn policy(&self, item: &Item) -> Result<Policy> {
+        let own = Modes::of(&item.fields, Modes::OWN);
+        let inherited = if own.is_complete() { own } else { self.inherited_modes(item).await? };
+        Ok(own.or(inherited).over(Policy::default()))
+    }
+
+    /// What `parent` passes down to a child.
+    pub(crate) async fn child_modes(&self, parent: &Item) -> Result<Modes> {
+        Ok(Modes::of(&parent.fields, Modes::PASSED_DOWN).or(self.inherited_modes(parent).await?))
+    }
+
+    pub(crate) async fn inherited_modes(&self, item: &Item) -> Result<Modes> {
+        let (mut modes, mut child) = (Modes::default(), item.clone());
+        while !modes.is_complete() {
+            let stored = self.counterpart(&child);
+            // Many items share their ancestors, which can be read by the page.
+            let walks = self.reader.is_paged && self.scope.contains(&child.path.folder().folder());
+            let can_ask = stored.is_some() && self.overlay().inherits_alike(&child.path);
+            let parent = if can_ask && !walks { None } else { self.parent(&child).await? };
+            match (parent, stored) {
+                (Some(parent), _) => child = parent.item,
+                (None, Some(stored)) => {
+                    return Ok(modes.or(self.reader.inherited_modes(&stored).await?));
+                }
+                (None, None) => break,
+            }
+            modes = modes.or(Modes::of(&child.fields, Modes::PASSED_DOWN));
+        }
+        Ok(modes)
+    }
+
+    /// Whether the user may approve `item`, or what is put into it.
+    pub(crate) async fn may_approve(&self, item: &Details) -> Result<bool> {
+        // Only for a pending item does a CMS report this right.
+        if item.rights.approve
+            && item.item.state == State::Pending
+            && self.overlay().get(item.item.id).is_none()
+        {
+            return Ok(true);
+        }
+        let mut item = item.item.clone();
+        loop {
+            if let Some(stored) = self.counterpart(&item).filter(|stored| stored.id == item.id) {
+                return self.reader.may_approve(stored.id).await;
+            }
+            let Some(parent) = self.parent(&item).await? else { return Ok(false) };
+            item = parent.item;
+        }
+    }
+
+    pub async fn permissions(&self, item: &Item) -> Result<Permissions> {
+        let foreseen = self.overlay().get(item.id).and_then(|known| known.permissions.clone());
+        let stored = match self.counterpart(item) {
+            Some(stored) => self.reader.permissions(stored.id).await?,
+            None => Permissions { inherits: true, entries: Vec::new() },
+        };
+        let own = foreseen.unwrap_or_else(|| stored.clone());
+        let mut entries: Vec<_> = own.explicit().cloned().collect();
+        if own.inherits {
+            let is_as_stored = stored.inherits && self.overlay().inherits_alike(&item.path);
+            let inherited = if is_as_stored { None } else { self.passed_down(item).await? };
+            let as_stored = || stored.entries.into_iter().filter(|entry| entry.inherited).collect();
+            entries.extend(inherited.unwrap_or_else(as_stored));
+            entries.sort_by_key(|entry| (entry.identity.id, !entry.inherited, entry.local_only));
+        }
+        Ok(Permissions { inherits: own.inherits, entries })
+    }
+
+    /// What the parent of `item` passes down to it, if the user may read that.
+    pub(crate) async fn passed_down(&self, item: &Item) -> Result<Option<Vec<AccessEntry>>> {
+        let Some(parent) = self.parent(item).await? else { return Ok(None) };
+        let permissions = Box::pin(self.permissions(&parent.item)).await.in_reach()?;
+        Ok(permissions.map(|permissions| {
+            let reaching = permissions.broken().entries.into_iter().filter(|it| !it.local_only);
+            reaching.map(|entry| AccessEntry { inherited: true, ..entry }).collect()
+        }))
+    }
+}

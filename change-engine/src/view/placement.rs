@@ -1,0 +1,139 @@
+//! Where an item may be put, and what stands in the way of moving or deleting it.
+
+use std::collections::HashSet;
+
+use cms_client::{Details, Error, Item, RepoPath, Schema, suggestion};
+
+use super::View;
+use crate::problem::{Problem, Result};
+
+impl View {
+    /// The types that the user can create in `parent`.
+    pub async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
+        let (schema, mut container) = (self.schema().await?, parent.clone());
+        loop {
+            let by_type = schema.get(&container.type_name).and_then(|it| it.child_types.clone());
+            let is_in_place = self.overlay().is_in_place(&container.path);
+            match (self.counterpart(&container), by_type) {
+                (Some(stored), by_type) if is_in_place || by_type.is_some() => {
+                    return self.reader.child_types(stored.id).await;
+                }
+                (None, Some(types)) => return Ok(types),
+                _ => {
+                    let missing = || Error::no_item(container.path.folder());
+                    container = self.parent(&container).await?.ok_or_else(missing)?.item;
+                }
+            }
+        }
+    }
+
+    /// The type that a new file of this name gets in `parent`.
+    pub async fn file_type(&self, parent: &Item, name: &str) -> Result<String> {
+        Ok(self.cms().file_type(name, &self.child_types(parent).await?))
+    }
+
+    /// For putting an item of this type in `parent`.
+    pub async fn check_can_add(&self, parent: &Details, type_name: &str) -> Result<()> {
+        self.check_right(parent.rights.add, "add to", &parent.item)?;
+        self.check_type_is_known(type_name).await?;
+        let allowed = self.child_types(&parent.item).await?;
+        if allowed.iter().any(|name| name == type_name) {
+            return Ok(());
+        }
+        let hint = suggestion("", allowed.iter().map(String::as_str));
+        Err(Problem::invalid_arguments(format!(
+            "{} cannot hold the type {type_name}. {hint}",
+            parent.item.path
+        )))
+    }
+
+    /// Refuses a path that the CMS would not give to an item of this type.
+    pub async fn check_path(&self, type_name: &str, path: &RepoPath) -> Result<()> {
+        Ok(self.cms().check_path(self.schema().await?.get_or_base(type_name), path)?)
+    }
+
+    pub async fn check_free(&self, path: &RepoPath) -> Result<()> {
+        if self.is_taken(path).await? {
+            return Err(Problem::conflict(format!("{path} exists already. Choose another name.")));
+        }
+        Ok(())
+    }
+
+    /// Refuses to move or restore `item` into `target` if not all that it holds could come along.
+    pub(crate) async fn check_contents_fit(&self, item: &Item, target: &Item) -> Result<()> {
+        let is_as_stored = {
+            let overlay = self.overlay();
+            !overlay.changes_inside(&item.path) && overlay.is_in_place(&target.path)
+        };
+        let obstacle = match self.counterpart(item).zip(self.counterpart(target)) {
+            Some((item, target)) if is_as_stored => {
+                self.reader.move_obstacle(&item, &target).await?
+            }
+            _ => {
+                let tree = self.tree(item).await?.unwrap_or_default();
+                let with_children = self.scope.capabilities().moves_check_children;
+                self.disallowed_child(&tree, target, with_children).await?
+            }
+        };
+        obstacle.map_or(Ok(()), |why| Err(Problem::invalid_arguments(why)))
+    }
+
+    /// Why some item of `tree`, whose top comes first, would not fit into `target`. A folder takes
+    /// what its parent takes, so what lies in folders must fit. With `with_children`, so must the
+    /// children of a top that is no folder.
+    pub(crate) async fn disallowed_child(
+        &self,
+        tree: &[Item],
+        target: &Item,
+        with_children: bool,
+    ) -> Result<Option<String>> {
+        let schema = self.schema().await?;
+        let [top, below @ ..] = tree else { return Ok(None) };
+        if below.is_empty() || !(with_children || is_folder(top, &schema)) {
+            return Ok(None);
+        }
+        let mut below: Vec<_> = below.iter().collect();
+        below.sort_by_key(|item| item.path.as_str().len());
+        let (taken, mut folders) = (self.child_types(target).await?, HashSet::from([&top.path]));
+        for item in below {
+            if schema.unrestricted.contains(&&*item.type_name)
+                || !folders.contains(&item.path.folder())
+            {
+                continue;
+            }
+            if !taken.contains(&item.type_name) {
+                return Ok(Some(format!(
+                    "{} is a {}, which {} cannot hold, even in a folder. Choose another target.",
+                    item.path, item.type_name, target.path
+                )));
+            }
+            folders.extend(is_folder(item, &schema).then_some(&item.path));
+        }
+        Ok(None)
+    }
+
+    /// Why the trash would not keep `item`, as a clause. Of an item whose contents earlier steps
+    /// change, the CMS can be asked only once they have run.
+    pub(crate) async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>> {
+        if item.disables_trash() {
+            return Ok(Some("its TrashDisabled is set".to_owned()));
+        }
+        let stored = self.counterpart(item).filter(|_| !self.overlay().changes_inside(&item.path));
+        let in_cms = async {
+            let Some(stored) = stored else { return Ok(None) };
+            self.reader.trash_obstacle(&stored).await
+        };
+        let (in_cms, parent) = futures::join!(in_cms, self.parent(item));
+        let by_parent = match parent? {
+            None => Some("your CMS user cannot read whether its parent has TrashDisabled set"),
+            Some(parent) => {
+                parent.item.disables_trash().then_some("its parent's TrashDisabled is set")
+            }
+        };
+        Ok(in_cms?.or(by_parent.map(String::from)))
+    }
+}
+
+fn is_folder(item: &Item, schema: &Schema) -> bool {
+    schema.get(&item.type_name).is_some_and(|it| it.child_types.is_none())
+}

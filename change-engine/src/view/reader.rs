@@ -1,0 +1,247 @@
+//! One reading of the CMS: each fact is fetched once, and by the page where many are wanted.
+
+use std::{collections::HashMap, sync::Arc};
+
+use cms_client::{
+    Blob, Details, Digest, Id, Item, Located, Locator, Modes, Permissions, Schema, Spool, Trashed,
+    Version,
+};
+use tokio::sync::{OnceCell, Semaphore};
+
+use super::loader::Loader;
+use crate::{
+    actor::Actor,
+    memory::Account,
+    problem::{Found, Result},
+};
+
+/// The most items below one that are read, such as to compare them before an undo removes them.
+pub const MOST_TREE_ITEMS: usize = 10_000;
+const PARALLEL_DOWNLOADS: usize = 8;
+
+/// The CMS's word on one item, or `None` if the item was only missing from a page.
+type Lookup<T> = Option<Result<T>>;
+
+/// It knows nothing of the roots.
+pub struct Reader {
+    actor: Actor,
+    /// Whether it serves many steps.
+    pub is_paged: bool,
+    pub account: Account,
+    spool: OnceCell<Spool>,
+    downloads: Semaphore,
+    schema: Loader<(), Arc<Schema>>,
+    details: Loader<Locator, Lookup<Details>>,
+    items: Loader<Id, Option<Item>>,
+    located: Loader<Locator, Lookup<Located>>,
+    descendants: Loader<Item, Option<Arc<[Item]>>>,
+    trashed: Loader<Id, Option<Trashed>>,
+    obstacles: Loader<Item, Option<String>>,
+    hidden_targets: Loader<Item, bool>,
+    child_types: Loader<(), Vec<String>>,
+    modes: Loader<(), Modes>,
+    may_approve: Loader<(), bool>,
+    permissions: Loader<(), Permissions>,
+    bytes: Loader<(), Blob>,
+    digests: Loader<(), Digest>,
+}
+
+impl Reader {
+    pub fn new(actor: &Actor, is_paged: bool) -> Self {
+        Self {
+            actor: actor.clone(),
+            is_paged,
+            account: actor.engine.memory.account(),
+            spool: OnceCell::new(),
+            downloads: Semaphore::new(PARALLEL_DOWNLOADS),
+            schema: Loader::default(),
+            details: Loader::default(),
+            items: Loader::default(),
+            located: Loader::default(),
+            descendants: Loader::default(),
+            trashed: Loader::default(),
+            obstacles: Loader::default(),
+            hidden_targets: Loader::default(),
+            child_types: Loader::default(),
+            modes: Loader::default(),
+            may_approve: Loader::default(),
+            permissions: Loader::default(),
+            bytes: Loader::default(),
+            digests: Loader::default(),
+        }
+    }
+
+    pub async fn schema(&self) -> Result<Arc<Schema>> {
+        self.schema.once("", self.actor.scope().schema()).await
+    }
+
+    /// With `alone`, it is asked for by itself, which always gives the CMS's word.
+    pub async fn details(&self, item: &Locator, alone: bool) -> Result<Lookup<Details>> {
+        let cms = self.actor.cms();
+        let ask = |page: Vec<Locator>| async move {
+            let found = match &page[..] {
+                [only] => vec![Some(cms.details(only).await.map_err(Into::into))],
+                _ => in_order(&page, cms.details_many(&page).await?, |it| {
+                    (it.item.id, &it.item.path)
+                }),
+            };
+            self.charge(found.iter().flatten().flatten().map(|details| &details.item))?;
+            Ok(found)
+        };
+        self.details.load(address(item, alone), item.clone(), ask).await
+    }
+
+    /// With `alone`, it is asked for by itself, which always gives the CMS's word.
+    pub async fn locate(&self, item: &Locator, alone: bool) -> Result<Lookup<Located>> {
+        let cms = self.actor.cms();
+        let ask = |page: Vec<Locator>| async move {
+            Ok(match &page[..] {
+                [only] => vec![Some(cms.locate(only).await.map_err(Into::into))],
+                _ => in_order(&page, cms.locate_many(&page).await?, |it| (it.id, &it.path)),
+            })
+        };
+        self.located.load(address(item, alone), item.clone(), ask).await
+    }
+
+    /// An item's content without the user's rights, which are slow to read.
+    pub async fn item(&self, id: Id) -> Result<Option<Item>> {
+        let ask = |page: Vec<Id>| async move {
+            let found = self.actor.cms().get_many(&page).await?;
+            self.charge(found.iter())?;
+            Ok(by_id(&page, found, |item| item.id))
+        };
+        match self.items.load((String::new(), id.to_string()), id, ask).await? {
+            Some(item) => Ok(Some(item)),
+            None => {
+                self.actor.cms().get(&id.into(), &cms_client::Select::Content, None).await.found()
+            }
+        }
+    }
+
+    /// `None` if they are more than [`MOST_TREE_ITEMS`] with the item itself, or too large to hold.
+    pub async fn descendants(&self, item: &Item) -> Result<Option<Arc<[Item]>>> {
+        let ask = |page: Vec<Item>| async move {
+            let found = match self.actor.cms().descendants(&page, MOST_TREE_ITEMS - 1).await {
+                Err(error) if error.kind == cms_client::ErrorKind::TooLarge => {
+                    vec![None; page.len()]
+                }
+                found => found?,
+            };
+            self.charge(found.iter().flatten().flatten())?;
+            Ok(found.into_iter().map(|items| items.map(Arc::from)).collect())
+        };
+        self.descendants.load((String::new(), item.id.to_string()), item.clone(), ask).await
+    }
+
+    pub async fn trashed(&self, id: Id) -> Result<Option<Trashed>> {
+        let ask = |page: Vec<Id>| async move {
+            Ok(by_id(&page, self.actor.cms().trashed(&page).await?, |it| it.item.id))
+        };
+        self.trashed.load((String::new(), id.to_string()), id, ask).await
+    }
+
+    pub async fn trash_obstacle(&self, item: &Item) -> Result<Option<String>> {
+        let ask =
+            |page: Vec<Item>| async move { Ok(self.actor.cms().trash_obstacles(&page).await?) };
+        self.obstacles.load(("trash".to_owned(), item.id.to_string()), item.clone(), ask).await
+    }
+
+    pub async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
+        let cms = self.actor.cms();
+        let ask = |page: Vec<Item>| async move { Ok(cms.move_obstacles(&page, target).await?) };
+        self.obstacles.load((target.id.to_string(), item.id.to_string()), item.clone(), ask).await
+    }
+
+    pub async fn hides_targets(
+        &self,
+        item: &Item,
+        field: &str,
+        version: Option<Version>,
+    ) -> Result<bool> {
+        let cms = self.actor.cms();
+        let ask =
+            |page: Vec<Item>| async move { Ok(cms.hidden_targets(&page, field, version).await?) };
+        let address = (format!("{field} {version:?}"), item.id.to_string());
+        self.hidden_targets.load(address, item.clone(), ask).await
+    }
+
+    pub async fn child_types(&self, parent: Id) -> Result<Vec<String>> {
+        self.child_types
+            .once(parent, async { Ok(self.actor.cms().child_types(parent).await?) })
+            .await
+    }
+
+    pub async fn inherited_modes(&self, item: &Item) -> Result<Modes> {
+        let ask = async { Ok(self.actor.cms().inherited_modes(item.id).await?) };
+        self.modes.once(item.path.with_name("").key(), ask).await
+    }
+
+    pub async fn may_approve(&self, item: Id) -> Result<bool> {
+        self.may_approve.once(item, async { Ok(self.actor.cms().may_approve(item).await?) }).await
+    }
+
+    pub async fn permissions(&self, item: Id) -> Result<Permissions> {
+        self.permissions.once(item, async { Ok(self.actor.cms().permissions(item).await?) }).await
+    }
+
+    pub async fn bytes(&self, file: &Item, version: Option<Version>) -> Result<Blob> {
+        let ask = async {
+            let _turn = self.downloads.acquire().await;
+            let download = self.actor.scope().download(file, None, version).await?;
+            self.keep(self.actor.spool(download.bytes, u64::MAX).await?).await
+        };
+        self.bytes.once(format!("{} {version:?}", file.id), ask).await
+    }
+
+    /// Takes in bytes from the journal.
+    pub async fn spool(&self, bytes: cms_client::ByteStream) -> Result<Blob> {
+        let _turn = self.downloads.acquire().await;
+        self.keep(self.actor.spool(bytes, u64::MAX).await?).await
+    }
+
+    pub async fn digest(&self, file: &Item) -> Result<Digest> {
+        let ask = async {
+            let _turn = self.downloads.acquire().await;
+            let download = self.actor.scope().download(file, None, None).await?;
+            Ok(Digest::of_stream(download.bytes).await?)
+        };
+        self.digests.once(file.id, ask).await
+    }
+
+    /// The same bytes in a form of which a change can hold hundreds.
+    pub async fn keep(&self, bytes: Blob) -> Result<Blob> {
+        if !self.is_paged {
+            return Ok(bytes);
+        }
+        let open = || async { self.actor.spool_folder().map(|folder| Spool::new_in(&folder)) };
+        Ok(self.spool.get_or_try_init(open).await?.keep(&bytes).await?)
+    }
+
+    fn charge<'a>(&self, items: impl Iterator<Item = &'a Item>) -> Result<()> {
+        let values = items.flat_map(|item| item.fields.values());
+        self.account.charge(values.map(|value| value.as_text().len()).sum())
+    }
+}
+
+fn address(item: &Locator, alone: bool) -> (String, String) {
+    let key = item.to_string().to_lowercase();
+    (if alone { key.clone() } else { String::new() }, key)
+}
+
+fn in_order<T: Clone>(
+    page: &[Locator],
+    found: Vec<T>,
+    place: impl Fn(&T) -> (Id, &cms_client::RepoPath),
+) -> Vec<Lookup<T>> {
+    let mut by_locator = HashMap::new();
+    for each in &found {
+        let (id, path) = place(each);
+        by_locator.extend([(Locator::from(id), each), (path.into(), each)]);
+    }
+    page.iter().map(|item| by_locator.get(item).map(|each| Ok((*each).clone()))).collect()
+}
+
+fn by_id<T>(page: &[Id], found: Vec<T>, id: impl Fn(&T) -> Id) -> Vec<Option<T>> {
+    let mut found: HashMap<_, _> = found.into_iter().map(|each| (id(&each), each)).collect();
+    page.iter().map(|id| found.remove(id)).collect()
+}

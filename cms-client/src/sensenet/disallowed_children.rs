@@ -1,0 +1,90 @@
+//! sensenet moves or restores an item only if the new parent would also take its children, and
+//! what its folders hold. So a workspace refuses a task list that has tasks, even its own.
+
+use super::{
+    Sensenet,
+    items::{ItemHead, Rows},
+    search::{IndexQuery, Window, cql},
+    types::{Catalog, SYSTEM_FOLDER},
+};
+use crate::{Content, Id, Item, Result};
+
+const PARENTS_AT_ONCE: usize = 200;
+
+impl Sensenet {
+    /// For each item, a sentence on a child that `target` does not take.
+    pub(super) async fn disallowed_children(
+        &self,
+        items: &[Item],
+        target: &Item,
+    ) -> Result<Vec<Option<String>>> {
+        let mut obstacles = vec![None; items.len()];
+        if target.type_name == SYSTEM_FOLDER {
+            return Ok(obstacles);
+        }
+        let parents = self.parents_among(items, IndexQuery::visible).await?;
+        if parents.is_empty() {
+            return Ok(obstacles);
+        }
+        let taken = self.child_types(target.id).await?;
+        for (item, obstacle) in items.iter().zip(&mut obstacles) {
+            if parents.contains(&item.id) {
+                let disallowed = self.disallowed_type(item, &taken).await?;
+                *obstacle = disallowed.map(|type_name| explain(item, &type_name, target));
+            }
+        }
+        Ok(obstacles)
+    }
+
+    /// The type of a child of `item` or of its folders, other than the types `taken`.
+    async fn disallowed_type(&self, item: &Item, taken: &[String]) -> Result<Option<String>> {
+        for parents in
+            self.with_folders(item, &*self.catalog().await?).await?.chunks(PARENTS_AT_ONCE)
+        {
+            let mut query = IndexQuery::visible(&cql::ids("ParentId", parents));
+            taken.iter().for_each(|name| query.exclude(&cql::term("Type", name)));
+            let body = self.hits(&query, "$select=Type", None, Window { skip: 0, top: 1 }).await?;
+            if let Some(row) = Rows::in_reply(&body)?.results.first() {
+                return row.require("Type").map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// `item`, and the folders that are reached from it through folders alone.
+    async fn with_folders(&self, item: &Item, catalog: &Catalog) -> Result<Vec<Id>> {
+        let types = catalog.schema.types().map(|each| each.name.as_str());
+        let folder_types =
+            types.filter(|name| catalog.schema.get_or_base(name).child_types.is_none());
+        let filter = IndexQuery::with_trash(&cql::term("InTree", item.path.as_str()))
+            .and(&cql::any(folder_types.map(|name| cql::term("Type", name))));
+        let mut folders = Vec::new();
+        self.scan(&filter, ItemHead::SELECT, |row| {
+            ItemHead::in_row(row).map(|folder| folders.push(folder))
+        })
+        .await?;
+        folders.sort_by_key(|folder| folder.path.as_str().len());
+        let mut reached = std::collections::HashMap::from([(item.path.clone(), item.id)]);
+        for folder in folders {
+            if reached.contains_key(&folder.path.folder()) {
+                reached.insert(folder.path, folder.id);
+            }
+        }
+        Ok(reached.into_values().collect())
+    }
+}
+
+fn explain(item: &Item, disallowed: &str, target: &Item) -> String {
+    let (name, target) = (item.name(), &target.path);
+    if disallowed == SYSTEM_FOLDER {
+        return format!(
+            "{name} holds a SystemFolder, as a file does once it was checked out, and sensenet \
+             moves it only for a user who may see that type. Ask an administrator for See on \
+             the content type SystemFolder."
+        );
+    }
+    format!(
+        "{name} holds a {disallowed}, and sensenet puts it into {target} only if a {disallowed} is \
+         allowed there too. An administrator can allow that type there, in sensenet."
+    )
+}

@@ -1,0 +1,108 @@
+//! The way of a call: read the arguments, run the tool, log the outcome.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
+
+use change_engine::IdempotencyKey;
+use futures::FutureExt;
+use serde_json::Value;
+use tracing::Instrument;
+
+use crate::{
+    CallOptions, Caller, Code, Problem, Reply, Result, Tool, all_tools,
+    call::{Call, Failure},
+    registry,
+};
+
+impl Caller {
+    /// [`Self::tool`] for a door that means to call the tool, so that a refusal is logged and counted.
+    pub fn tool_to_call(&self, name: &str) -> Result<&'static Tool> {
+        self.tool(name).inspect_err(|refusal| {
+            // What a client typed must not become a label of the metrics.
+            let known = all_tools().iter().map(Tool::name).find(|known| *known == name);
+            log(self, known.unwrap_or("unknown"), Some(refusal.code), Duration::ZERO);
+        })
+    }
+
+    /// Runs a tool. Dropping the future cancels a read; a write runs to its end all the same.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Reply> {
+        self.call_with(tool, arguments, CallOptions::default()).await
+    }
+
+    pub async fn call_with(
+        &self,
+        tool: &str,
+        arguments: Value,
+        options: CallOptions,
+    ) -> Result<Reply> {
+        run(self, self.tool_to_call(tool)?, arguments, options).await
+    }
+}
+
+async fn run(
+    caller: &Caller,
+    tool: &'static Tool,
+    arguments: Value,
+    options: CallOptions,
+) -> Result<Reply> {
+    if tool.is_read_only() || arguments["dryRun"] == true {
+        return run_and_log(caller, tool, arguments, options).await;
+    }
+    // As a task of its own, a write runs to its end and is logged even if the client goes away.
+    let writer = caller.clone();
+    let write = async move { run_and_log(&writer, tool, arguments, options).await };
+    caller.bridge.writes.spawn(write.in_current_span()).await.map_err(|_| Problem::fault())?
+}
+
+async fn run_and_log(
+    caller: &Caller,
+    tool: &'static Tool,
+    arguments: Value,
+    options: CallOptions,
+) -> Result<Reply> {
+    let started = Instant::now();
+    let running = AssertUnwindSafe(dispatch(caller, tool, arguments, options)).catch_unwind();
+    let result = running.await.unwrap_or_else(|_| Err(Problem::fault()));
+    log(caller, tool.name(), result.as_ref().err().map(|problem| problem.code), started.elapsed());
+    result
+}
+
+fn log(caller: &Caller, tool: &'static str, code: Option<Code>, duration: Duration) {
+    tracing::info!(
+        caller = caller.name(),
+        tool,
+        outcome = code.map_or("ok", |code| code.as_str()),
+        duration_ms = duration.as_micros() as f64 / 1000.0,
+        "call"
+    );
+    if let Some(observe) = &caller.bridge.options.on_call {
+        observe(tool, code, duration);
+    }
+}
+
+async fn dispatch(
+    caller: &Caller,
+    tool: &'static Tool,
+    arguments: Value,
+    options: CallOptions,
+) -> Result<Reply> {
+    let arguments = tool.read_arguments(arguments)?;
+    let key = IdempotencyKey::of(tool.name(), &arguments, options.bytes.as_ref());
+    let call = Call {
+        caller: caller.clone(),
+        tool,
+        handlers: registry::handlers(),
+        options,
+        key,
+        is_step: false,
+        image: OnceLock::new(),
+    };
+    match call.invoke(arguments).await {
+        Ok(json) => Ok(Reply { json, image: call.image.into_inner() }),
+        Err(Failure::Problem(problem)) => Err(*problem),
+        Err(Failure::Step(_)) => Err(Problem::fault()),
+    }
+}
