@@ -1,8 +1,15 @@
 import sys
 
-from . import calls, files, growth, writes
+from . import batches, calls, files, growth, planning, writes
 
-PARTS = {"calls": calls.run, "writes": writes.run, "growth": growth.run, "files": files.run}
+PARTS = {
+    "calls": calls.run,
+    "writes": writes.run,
+    "batches": batches.run,
+    "planning": planning.run,
+    "growth": growth.run,
+    "files": files.run,
+}
 
 for name in sys.argv[1:] or PARTS:
     print(f"\n## {name}\n", flush=True)

@@ -48,7 +48,8 @@ class Server:
     def connect(self) -> HTTPConnection:
         """Waits until the server listens."""
         connection = HTTPConnection("127.0.0.1", self.port, timeout=600)
-        while time.perf_counter() < self.started_at + 120:
+        deadline = time.perf_counter() + 120
+        while time.perf_counter() < deadline:
             with suppress(ConnectionRefusedError):
                 connection.connect()
                 return connection
@@ -100,10 +101,12 @@ def upstream(delay_milliseconds: int = 0) -> Iterator[Server]:
 
 
 @contextmanager
-def bridge(sensenet_url: str | None = None, api_key: str = "key") -> Iterator[Server]:
+def bridge(
+    sensenet_url: str | None = None, api_key: str = "key", settings: Mapping[str, str] | None = None
+) -> Iterator[Server]:
     """With a fresh data folder on the project's disk, since /tmp may be in memory."""
     with tempfile.TemporaryDirectory(dir=TARGET) as data_dir:
-        settings = {**BRIDGE_SETTINGS, "DATA_DIR": data_dir}
+        settings = {**BRIDGE_SETTINGS, **(settings or {}), "DATA_DIR": data_dir}
         if sensenet_url:
             settings |= {"SENSENET__URL": sensenet_url, "SENSENET__API_KEY": api_key}
         environment = {f"CMS_BRIDGE_{name}": value for name, value in settings.items()}
