@@ -179,14 +179,13 @@ impl Operation for Create {
 
     async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
         let Outcome { now, view, .. } = *outcome;
-        let is_own = match outcome.trace {
-            Some(_) => now.authorship.is_some_and(|it| !it.is_edited),
-            // An upload is read back in a request of its own, just after it.
-            None => {
-                self.digest.is_none()
-                    || now.authorship.is_some_and(|it| it.saved_by == it.created_by)
-            }
-        };
+        let is_own = now.authorship.is_some_and(|it| match outcome.trace {
+            // The last part of a long upload looks like an edit. Its bytes have been compared.
+            Some(_) if !self.traits().is_long => !it.is_edited,
+            _ => it.saved_by == it.created_by,
+        });
+        // Only an upload is read back in a request of its own.
+        let is_own = is_own || (outcome.trace.is_none() && self.digest.is_none());
         self.footprint = Some(Footprint::default());
         if is_own {
             self.fields.confirm(now).await?;

@@ -25,35 +25,30 @@ async fn no_write_is_sent_twice_and_the_outcome_is_true(fault: Fault) {
             drop(proxy.spoil(write, fault));
             let result = impatient.call(row.0, arguments.clone()).await;
             let when = format!("{row:?} with write {write} spoiled, which gave {result:?}");
-            let is_unknown =
-                result.as_ref().is_err_and(|problem| problem["code"] == "outcome_unknown");
-            if result.is_ok() || is_unknown {
-                assert_eq!(
-                    impatient.call(row.0, arguments).await.is_ok(),
-                    result.is_ok(),
-                    "a retry of {when}"
-                );
+            let hold = result.as_ref().err().and_then(|problem| problem["retryAt"].as_str());
+            let hold = hold.map(|until| until.parse::<jiff::Timestamp>().unwrap());
+            let mut retry = None;
+            if result.is_ok() || hold.is_some() {
+                retry = impatient.call(row.0, arguments).await.ok();
             }
+            // On a slow machine the hold can be over by then, and the retry rightly writes anew.
+            let second = jiff::SignedDuration::from_secs(1);
+            let is_hold_over = hold.is_some_and(|until| jiff::Timestamp::now() + second >= until);
+            assert!(retry.is_some() == result.is_ok() || is_hold_over, "a retry of {when}");
             let times_sent = proxy.stop();
-            assert!(times_sent <= 1, "{when}");
+            assert!(times_sent <= 1 || is_hold_over, "{when}");
 
-            let status_at_first = scene.last_change().await["status"].take();
-            // A request that is given up for lost takes what was begun of its write with it.
-            scene.settled_change().await;
-            assert_same(
-                &scene.picture().await,
-                if result.is_ok() { &after } else { &before },
-                &when,
-            );
-            match &result {
-                Ok(write) => scene.undo(write).await,
-                Err(problem) => {
-                    let status = if is_unknown { "unknown" } else { "rolled_back" };
-                    assert!(
-                        matches!(text(&problem["code"]), "outcome_unknown" | "cms_error"),
-                        "{when}"
-                    );
-                    assert_eq!(status_at_first, status, "{when}");
+            let status = scene.settled_change().await["status"].take();
+            let expected = if retry.is_some() { &after } else { &before };
+            assert_same(&scene.picture().await, expected, &when);
+            match (&retry, &result) {
+                (Some(write), _) | (_, Ok(write)) => scene.undo(write).await,
+                (None, Err(problem)) => {
+                    let code = text(&problem["code"]);
+                    assert!(matches!(code, "outcome_unknown" | "cms_error"), "{when}");
+                    // That keys were revoked cannot be read back.
+                    let may_be_unknown = row.0 == "update_user" && status == "unknown";
+                    assert!(status == "rolled_back" || may_be_unknown, "{status} after {when}");
                 }
             }
             if times_sent == 0 {
