@@ -72,10 +72,11 @@ impl Transaction<'_> {
             copies.insert(node.id, copy);
         }
         let top = self.db.latest(self.db.node(copies[&item])?)?;
-        if originals[0].node.path.name() == to.name() {
-            return self.item(&top, &Select::Content);
-        }
         // Another name is a save, as in a rename.
-        self.save(&top, top.snapshot.fields.clone(), top.snapshot.bytes)
+        if originals[0].node.path.name() != to.name() {
+            self.save(&top, top.snapshot.fields.clone(), top.snapshot.bytes)?;
+            self.db.backdate_latest_version(&self.db.node(top.node.id)?)?;
+        }
+        self.item(&self.db.latest(self.db.node(top.node.id)?)?, &Select::Content)
     }
 }

@@ -141,6 +141,13 @@ impl Db<'_> {
         self.delete_versions(node, save.replaces_from.unwrap_or(row), row)
     }
 
+    /// Makes the latest save count as part of making the item.
+    pub fn backdate_latest_version(self, node: &Node) -> Result<()> {
+        let sql = "UPDATE versions SET modified_at = ? WHERE id = ?";
+        self.run(sql, params![node.created_at.as_millisecond(), node.latest])?;
+        self.update_indexes(node, &[])
+    }
+
     /// Gives the node as it is afterwards.
     pub fn drop_latest_version(self, node: &Node) -> Result<Node> {
         self.delete_versions(node, node.latest, RowId::MAX)
