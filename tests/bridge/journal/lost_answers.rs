@@ -36,7 +36,10 @@ async fn no_write_is_sent_twice_and_the_outcome_is_true(fault: Fault) {
             let is_hold_over = hold.is_some_and(|until| jiff::Timestamp::now() + second >= until);
             assert!(retry.is_some() == result.is_ok() || is_hold_over, "a retry of {when}");
             let times_sent = proxy.stop();
-            assert!(times_sent <= 1 || is_hold_over, "{when}");
+            // The empty folder that a finished copy was built in is removed until it is gone.
+            let clears_up =
+                row.0 == "copy_content" && result.is_ok() && fault == Fault::RequestRefused;
+            assert!(times_sent <= 1 + usize::from(clears_up) || is_hold_over, "{when}");
 
             let status = scene.settled_change().await["status"].take();
             let expected = if retry.is_some() { &after } else { &before };
