@@ -48,7 +48,7 @@ impl Sensenet {
         name: &str,
         token: &str,
     ) -> Result<Vec<RepoPath>> {
-        let (survey, to) = (self.survey(source, true).await?, target.item.path.join(name));
+        let (survey, to) = (self.survey(source).await?, target.item.path.join(name));
         Ok(match self.route(source, &survey, target, &to).await? {
             Route::Open(way) => way[..way.len() - 1].to_vec(),
             Route::Staged(_) | Route::Rebuilt(..) => {
@@ -64,11 +64,8 @@ impl Sensenet {
         via: &[RepoPath],
     ) -> Result<Item> {
         let parent = to.folder().into();
-        let (survey, target, is_taken) = futures::try_join!(
-            self.survey(source, false),
-            self.read_details(&parent),
-            self.is_taken(to)
-        )?;
+        let (survey, target, is_taken) =
+            futures::try_join!(self.survey(source), self.read_details(&parent), self.is_taken(to))?;
         if is_taken {
             return Err(Error::conflict(format!("{to} exists already. Choose another name.")));
         }

@@ -62,9 +62,8 @@ struct Info {
 }
 
 impl Sensenet {
-    /// Refuses a subtree that is known not to come out whole in a copy. Looking for denials within
-    /// it takes a request for each of the user's groups, so that is done only `with_denials`.
-    pub(super) async fn survey(&self, top: &Item, with_denials: bool) -> Result<Survey> {
+    /// Refuses a subtree that is known not to come out whole in a copy.
+    pub(super) async fn survey(&self, top: &Item) -> Result<Survey> {
         // The user is asked for now, since it may have been renamed.
         let (ids, user) = futures::try_join!(self.copyable_items(top), self.api.current_user())?;
         let user = user.path.ok_or_else(unreadable)?;
@@ -81,7 +80,8 @@ impl Sensenet {
         let OwnReply { identity, permission_info: own } =
             parse::<Answer<OwnReply>>(&self.api.get(&question).await?)?.d;
         let is_folder = self.catalog().await?.schema.get_or_base(&top.type_name).is_a(kind::FOLDER);
-        let seeks_denials = with_denials && (is_folder || ids.len() > 1);
+        // That takes a request for each of the user's groups, so a leaf is spared it.
+        let seeks_denials = is_folder || ids.len() > 1;
         let sees_permissions = !own.permissions.is_empty();
         if sees_permissions
             && top.size.is_none()
