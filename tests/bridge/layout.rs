@@ -112,9 +112,9 @@ fn circles(source: &Path) -> Vec<String> {
 
 #[test]
 fn imports_point_one_way() {
-    let crates = ["bridge-api", "mcp-adapter", "change-engine", "cms-client"];
+    let crates = ["bridge-api", "mcp-adapter", "change-engine", "cms-client", "formats"];
     let project = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    assert_eq!(crates.map(|name| circles(&project.join(name).join("src"))), [[""; 0]; 4]);
+    assert_eq!(crates.map(|name| circles(&project.join(name).join("src"))), [[""; 0]; 5]);
 }
 
 #[test]

@@ -1,0 +1,14 @@
+//! A file's text, and phrases in it as a reader sees them.
+
+mod encoding;
+mod html;
+mod matcher;
+mod replace;
+#[cfg(test)]
+mod tests;
+mod view;
+
+pub use encoding::{Decoded, Encoding, check_encoding, decode, is_binary};
+pub use html::{begins_with_tag, is_html_name};
+pub use matcher::{MAX_PHRASE_BYTES, Matcher, Obstacle, Place, Syntax, excerpt};
+pub use replace::{MAX_SKIPPED, Replaced, Skipped, with_line_ends_of};
