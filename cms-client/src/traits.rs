@@ -20,7 +20,7 @@ use secrecy::SecretString;
 use crate::{
     About, AccessEntry, Action, Blob, Capabilities, ContentType, Details, Download, Edit, Error,
     Fields, Grant, Id, Item, Link, Listing, Located, Locator, Modes, NewItem, Page, Paging,
-    Permissions, Query, RepoPath, Result, Schema, Select, Trashed, Version,
+    Permissions, Query, RepoPath, Result, Scan, Schema, Select, Trashed, Version, Visitor,
 };
 
 /// The most entries that a method which takes a slice is given.
@@ -92,6 +92,23 @@ pub trait Content: Send + Sync {
     ) -> Result<Page<Item>>;
 
     async fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>>;
+
+    /// Shows `visit` every hit once, in any order, and gives whether it came to the end. It is
+    /// refused rather than leave a hit out. A backend overrides it to read less than a search does.
+    async fn scan(&self, scan: &Scan, visit: &mut Visitor<'_>) -> Result<bool> {
+        let select = scan.fields.clone().map_or(Select::Nothing, Select::Named);
+        let mut listing = Listing::first(PAGE_ITEMS as u32, select);
+        let is_wanted =
+            |item: &Item| scan.among.as_ref().is_none_or(|ids| ids.binary_search(&item.id).is_ok());
+        loop {
+            let page = self.search(&scan.query, &listing).await?;
+            if !page.items.into_iter().filter(is_wanted).all(|item| visit(item.into())) {
+                return Ok(false);
+            }
+            let Some(next) = page.next else { return Ok(true) };
+            listing.paging.position = next;
+        }
+    }
 
     /// The names of the types that this user can create in `parent`.
     async fn child_types(&self, parent: Id) -> Result<Vec<String>>;

@@ -62,14 +62,15 @@ pub enum Toolset {
     Content,
     Versions,
     Changes,
+    Sets,
     Users,
     Docs,
     Packs,
 }
 
 impl Toolset {
-    pub const DEFAULT: [Self; 5] =
-        [Self::Content, Self::Versions, Self::Changes, Self::Users, Self::Docs];
+    pub const DEFAULT: [Self; 6] =
+        [Self::Content, Self::Versions, Self::Changes, Self::Sets, Self::Users, Self::Docs];
 }
 
 impl fmt::Display for Toolset {

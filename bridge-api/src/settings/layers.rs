@@ -28,7 +28,7 @@ pub struct Flags {
     /// Refuse every write, whatever the role
     #[arg(long, global = true)]
     pub read_only: bool,
-    /// The toolsets to offer [default: content,versions,changes,users,docs]
+    /// The toolsets to offer [default: content,versions,changes,sets,users,docs]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     pub toolsets: Option<Vec<String>>,
 }

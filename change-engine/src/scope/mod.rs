@@ -6,6 +6,7 @@
 
 mod cache;
 mod identities;
+mod sets;
 
 use std::{sync::Arc, time::Duration};
 

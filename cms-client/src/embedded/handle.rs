@@ -10,8 +10,8 @@ use super::{Embedded, store::now};
 use crate::{
     About, Access, AccessEntry, Action, Blob, Capabilities, Content, ContentType, Details,
     Download, Edit, Fields, Files, Grant, Id, Identities, Item, Link, Listing, Located, Locator,
-    Modes, NewItem, Page, Paging, Permissions, Query, RepoPath, Result, Schema, Select, Trash,
-    Trashed, Version, Versions, check_new_path, stock_file_type,
+    Modes, NewItem, Page, Paging, Permissions, Query, RepoPath, Result, Scan, Schema, Select,
+    Trash, Trashed, Version, Versions, Visitor, check_new_path, stock_file_type,
 };
 
 fn ids(items: &[Item]) -> Vec<Id> {
@@ -100,6 +100,10 @@ impl Content for Embedded {
     async fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
         let (query, listing) = (query.clone(), listing.clone());
         self.read(move |tx| tx.search(&query, &listing)).await
+    }
+
+    async fn scan(&self, scan: &Scan, visit: &mut Visitor<'_>) -> Result<bool> {
+        self.scan_hits(scan.clone(), visit).await
     }
 
     async fn child_types(&self, parent: Id) -> Result<Vec<String>> {

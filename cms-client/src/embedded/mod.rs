@@ -2,10 +2,11 @@
 //!
 //! `handle` implements the traits, each call as one transaction. `rules` decides what that call's
 //! user may do and what follows from it. `store` knows the tables and nothing of users' rights.
-//! `transfer` streams files, `types` reads content types, and `seed` fills a new repository.
+//! `transfer` streams files and `scan` hits, `types` reads content types, and `seed` fills a new repository.
 
 mod handle;
 mod rules;
+mod scan;
 mod seed;
 mod store;
 mod transfer;

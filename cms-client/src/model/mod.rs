@@ -10,6 +10,7 @@ mod names;
 mod path;
 mod permissions;
 mod query;
+mod scan;
 mod schema;
 mod value;
 mod workflow;
@@ -30,6 +31,7 @@ pub use permissions::{AccessEntry, EVERYONE, Grant, OWNERS, PERMISSION_NAMES, Pe
 pub use query::{
     Comparison, Condition, Listing, Page, Paging, Position, Query, Sort, search_words,
 };
+pub use scan::{Hit, Scan, Visitor};
 pub use schema::{ChoiceOption, ContentType, FieldDef, FieldKind, Schema, Shown, matches_whole};
 pub use value::{Fields, Link, Value};
 pub use workflow::{Action, Policy, State, Version, Versioning};

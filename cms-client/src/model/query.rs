@@ -90,6 +90,22 @@ pub struct Query {
     pub raw: Option<String>,
 }
 
+impl Query {
+    pub(crate) fn all_conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.conditions.iter()
+    }
+
+    /// Whether the conditions hold for an item. `stored` gives its value for each.
+    pub(crate) fn holds(&self, stored: impl Fn(&Condition) -> Result<Value>) -> Result<bool> {
+        for condition in &self.conditions {
+            if !condition.holds_for(&stored(condition)?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Comparison {

@@ -19,8 +19,8 @@ use super::{
 };
 use crate::{
     About, Capabilities, Content, ContentType, Details, Edit, Error, Fields, Id, Item, Listing,
-    Located, Locator, NewItem, Page, Query, RepoPath, Result, Schema, Select, Version, check_name,
-    check_new_path, field,
+    Located, Locator, NewItem, Page, Query, RepoPath, Result, Scan, Schema, Select, Version,
+    Visitor, check_name, check_new_path, field,
 };
 
 #[async_trait]
@@ -104,6 +104,10 @@ impl Content for Sensenet {
 
     async fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
         self.find(query, listing).await
+    }
+
+    async fn scan(&self, scan: &Scan, visit: &mut Visitor<'_>) -> Result<bool> {
+        self.scan_hits(scan, visit).await
     }
 
     async fn child_types(&self, parent: Id) -> Result<Vec<String>> {

@@ -59,7 +59,7 @@ impl Sensenet {
         let filter = IndexQuery::with_trash(&cql::term("InTree", item.path.as_str()))
             .and(&cql::any(folder_types.map(|name| cql::term("Type", name))));
         let mut folders = Vec::new();
-        self.scan(&filter, ItemHead::SELECT, |row| {
+        self.each_row(&filter, ItemHead::SELECT, |row| {
             ItemHead::in_row(row).map(|folder| folders.push(folder))
         })
         .await?;

@@ -48,7 +48,7 @@ impl Sensenet {
         let mut found = HashSet::new();
         for ranges in gaps(visible.map(|link| link.id).collect()).chunks(RANGES_AT_ONCE) {
             let query = IndexQuery::with_trash(&cql::ids("Id", &ids)).and(&within(field, ranges));
-            self.scan(&query, "$select=Id", |row| {
+            self.each_row(&query, "$select=Id", |row| {
                 found.insert(row.require("Id")?);
                 Ok(())
             })

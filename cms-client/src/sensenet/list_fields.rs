@@ -130,7 +130,7 @@ impl Sensenet {
         };
         let (query, mut found) = (IndexQuery::with_trash(clause), Vec::new());
         let in_history = projection::of_versions(names(), is_reference);
-        let history = self.scan(&query, &in_history, |row| {
+        let history = self.each_row(&query, &in_history, |row| {
             let id = row.require("Id")?;
             found
                 .extend(row.all_expanded("Versions")?.iter().find_map(filled).map(|why| (id, why)));
@@ -141,7 +141,7 @@ impl Sensenet {
         }
         // Earlier versions take RecallOldVersion.
         let current = projection::keys(names().chain(["Version"]), is_reference);
-        self.scan(&query, &current, |row| {
+        self.each_row(&query, &current, |row| {
             let version: Version = row.required_text("Version")?.parse()?;
             let unread = (!FIRST_VERSIONS.contains(&version)).then(|| {
                 "has earlier versions that your CMS user cannot read. They may have values in \

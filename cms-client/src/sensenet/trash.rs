@@ -76,7 +76,7 @@ impl Trash for Sensenet {
         let mut all: Vec<Id> = Vec::new();
         let options = "$select=Id,OriginalPath,DeletedContent/Id,DeletedContent/Name\
                        &$expand=DeletedContent";
-        self.scan(&bags_from(within), options, |bag| {
+        self.each_row(&bags_from(within), options, |bag| {
             if let (Some(deleted), Some(parent)) =
                 (bag.expanded("DeletedContent")?, bag.get::<RepoPath>("OriginalPath")?)
                 && parent.join(&deleted.required_text("Name")?).is_within_any(within)

@@ -3,8 +3,8 @@
 use cms_client::{Listing, Locator, Position, Select};
 
 use super::{
+    listing::{ListArguments, field_names},
     prelude::*,
-    selection::{ListArguments, field_names},
 };
 use crate::shapes::DEFAULT_MAX_CHARS;
 
@@ -87,13 +87,13 @@ impl Call {
     ) -> Result<Json<Page>, Failure> {
         let scope = self.scope();
         let parent = arguments.content_id.as_deref().map(str::parse::<Locator>).transpose()?;
-        let selection =
+        let list_page =
             arguments.list.resolve(scope, ("children", &arguments.content_id), None).await?;
         let page = match &parent {
-            Some(parent) => scope.children(parent, &selection.listing).await?,
-            None => self.roots_page(&selection.listing).await?,
+            Some(parent) => scope.children(parent, &list_page.listing).await?,
+            None => self.roots_page(&list_page.listing).await?,
         };
-        Ok(Json(selection.page(page, &*scope.schema().await?)))
+        Ok(Json(list_page.page(page, &*scope.schema().await?)))
     }
 }
 

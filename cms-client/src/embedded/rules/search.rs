@@ -4,7 +4,7 @@ use std::{cmp::Ordering, ops::ControlFlow};
 
 use super::Transaction;
 use crate::{
-    Budget, Error, Id, Item, Listing, Page, Position, Query, Result, Value,
+    Budget, Error, Id, Item, Listing, Page, Position, Query, Result, Scan, Select, Value,
     embedded::store::{Record, RowId, Source},
     page_of,
 };
@@ -30,28 +30,47 @@ struct Hit {
 
 impl Transaction<'_> {
     pub fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
-        if query.raw.is_some() {
-            return Err(Error::unsupported(
-                "The embedded repository has no query language. Use text, type, under, state and \
-                 where instead.",
-            ));
-        }
+        refuse_raw(query)?;
         let accepts = |record: &Record| self.matches(record, query);
         let filter = HitTest { reads_fields: !query.conditions.is_empty(), accepts: &accepts };
         if !query.words.is_empty() {
             return self.ordered_page(&Source::words(&query.words), &filter, listing, true);
         }
-        let mut sources: Vec<_> = query.conditions.iter().filter_map(Source::condition).collect();
-        sources.extend(query.type_name.iter().map(|name| Source::types(self.types.family(name))));
-        sources.extend(query.state.map(Source::state));
-        sources.push(Source::subtrees(&query.within));
-
+        let sources = self.sources(query);
         if let (None, Position::After(id)) = (&listing.sort, listing.paging.position)
             && self.smallest_below(&sources, MANY_CANDIDATES)?.is_none()
         {
             return self.next_page(&Source::everything(id), &filter, listing);
         }
         self.ordered_page(self.smallest(&sources)?, &filter, listing, false)
+    }
+
+    /// Shows `take` each hit, for as long as it answers true.
+    pub fn scan(&self, scan: &Scan, mut take: impl FnMut(crate::Hit) -> bool) -> Result<()> {
+        let query = &scan.query;
+        refuse_raw(query)?;
+        let accepts = |record: &Record| self.matches(record, query);
+        let filter = HitTest { reads_fields: !query.conditions.is_empty(), accepts: &accepts };
+        let sources = match &scan.among {
+            Some(ids) => vec![Source::among(ids, &query.words)],
+            None if query.words.is_empty() => self.sources(query),
+            None => vec![Source::words(&query.words)],
+        };
+        let select = scan.fields.clone().map(Select::Named);
+        self.each_hit(self.smallest(&sources)?, &filter, select.is_some(), |record, _| {
+            let item = select.as_ref().map(|select| self.item(&record, select)).transpose()?;
+            let node = record.node;
+            Ok(take(crate::Hit { id: node.id, path: node.path, type_name: node.type_name, item }))
+        })
+    }
+
+    /// Each holds all the hits of a query that has no words.
+    fn sources(&self, query: &Query) -> Vec<Source> {
+        let mut sources: Vec<_> = query.conditions.iter().filter_map(Source::condition).collect();
+        sources.extend(query.type_name.iter().map(|name| Source::types(self.types.family(name))));
+        sources.extend(query.state.map(Source::state));
+        sources.push(Source::subtrees(&query.within));
+        sources
     }
 
     fn matches(&self, record: &Record, query: &Query) -> bool {
@@ -152,6 +171,16 @@ impl Transaction<'_> {
         page_of(&hits, listing.paging, (sort.is_none() && !ranked).then_some(id_of), |hit| {
             self.item(&self.db.record(self.db.node(hit.id)?, hit.row)?, &listing.select)
         })
+    }
+}
+
+fn refuse_raw(query: &Query) -> Result<()> {
+    match query.raw {
+        Some(_) => Err(Error::unsupported(
+            "The embedded repository has no query language. Use text, type, under, state and where \
+             instead.",
+        )),
+        None => Ok(()),
     }
 }
 

@@ -71,6 +71,20 @@ impl Source {
         Self { rank: "bm25(word_index, 4.0, 1.0)", ..source }
     }
 
+    /// Exactly the versions of these items that hold all of `words`, in the order of `ids`.
+    pub fn among(ids: &[Id], words: &[String]) -> Self {
+        let from = format!(
+            "json_each(?) wanted CROSS JOIN items i ON i.id = wanted.value {CURRENT_VERSIONS}"
+        );
+        if words.is_empty() {
+            return Self::new(from, [to_json(&ids).into()]);
+        }
+        Self::new(
+            from + " CROSS JOIN word_index ON word_index.rowid = v.id WHERE word_index MATCH ?",
+            [to_json(&ids).into(), words::match_all(words).into()],
+        )
+    }
+
     pub fn types<'a>(names: impl Iterator<Item = &'a str>) -> Self {
         let names: Vec<_> = names.map(text_key).collect();
         Self::indexed("Type", "IN (SELECT value FROM json_each(?))", [to_json(&names).into()])
@@ -172,6 +186,8 @@ mod tests {
             Source::subtrees(&[RepoPath::root()]),
             Source::words(&["x".into()]),
             Source::types(["Task"].into_iter()),
+            Source::among(&[1], &[]),
+            Source::among(&[1], &["x".into()]),
             Source::state(State::Draft),
             equal("Name"),
             equal("Path"),

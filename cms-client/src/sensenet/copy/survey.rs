@@ -105,7 +105,7 @@ impl Sensenet {
         let schema = &self.catalog().await?.schema;
         let mut ids = HashMap::from([(top.path.clone(), top.id)]);
         let tree = IndexQuery::visible(&cql::term("InTree", top.path.as_str()));
-        self.scan(&tree, "$select=Id,Path,Type,Version", |row| {
+        self.each_row(&tree, "$select=Id,Path,Type,Version", |row| {
             let ItemHead { id, path, type_name } = ItemHead::in_row(row)?;
             // sensenet gives such a copy out as published, past any approval.
             if row.text("Version")?.ok_or_else(|| not_whole(top))?.ends_with('L') {

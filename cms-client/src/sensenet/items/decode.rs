@@ -110,7 +110,7 @@ fn add_native(item: &mut Item, catalog: &Catalog) {
     }
 }
 
-fn state(version: &str) -> Result<State> {
+pub fn state(version: &str) -> Result<State> {
     Ok(match version.as_bytes().last() {
         Some(b'A') => State::Published,
         Some(b'D') => State::Draft,

@@ -13,7 +13,7 @@ pub use authorship::{
 };
 use bytes::Bytes;
 use decode::Decoded;
-pub use decode::{searched_value, value};
+pub use decode::{searched_value, state, value};
 pub use encode::{FIRST_SECOND, check_plain_text, encode_fields, encode_with_native};
 use futures::TryStreamExt;
 pub use head::{ItemHead, row_of};

@@ -39,7 +39,7 @@ impl Sensenet {
         if filter.doubts.is_empty() {
             return Ok(false_hits);
         }
-        let conditions = || filter.doubts.iter().flat_map(|doubt| &doubt.any_of);
+        let conditions = || filter.doubted();
         let fields: BTreeSet<_> = conditions().map(|condition| condition.field.as_str()).collect();
         let options = projection::keys(fields.iter().copied(), |name| {
             conditions().any(|each| each.field == name && each.kind == FieldKind::Reference)
@@ -52,15 +52,8 @@ impl Sensenet {
             return Err(too_many(&Vec::from_iter(fields).join(" and ")));
         }
         for row in &rows {
-            for doubt in &filter.doubts {
-                let mut holds = false;
-                for condition in &doubt.any_of {
-                    let stored = searched_value(row, &condition.field, condition.kind, catalog)?;
-                    holds |= condition.holds_for(&stored);
-                }
-                if !holds {
-                    false_hits.insert(row.require("Id")?);
-                }
+            if !filter.confirms(row, catalog)? {
+                false_hits.insert(row.require("Id")?);
             }
         }
         Ok(false_hits)

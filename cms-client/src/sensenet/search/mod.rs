@@ -6,6 +6,7 @@ mod order;
 mod probe;
 mod query;
 mod raw;
+mod scan;
 
 use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
@@ -20,8 +21,8 @@ use super::{
     types::{Catalog, is_links_own},
 };
 use crate::{
-    Budget, Error, ErrorKind, Id, Item, Listing, PAGE_BYTES, Page, Position, Query, RepoPath,
-    Result, Select, Sort,
+    Budget, Error, ErrorKind, Id, Item, Listing, PAGE_BYTES, Page, Position, Query, Result, Select,
+    Sort,
 };
 
 /// As many as leave room in a URL for the rest.
@@ -76,8 +77,12 @@ impl Sensenet {
         Order::new(sorts, has_words, catalog)
     }
 
-    pub(super) async fn find(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
-        let catalog = self.catalog().await?;
+    /// Also gives the order that a raw query asks for.
+    async fn index_query(
+        &self,
+        query: &Query,
+        catalog: &Catalog,
+    ) -> Result<(IndexQuery, Vec<Sort>)> {
         let mut filter = IndexQuery::within(&query.within);
         for word in &query.words {
             filter.require(&cql::term("_Text", word));
@@ -90,22 +95,33 @@ impl Sensenet {
         if let Some(state) = query.state {
             filter.require(&cql::state(state));
         }
+        for condition in query.all_conditions() {
+            Box::pin(self.probe_index(&condition.field, condition.kind, catalog)).await?;
+        }
         for condition in &query.conditions {
-            Box::pin(self.probe_index(&condition.field, condition.kind, &catalog)).await?;
-            filter.require_condition(condition, &catalog)?;
+            filter.require_condition(condition, catalog)?;
         }
-        let mut sorts = Vec::from_iter(listing.sort.clone());
+        let mut sorts = Vec::new();
         if let Some(text) = &query.raw {
-            add_raw(text, &mut filter, &mut sorts, &catalog)?;
+            add_raw(text, &mut filter, &mut sorts, catalog)?;
         }
+        Ok((filter, sorts))
+    }
+
+    pub(super) async fn find(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
+        let catalog = self.catalog().await?;
+        let (filter, mut sorts) = self.index_query(query, &catalog).await?;
+        if !sorts.is_empty() && listing.sort.is_some() {
+            return Err(Error::invalid(
+                "Give the order once: in the argument sort or in the query.",
+            ));
+        }
+        sorts.extend(listing.sort.clone());
         let order = self.order(sorts, !query.words.is_empty(), &catalog).await?;
         let mut page = self.page(&filter, &order, listing, &catalog).await?;
 
-        // The index may lag behind a move.
         let found = page.items.len();
-        let trash = RepoPath::trash();
-        page.items
-            .retain(|hit| hit.path.is_within_any(&query.within) && !hit.path.is_within(&trash));
+        page.items.retain(|hit| scan::is_in_place(&hit.path, query));
         page.total = page.total.saturating_sub((found - page.items.len()) as u64);
         Ok(page)
     }
@@ -253,25 +269,6 @@ impl Sensenet {
         Ok((items, passed))
     }
 
-    /// Goes through all hits by id, a thousand at a time. `options` must select the id.
-    pub(super) async fn scan(
-        &self,
-        filter: &IndexQuery,
-        options: &str,
-        mut visit: impl FnMut(&Row<'_>) -> Result<()> + Send,
-    ) -> Result<()> {
-        let (window, mut rest) = (Window { skip: 0, top: 1000 }, filter.clone());
-        loop {
-            let body = self.hits(&rest, options, Order::Id.option(), window).await?;
-            let rows = Rows::in_reply(&body)?;
-            rows.results.iter().try_for_each(&mut visit)?;
-            match rows.results.last().filter(|_| rows.count > rows.results.len() as u64) {
-                Some(last) => rest = filter.and(&format!("Id:>{}", last.require::<Id>("Id")?)),
-                None => return Ok(()),
-            }
-        }
-    }
-
     pub(super) async fn hits(
         &self,
         filter: &IndexQuery,
@@ -323,9 +320,6 @@ fn add_raw(
     let raw = raw::parse(text)?;
     for field in &raw.fields {
         query::check_field(field, catalog)?;
-    }
-    if !raw.sorts.is_empty() && !sorts.is_empty() {
-        return Err(Error::invalid("Give the order once: in the argument sort or in the query."));
     }
     for (field, descending) in &raw.sorts {
         let field = catalog.schema.find_field(field)?[0];

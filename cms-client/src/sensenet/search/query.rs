@@ -7,7 +7,7 @@ use super::cql::{self, EVERYTHING, NOT_IN_TRASH, NOTHING, ONLY_OPENABLE, any, qu
 use crate::{
     Comparison, Condition, Error, FieldKind, RepoPath, Result, Value,
     sensenet::{
-        items::FIRST_SECOND,
+        items::{FIRST_SECOND, Row, searched_value},
         types::{Catalog, is_links_own, projection::is_readable},
     },
 };
@@ -95,6 +95,26 @@ impl IndexQuery {
 
     pub fn text(&self) -> String {
         self.clauses.join(" ")
+    }
+
+    /// The conditions that the index cannot be trusted with.
+    pub fn doubted(&self) -> impl Iterator<Item = &Condition> {
+        self.doubts.iter().flat_map(|doubt| &doubt.any_of)
+    }
+
+    /// Whether the doubted conditions hold for a row that has their fields.
+    pub fn confirms(&self, row: &Row<'_>, catalog: &Catalog) -> Result<bool> {
+        for doubt in &self.doubts {
+            let mut holds = false;
+            for condition in &doubt.any_of {
+                let stored = searched_value(row, &condition.field, condition.kind, catalog)?;
+                holds |= condition.holds_for(&stored);
+            }
+            if !holds {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub fn require_condition(&mut self, condition: &Condition, catalog: &Catalog) -> Result<()> {

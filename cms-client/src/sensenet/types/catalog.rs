@@ -83,6 +83,10 @@ impl Catalog {
         }
     }
 
+    pub fn is_expandable(&self, field: &str) -> bool {
+        self.expandable.contains(field)
+    }
+
     pub fn has_editor_copy(&self, type_name: &str, field: &str) -> bool {
         self.editor_copies.contains(&(type_name.to_owned(), field.to_owned()))
     }

@@ -20,7 +20,7 @@ pub struct ListArguments {
 }
 
 /// One page's worth of a list, resolved against the types.
-pub struct Selection {
+pub struct ListPage {
     pub listing: Listing,
     names: Vec<String>,
     cursor: Cursor,
@@ -33,7 +33,7 @@ impl ListArguments {
         scope: &Scope,
         list: impl Serialize,
         of_type: Option<&ContentType>,
-    ) -> Result<Selection> {
+    ) -> Result<ListPage> {
         let cursor: Cursor = self.page.cursor((list, &self.sort))?;
         let names = field_names(scope, self.fields.as_deref().unwrap_or_default()).await?;
         let sort = match self.sort.as_deref().map(str::trim) {
@@ -45,11 +45,11 @@ impl ListArguments {
             None => None,
         };
         let select = if names.is_empty() { Select::Nothing } else { Select::Named(names.clone()) };
-        Ok(Selection { listing: Listing { select, sort, paging: cursor.paging() }, names, cursor })
+        Ok(ListPage { listing: Listing { select, sort, paging: cursor.paging() }, names, cursor })
     }
 }
 
-impl Selection {
+impl ListPage {
     pub fn page(&self, page: cms_client::Page<cms_client::Item>, schema: &Schema) -> Page {
         self.cursor.page(page, |mut item| {
             item.fields.retain(|name, _| self.names.contains(name));

@@ -1,0 +1,43 @@
+//! Reading many items at once.
+
+use std::collections::HashMap;
+
+use cms_client::{Error, Hit, Located, Locator, PAGE_ITEMS, Scan, Visitor};
+
+use super::Scope;
+use crate::problem::{Found, Result};
+
+impl Scope {
+    /// Shows `visit` every hit once, in any order, and gives whether it came to the end.
+    pub async fn scan(&self, scan: &Scan, visit: &mut Visitor<'_>) -> Result<bool> {
+        scan.query.within.iter().try_for_each(|path| self.admit(path))?;
+        let mut confined = |hit: Hit| {
+            !self.contains(&hit.path)
+                || visit(Hit { item: hit.item.map(|item| self.masked(item)), ..hit })
+        };
+        Ok(self.cms.scan(scan, &mut confined).await?)
+    }
+
+    /// Where each of `items` is, in their order. The first that is out of reach is an error.
+    pub async fn locate_all(&self, items: &[Locator]) -> Result<Vec<Located>> {
+        let mut all = Vec::with_capacity(items.len());
+        for page in items.chunks(PAGE_ITEMS) {
+            let found = self.cms.locate_many(page).await?;
+            let keys = found.iter().flat_map(|it| [(it.id.into(), it), ((&it.path).into(), it)]);
+            let found: HashMap<Locator, _> = keys.collect();
+            for item in page {
+                if let Locator::Path(path) = item {
+                    self.admit(path)?;
+                }
+                let located = match found.get(item) {
+                    Some(located) => Some((*located).clone()),
+                    // A page may lack what the CMS has not indexed yet.
+                    None => self.cms.locate(item).await.found()?,
+                };
+                let located = located.filter(|it| self.contains(&it.path));
+                all.push(located.ok_or_else(|| Error::no_item(item))?);
+            }
+        }
+        Ok(all)
+    }
+}
