@@ -110,6 +110,16 @@ pub trait Content: Send + Sync {
         }
     }
 
+    /// For each item, the total that `children` would give.
+    async fn child_counts(&self, parents: &[Id]) -> Result<Vec<u64>> {
+        let (mut counts, listing) = (Vec::new(), Listing::first(1, Select::Nothing));
+        for parent in parents {
+            counts
+                .push(self.children(&(*parent).into(), &[RepoPath::root()], &listing).await?.total);
+        }
+        Ok(counts)
+    }
+
     /// The names of the types that this user can create in `parent`.
     async fn child_types(&self, parent: Id) -> Result<Vec<String>>;
 

@@ -1,8 +1,8 @@
 //! Users and groups, which the roots do not hide.
 
 use cms_client::{
-    Comparison, Condition, Details, ErrorKind, FieldKind, Grant, Id, Item, Link, Listing, Located,
-    Locator, Page, Query, RepoPath, Select, Value, field, kind,
+    Comparison, Condition, Details, FieldKind, Grant, Id, Item, Link, Listing, Located, Locator,
+    Page, Query, RepoPath, Select, Value, field, kind,
 };
 
 use super::Scope;
@@ -18,6 +18,31 @@ impl IdentityKind {
     pub const USER: Self = Self { type_name: kind::USER, name_field: field::LOGIN_NAME };
     pub const GROUP: Self = Self { type_name: kind::GROUP, name_field: field::NAME };
     pub const ANY: &[Self] = &[Self::USER, Self::GROUP];
+
+    /// Whether `input` is meant as a name, and not as an id or a path.
+    pub(crate) fn is_name(input: &str) -> bool {
+        let input = input.trim();
+        !input.contains('/')
+            && !input.bytes().all(|byte| byte.is_ascii_digit())
+            && input.parse::<Locator>().is_err()
+    }
+}
+
+/// The one among `found` that `name` means.
+pub(crate) fn only_one(name: &str, found: Vec<Link>) -> Result<Option<Link>> {
+    let path = |link: &Link| link.path.as_ref().map_or(link.id.to_string(), RepoPath::to_string);
+    match &found[..] {
+        [first, second, ..] => Err(Problem::invalid_arguments(format!(
+            "{name} could be {} or {}. Give the path.",
+            path(first),
+            path(second)
+        ))),
+        _ => Ok(found.into_iter().next()),
+    }
+}
+
+pub(crate) fn no_identity(input: &str) -> Problem {
+    Problem::not_found(format!("There is no user or group {input:.200}. See find_users."))
 }
 
 impl Scope {
@@ -47,29 +72,40 @@ impl Scope {
         }
     }
 
-    /// A user or a group, by id, path, login name or name. A name is sought among `kinds`.
+    /// A user or a group, by id, path or name. A name is sought among `kinds`.
     pub async fn identity(&self, input: &str, kinds: &[IdentityKind]) -> Result<Link> {
-        let missing = || {
-            Problem::not_found(format!("There is no user or group {input:.200}. See find_users."))
+        let found = if IdentityKind::is_name(input) {
+            self.identity_named(input.trim(), kinds).await?
+        } else {
+            let found = self.cms.locate(&input.parse()?).await.found()?;
+            found.map(|found| found.link()).filter(|link| link.is_identity)
         };
-        let locator = match input.parse::<Locator>() {
-            Ok(locator) => locator,
-            Err(error) if input.contains('/') || error.kind == ErrorKind::NotFound => {
-                return Err(error.into());
-            }
-            Err(_) => match &self.identities_named(input.trim(), kinds).await?[..] {
-                [] => return Err(missing()),
-                [only] => only.id.into(),
-                [first, second, ..] => {
-                    return Err(Problem::invalid_arguments(format!(
-                        "{input} could be {} or {}. Give the path.",
-                        first.path, second.path
-                    )));
-                }
-            },
-        };
-        let found = self.cms.locate(&locator).await.found()?;
-        found.map(|found| found.link()).filter(|link| link.is_identity).ok_or_else(missing)
+        found.ok_or_else(|| no_identity(input))
+    }
+
+    /// The user with this login name or e-mail address, or the group with this name.
+    pub async fn identity_named(&self, name: &str, kinds: &[IdentityKind]) -> Result<Option<Link>> {
+        only_one(name, self.identities_known_as(name, kinds).await?)
+    }
+
+    /// All that [`Self::identity_named`] could mean.
+    pub(crate) async fn identities_known_as(
+        &self,
+        name: &str,
+        kinds: &[IdentityKind],
+    ) -> Result<Vec<Link>> {
+        let mut kinds = kinds.to_vec();
+        if name.contains('@') && kinds.iter().any(|it| it.type_name == kind::USER) {
+            kinds = vec![
+                IdentityKind::USER,
+                IdentityKind { name_field: field::EMAIL, ..IdentityKind::USER },
+            ];
+        }
+        let mut found = self.identities_named(name, &kinds).await?;
+        found.sort_by_key(|item| item.id);
+        found.dedup_by_key(|item| item.id);
+        let link = |item: Item| Link { id: item.id, path: Some(item.path), is_identity: true };
+        Ok(found.into_iter().map(link).collect())
     }
 
     /// The users with this login name, and the groups with this name.

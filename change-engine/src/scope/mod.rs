@@ -12,11 +12,12 @@ use std::{sync::Arc, time::Duration};
 
 use cms_client::{
     About, Capabilities, Cms, ContentType, Details, Download, Error, ErrorKind, Item, Link,
-    Listing, Locator, Page, Paging, Permissions, Query, RepoPath, Schema, Select, Trashed, Value,
-    Version, field,
+    Listing, Locator, OrderCache, Page, Paging, Permissions, Query, RepoPath, Schema, Select,
+    Trashed, Value, Version, field,
 };
 
 use self::cache::ContentCache;
+pub(crate) use self::identities::{no_identity, only_one};
 pub use self::{cache::WriteCount, identities::IdentityKind};
 use crate::problem::{Problem, Result};
 
@@ -26,11 +27,18 @@ pub struct Scope {
     roots: Arc<[RepoPath]>,
     trash: RepoPath,
     cache: Option<ContentCache>,
+    orders: Arc<OrderCache>,
 }
 
 impl Scope {
     pub fn new(cms: Arc<dyn Cms>, roots: Vec<RepoPath>) -> Self {
-        Self { cms, roots: roots.into(), trash: RepoPath::trash(), cache: None }
+        Self {
+            cms,
+            roots: roots.into(),
+            trash: RepoPath::trash(),
+            cache: None,
+            orders: Arc::default(),
+        }
     }
 
     pub(crate) fn cached(self, lifetime: Duration, writes: &WriteCount) -> Self {

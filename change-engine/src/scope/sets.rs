@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cms_client::{Error, Hit, Located, Locator, PAGE_ITEMS, Scan, Visitor};
+use cms_client::{Error, Hit, Id, Located, Locator, OrderCache, PAGE_ITEMS, Scan, Visitor};
 
 use super::Scope;
 use crate::problem::{Found, Result};
@@ -16,6 +16,20 @@ impl Scope {
                 || visit(Hit { item: hit.item.map(|item| self.masked(item)), ..hit })
         };
         Ok(self.cms.scan(scan, &mut confined).await?)
+    }
+
+    /// For each item, how many children the user can open. The items must come from this scope.
+    pub async fn child_counts(&self, parents: &[Id]) -> Result<Vec<u64>> {
+        let mut counts = Vec::with_capacity(parents.len());
+        for page in parents.chunks(PAGE_ITEMS) {
+            counts.extend(self.cms.child_counts(page).await?);
+        }
+        Ok(counts)
+    }
+
+    /// The orders of the lists that this caller's tools have sorted themselves.
+    pub fn orders(&self) -> &OrderCache {
+        &self.orders
     }
 
     /// Where each of `items` is, in their order. The first that is out of reach is an error.

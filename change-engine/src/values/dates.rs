@@ -1,6 +1,6 @@
 //! Dates as people write them. One with no offset is in UTC.
 
-use jiff::{Timestamp, civil, tz::TimeZone};
+use jiff::{Span, Timestamp, civil, tz::TimeZone};
 
 /// Only spellings in which day and month cannot be mixed up.
 const SPELLINGS: [&str; 12] = [
@@ -46,6 +46,26 @@ pub fn parse(input: &str) -> Result<Option<Timestamp>, String> {
     Ok(Some(date))
 }
 
+/// Whether a text that [`parse`] takes names a day, and no time in it.
+pub fn is_day(input: &str) -> bool {
+    // ISO 8601 lets a time be hours alone, as in 2027-03-01T09.
+    let starts_time = |pair: &[u8]| pair[0].is_ascii_digit() && b"Tt ".contains(&pair[1]);
+    let input = input.trim();
+    let is_iso = input.parse::<civil::Date>().is_ok() || input.parse::<Timestamp>().is_ok();
+    !input.contains(':') && !(is_iso && input.as_bytes().windows(2).any(starts_time))
+}
+
+/// `date` after a shift such as "14 days" or "P1M", by the calendar in UTC. An error is the reason.
+pub fn shifted(date: Option<Timestamp>, shift: &str) -> Result<Option<Timestamp>, String> {
+    let span: Span = shift.trim().parse().map_err(|_| {
+        r#"is not a shift. Write a whole number and a unit, as in "14 days", "-2 weeks" or "P1M""#
+    })?;
+    let Some(date) = date else { return Ok(None) };
+    let moved = date.to_zoned_datetime(TimeZone::UTC).checked_add(span).ok();
+    let kept = moved.and_then(|moved| parse(&moved.timestamp().to_string()).ok().flatten());
+    kept.map(Some).ok_or_else(|| format!("would move {date} to a date that the CMS cannot keep"))
+}
+
 fn without_offset(input: &str) -> Option<Timestamp> {
     // jiff would pass over a zone in brackets, and the time would be taken for UTC.
     let iso = input.parse::<civil::DateTime>().ok().filter(|_| !input.contains('['));
@@ -77,6 +97,34 @@ mod tests {
             );
         }
         assert_eq!(parse("0001-01-01T00:00:00Z"), Ok(None));
+    }
+
+    #[test]
+    fn only_a_date_without_a_time_is_a_day() {
+        for day in ["2027-03-01", " 2027-3-1 ", "20270301", "1 October 2027", "Oct 1, 2027"] {
+            assert!(parse(day).is_ok() && is_day(day), "{day}");
+        }
+        for time in ["2027-03-01 00:00", "2027-03-01T00", "2027-03-01 09", "20270301T000000Z"] {
+            assert!(parse(time).is_ok() && !is_day(time), "{time}");
+        }
+    }
+
+    #[test]
+    fn a_shift_follows_the_calendar() {
+        let date = parse("2028-01-31T09:30:00Z").unwrap();
+        for (shift, moved) in [
+            ("14 days", "2028-02-14T09:30:00Z"),
+            ("-2 weeks", "2028-01-17T09:30:00Z"),
+            ("P1M", "2028-02-29T09:30:00Z"),
+            ("+1 year 2 hours", "2029-01-31T11:30:00Z"),
+        ] {
+            assert_eq!(shifted(date, shift), parse(moved), "{shift}");
+            assert_eq!(shifted(None, shift), Ok(None));
+        }
+        for shift in ["14", "soon", "1.5 days", "9000 years", "-300 years", "1 nanosecond"] {
+            assert!(shifted(date, shift).is_err(), "{shift}");
+        }
+        assert!(shifted(None, "soon").is_err());
     }
 
     #[test]

@@ -23,6 +23,8 @@ pub struct FieldEdit {
     pub text: TextEdit,
     pub add: Option<Vec<String>>,
     pub remove: Option<Vec<String>>,
+    /// Moves a date: "14 days", "-2 weeks".
+    pub shift: Option<String>,
 }
 
 impl TextEdit {

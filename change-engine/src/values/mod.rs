@@ -4,12 +4,16 @@
 mod dates;
 mod edits;
 mod scalars;
+mod targets;
 
 use cms_client::{Fields, Item, Modes, Value, field};
+pub use dates::is_day;
+pub(crate) use dates::shifted;
 pub(crate) use edits::edit_text;
 pub use edits::{FieldEdit, TextEdit};
+pub use scalars::parse;
 pub(crate) use scalars::{check_rules, listed, refusal};
-pub use scalars::{locator, parse};
+pub use targets::Target;
 
 /// Whether setting the field to `value` would leave `item` as it reads now.
 pub(crate) fn has_value(item: &Item, name: &str, value: &Value) -> bool {
@@ -35,4 +39,9 @@ pub(crate) fn has_values(item: &Item, fields: &Fields) -> bool {
 /// The bytes as text, if that is what they are.
 pub fn as_text(bytes: &[u8]) -> Option<&str> {
     std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+/// A value as an item shows it.
+pub fn shown(value: Value, field: Option<&cms_client::FieldDef>) -> serde_json::Value {
+    crate::shapes::value_json(value, field)
 }

@@ -1,6 +1,6 @@
 //! Values that can be checked by their field's definition alone.
 
-use cms_client::{FieldDef, FieldKind, Locator, Value, find_ignoring_case, matches_whole};
+use cms_client::{FieldDef, FieldKind, Value, find_ignoring_case, matches_whole};
 use serde_json::Value as Json;
 
 use super::dates;
@@ -34,13 +34,6 @@ pub fn parse(sent: &Json, field: &FieldDef) -> Result<Value> {
     parsed.map_err(|why| refusal(field, sent, &why))
 }
 
-/// One target of a reference: an id, a path, or a reference as it was read.
-pub fn locator(sent: &Json, field: &FieldDef) -> Result<Locator> {
-    let target = ["id", "Id", "path", "Path"].iter().find_map(|key| sent.get(key)).unwrap_or(sent);
-    let parsed = scalar(target).and_then(|text| text.parse().ok());
-    parsed.ok_or_else(|| refusal(field, sent, "is not the id or the full path of an item"))
-}
-
 pub fn refusal(field: &FieldDef, sent: &impl std::fmt::Display, why: &str) -> Problem {
     Problem::invalid_arguments(format!("{}: {:.80} {why}.", field.name, sent.to_string()))
 }
@@ -50,7 +43,7 @@ pub fn listed(sent: &Json) -> &[Json] {
     sent.as_array().map_or(std::slice::from_ref(sent), Vec::as_slice)
 }
 
-fn scalar(sent: &Json) -> Option<String> {
+pub(super) fn scalar(sent: &Json) -> Option<String> {
     match sent {
         Json::String(text) => Some(text.clone()),
         Json::Number(_) | Json::Bool(_) => Some(sent.to_string()),

@@ -11,8 +11,8 @@ use crate::{
     problem::{Problem, Result},
     shapes::value_json,
     values::{
-        FieldEdit, TextEdit, as_text, check_rules, edit_text, has_value, listed, locator, parse,
-        refusal,
+        FieldEdit, Target, TextEdit, as_text, check_rules, edit_text, has_value, listed, parse,
+        refusal, shifted,
     },
 };
 
@@ -224,7 +224,13 @@ async fn convert(view: &View, sent: &Json, field: &FieldDef, stored: &Value) -> 
 }
 
 async fn target_link(view: &View, sent: &Json, field: &FieldDef, stored: &Value) -> Result<Link> {
-    let target = locator(sent, field)?;
+    let target = match Target::parse(sent, field)? {
+        Target::Item(target) => target,
+        Target::Named(name, kinds) => {
+            let found = view.identity_named(&name, kinds).await?;
+            found.ok_or_else(|| Target::unknown(sent, field))?.id.into()
+        }
+    };
     // A target that the field has already can stay, even if it lies outside the roots.
     if let Some(link) = stored.as_links().iter().find(|link| points_to(link, &target)) {
         return Ok(link.clone());
@@ -259,6 +265,22 @@ async fn edited(view: &View, value: &Value, field: &FieldDef, edit: &FieldEdit) 
         return Err(read_only(field));
     }
     let is_list_edit = edit.add.is_some() || edit.remove.is_some();
+    let misfit = || {
+        Problem::invalid_arguments(format!(
+            "This edit does not fit {}. A text takes find and replace, or append. A reference or \
+             a choice takes add and remove. A date takes shift. Set any other value in fields.",
+            field.name
+        ))
+    };
+    if let Some(shift) = &edit.shift {
+        if field.kind != FieldKind::DateTime || is_list_edit || !edit.text.is_empty() {
+            return Err(misfit());
+        }
+        let date = if let Value::Date(date) = value { Some(*date) } else { None };
+        let moved =
+            shifted(date, shift).map_err(|why| refusal(field, &Json::from(&**shift), &why))?;
+        return Ok(moved.map_or(Value::Unset, Value::Date));
+    }
     if field.kind.is_text() && !is_list_edit {
         let longest = edit.text.most_length(value.as_text().len() as u64);
         let _memory =
@@ -273,11 +295,7 @@ async fn edited(view: &View, value: &Value, field: &FieldDef, edit: &FieldEdit) 
         || !edit.text.is_empty()
         || !matches!(field.kind, FieldKind::Choice | FieldKind::Reference)
     {
-        return Err(Problem::invalid_arguments(format!(
-            "This edit does not fit {}. A text takes find and replace, or append. A reference or \
-             a choice takes add and remove. Set any other value in fields.",
-            field.name
-        )));
+        return Err(misfit());
     }
     let [add, remove] =
         [&edit.add, &edit.remove].map(|list| Json::from(list.clone().unwrap_or_default()));

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use cms_client::{
     Comparison, Condition, Details, FieldKind, Id, Item, Link, Listing, Located, Locator, Query,
     RepoPath, Select, Value,
-    field::{LOGIN_NAME, MEMBERS},
+    field::{EMAIL, LOGIN_NAME, MEMBERS},
 };
 
 use super::{View, overlay::Occupant};
 use crate::{
     problem::{Found, Problem, Result},
-    scope::IdentityKind,
+    scope::{IdentityKind, no_identity, only_one},
     shapes::is_planned,
 };
 
@@ -51,28 +51,51 @@ impl View {
         }
     }
 
-    /// A user or a group, by id, path, login name or name.
+    /// A user or a group, by id, path, login name, e-mail address or name.
     pub async fn identity(&self, input: &str) -> Result<Link> {
         self.identity_among(input, IdentityKind::ANY).await
     }
 
     async fn identity_among(&self, input: &str, kinds: &[IdentityKind]) -> Result<Link> {
-        let is_meant = |item: &&Item| {
-            let names = [item.path.as_str(), item.name(), item.field(LOGIN_NAME).as_text()];
-            is_planned(item.id)
-                && kinds.iter().any(|kind| kind.type_name == item.type_name)
-                && names.iter().any(|name| name.eq_ignore_ascii_case(input.trim()))
-        };
-        let planned = self
-            .overlay()
-            .below(&RepoPath::directory())
-            .map(|it| it.item())
-            .find(is_meant)
-            .cloned();
-        match planned {
-            Some(item) => Ok(Link { id: item.id, path: Some(item.path), is_identity: true }),
+        if IdentityKind::is_name(input) {
+            return self
+                .identity_named(input.trim(), kinds)
+                .await?
+                .ok_or_else(|| no_identity(input));
+        }
+        match self.planned_identities(input.trim(), kinds).pop() {
+            Some(planned) => Ok(planned),
             None => self.scope().identity(input, kinds).await,
         }
+    }
+
+    /// The user with this login name or e-mail address, or the group with this name.
+    pub(super) async fn identity_named(
+        &self,
+        name: &str,
+        kinds: &[IdentityKind],
+    ) -> Result<Option<Link>> {
+        let mut found = self.planned_identities(name, kinds);
+        // A name that an earlier step gave means that item, but several users can share an address.
+        if found.is_empty() || name.contains('@') {
+            found.extend(self.reader.identities_known_as(name, kinds).await?);
+        }
+        only_one(name, found)
+    }
+
+    /// The users and groups that earlier steps make, and that `input` names.
+    fn planned_identities(&self, input: &str, kinds: &[IdentityKind]) -> Vec<Link> {
+        let is_meant = |item: &&Item| {
+            let [login, email] = [LOGIN_NAME, EMAIL].map(|field| item.field(field).as_text());
+            let names = [item.path.as_str(), item.name(), login, email];
+            is_planned(item.id)
+                && kinds.iter().any(|kind| kind.type_name == item.type_name)
+                && names.iter().any(|name| !name.is_empty() && name.eq_ignore_ascii_case(input))
+        };
+        let link =
+            |item: &Item| Link { id: item.id, path: Some(item.path.clone()), is_identity: true };
+        let (overlay, directory) = (self.overlay(), RepoPath::directory());
+        overlay.below(&directory).map(|it| it.item()).filter(is_meant).map(link).collect()
     }
 
     pub async fn identity_of_kind(&self, input: &str, kind: IdentityKind) -> Result<Details> {

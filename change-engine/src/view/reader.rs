@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use cms_client::{
-    Blob, Details, Digest, Id, Item, Located, Locator, Modes, Permissions, Schema, Spool, Trashed,
-    Version,
+    Blob, Details, Digest, Id, Item, Link, Located, Locator, Modes, Permissions, Schema, Spool,
+    Trashed, Version,
 };
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -13,6 +13,7 @@ use crate::{
     actor::Actor,
     memory::Account,
     problem::{Found, Result},
+    scope::IdentityKind,
 };
 
 /// The most items below one that are read, such as to compare them before an undo removes them.
@@ -39,6 +40,7 @@ pub struct Reader {
     obstacles: Loader<Item, Option<String>>,
     hidden_targets: Loader<Item, bool>,
     child_types: Loader<(), Vec<String>>,
+    identities: Loader<(), Vec<Link>>,
     modes: Loader<(), Modes>,
     may_approve: Loader<(), bool>,
     permissions: Loader<(), Permissions>,
@@ -63,6 +65,7 @@ impl Reader {
             obstacles: Loader::default(),
             hidden_targets: Loader::default(),
             child_types: Loader::default(),
+            identities: Loader::default(),
             modes: Loader::default(),
             may_approve: Loader::default(),
             permissions: Loader::default(),
@@ -169,6 +172,16 @@ impl Reader {
         self.child_types
             .once(parent, async { Ok(self.actor.cms().child_types(parent).await?) })
             .await
+    }
+
+    pub async fn identities_known_as(
+        &self,
+        name: &str,
+        kinds: &[IdentityKind],
+    ) -> Result<Vec<Link>> {
+        let types: Vec<_> = kinds.iter().map(|kind| kind.type_name).collect();
+        let key = format!("{types:?} {}", name.to_lowercase());
+        self.identities.once(key, self.actor.scope().identities_known_as(name, kinds)).await
     }
 
     pub async fn inherited_modes(&self, item: &Item) -> Result<Modes> {

@@ -94,16 +94,23 @@ impl Content for Embedded {
         listing: &Listing,
     ) -> Result<Page<Item>> {
         let (parent, within, listing) = (parent.clone(), within.to_vec(), listing.clone());
-        self.read(move |tx| tx.children(&parent, &within, &listing)).await
+        let orders = Arc::clone(&self.repository.orders);
+        self.read(move |tx| tx.children(&parent, &within, &listing, &orders)).await
     }
 
     async fn search(&self, query: &Query, listing: &Listing) -> Result<Page<Item>> {
         let (query, listing) = (query.clone(), listing.clone());
-        self.read(move |tx| tx.search(&query, &listing)).await
+        let orders = Arc::clone(&self.repository.orders);
+        self.read(move |tx| tx.search(&query, &listing, &orders)).await
     }
 
     async fn scan(&self, scan: &Scan, visit: &mut Visitor<'_>) -> Result<bool> {
         self.scan_hits(scan.clone(), visit).await
+    }
+
+    async fn child_counts(&self, parents: &[Id]) -> Result<Vec<u64>> {
+        let parents = parents.to_vec();
+        self.read(move |tx| parents.iter().map(|parent| tx.count_children(*parent)).collect()).await
     }
 
     async fn child_types(&self, parent: Id) -> Result<Vec<String>> {

@@ -15,7 +15,7 @@ mod types;
 use std::{path::Path, sync::Arc};
 
 use self::{rules::Transaction, store::Database, types::Types};
-use crate::{Capabilities, Feature, Result};
+use crate::{Capabilities, Feature, OrderCache, Result};
 
 pub const CAPABILITIES: Capabilities = {
     use Feature::*;
@@ -43,6 +43,7 @@ pub struct Repository {
     id: Arc<str>,
     database: Arc<Database>,
     types: Arc<Types>,
+    orders: Arc<OrderCache>,
 }
 
 impl Repository {
@@ -51,7 +52,12 @@ impl Repository {
     pub fn open(file: &Path, types: Option<&str>) -> Result<Self> {
         let types = Types::load(types)?;
         let (database, id) = Database::open(file, |db| seed::fill(db, &types))?;
-        Ok(Self { id: id.into(), database: Arc::new(database), types: Arc::new(types) })
+        Ok(Self {
+            id: id.into(),
+            database: Arc::new(database),
+            types: Arc::new(types),
+            orders: Arc::default(),
+        })
     }
 
     /// `user`: a login name, path or id; `None` is the administrator. It is resolved on every

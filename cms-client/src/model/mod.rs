@@ -7,6 +7,7 @@ mod item;
 mod modes;
 mod name;
 mod names;
+mod order;
 mod path;
 mod permissions;
 mod query;
@@ -26,6 +27,8 @@ pub use modes::Modes;
 pub use name::{check_name, clean_name};
 pub(crate) use name::{check_new_path, check_path_length, stock_file_type};
 pub use names::{field, kind};
+pub(crate) use order::other_order;
+pub use order::{OrderCache, Ordered, list_changed};
 pub use path::{Id, Locator, RepoPath};
 pub use permissions::{AccessEntry, EVERYONE, Grant, OWNERS, PERMISSION_NAMES, Permissions};
 pub use query::{

@@ -9,6 +9,7 @@ pub mod field {
     pub const OWNER: &str = "Owner";
     /// What a file's bytes are called wherever a field is named.
     pub const BYTES: &str = "Binary";
+    pub const SIZE: &str = "Size";
     pub const TRASH_DISABLED: &str = "TrashDisabled";
 
     pub const LOGIN_NAME: &str = "LoginName";

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{FieldKind, Id, RepoPath, Select, State, Value};
@@ -17,6 +16,9 @@ pub enum Position {
     After(Id),
     /// In any other order.
     Offset(u32),
+    /// In an order that a [`super::OrderCache`] may still hold: a checksum of the list, the offset,
+    /// and a checksum of the items before it.
+    Cached(u32, u32, u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,19 +88,22 @@ pub struct Query {
     pub type_name: Option<String>,
     pub state: Option<State>,
     pub conditions: Vec<Condition>,
+    /// Of each of these lists, one condition must hold. They may also compare long texts whole.
+    pub alternatives: Vec<Vec<Condition>>,
     /// In the backend's own query language, as a user typed it.
     pub raw: Option<String>,
 }
 
 impl Query {
     pub(crate) fn all_conditions(&self) -> impl Iterator<Item = &Condition> {
-        self.conditions.iter()
+        self.conditions.iter().chain(self.alternatives.iter().flatten())
     }
 
     /// Whether the conditions hold for an item. `stored` gives its value for each.
     pub(crate) fn holds(&self, stored: impl Fn(&Condition) -> Result<Value>) -> Result<bool> {
-        for condition in &self.conditions {
-            if !condition.holds_for(&stored(condition)?) {
+        let alternatives = self.alternatives.iter().map(Vec::as_slice);
+        for any_of in self.conditions.chunks(1).chain(alternatives) {
+            if !Condition::any_holds(any_of, &stored)? {
                 return Ok(false);
             }
         }
@@ -106,8 +111,7 @@ impl Query {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
     Eq,
     Ne,
@@ -117,6 +121,17 @@ pub enum Comparison {
     Gte,
     Contains,
     StartsWith,
+    /// A date lies in the 24 hours from the value, which is a midnight in UTC.
+    SameDay,
+    /// The field reads as [`FieldKind::blank`], or the item has no such field.
+    IsEmpty,
+    NotEmpty,
+}
+
+impl Comparison {
+    pub fn is_about_emptiness(self) -> bool {
+        matches!(self, Self::IsEmpty | Self::NotEmpty)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -124,7 +139,8 @@ pub struct Condition {
     pub field: String,
     pub kind: FieldKind,
     pub op: Comparison,
-    /// Of the field's kind and never unset: for a choice or a reference, exactly one.
+    /// Of the field's kind: for a choice or a reference, exactly one. It is unset only where the op
+    /// is about emptiness.
     pub value: Value,
 }
 
@@ -132,6 +148,9 @@ impl Condition {
     /// Refuses an op that an index cannot answer truly for this kind of field.
     pub fn check(field: &str, kind: FieldKind, op: Comparison) -> Result<()> {
         let (fits, ops) = match kind {
+            FieldKind::Binary | FieldKind::Password => (false, "another field"),
+            _ if op.is_about_emptiness() => return Ok(()),
+            _ if op == Comparison::SameDay => (kind == FieldKind::DateTime, "a date field"),
             FieldKind::ShortText => (
                 matches!(
                     op,
@@ -151,7 +170,7 @@ impl Condition {
             FieldKind::LongText | FieldKind::RichText => {
                 (false, "the argument text for whole words, or find_text for any string")
             }
-            FieldKind::Binary | FieldKind::Password | FieldKind::Other => (false, "another field"),
+            FieldKind::Other => (false, "in, is_empty or not_empty"),
         };
         if fits {
             return Ok(());
@@ -159,8 +178,20 @@ impl Condition {
         Err(Error::unsupported(format!("The index cannot answer that op for {field}. Use {ops}.")))
     }
 
+    pub(crate) fn any_holds(
+        any_of: &[Self],
+        stored: impl Fn(&Self) -> Result<Value>,
+    ) -> Result<bool> {
+        for condition in any_of {
+            if condition.holds_for(&stored(condition)?) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Text compares without letter case. A choice or a reference is equal when any of its values
-    /// is. An unset value satisfies `ne` and nothing else.
+    /// is. An unset value satisfies `ne` and `is_empty`, and nothing else.
     pub fn holds_for(&self, stored: &Value) -> bool {
         let equal_if = |equal: bool| equal.then_some(Ordering::Equal);
         let order = match (stored, &self.value) {
@@ -174,6 +205,14 @@ impl Condition {
             }
             (Value::Integer(stored), Value::Integer(wanted)) => Some(stored.cmp(wanted)),
             (Value::Number(stored), Value::Number(wanted)) => stored.partial_cmp(wanted),
+            (Value::Date(stored), Value::Date(start)) if self.op == Comparison::SameDay => {
+                equal_if(stored >= start && stored.duration_since(*start).as_hours() < 24)
+            }
+            (Value::Other(stored), Value::Text(wanted)) => equal_if(
+                stored.as_str() == Some(wanted)
+                    || serde_json::from_str(wanted)
+                        .is_ok_and(|it: serde_json::Value| it == *stored),
+            ),
             (Value::Date(stored), Value::Date(wanted)) => Some(stored.cmp(wanted)),
             (Value::Boolean(stored), Value::Boolean(wanted)) => equal_if(stored == wanted),
             (Value::Choices(stored), Value::Choices(wanted)) => {
@@ -184,10 +223,14 @@ impl Condition {
             }
             _ => None,
         };
+        let is_empty = || *stored == Value::Unset || *stored == self.kind.blank();
         match self.op {
-            Comparison::Eq | Comparison::Contains | Comparison::StartsWith => {
-                order.is_some_and(Ordering::is_eq)
-            }
+            Comparison::IsEmpty => is_empty(),
+            Comparison::NotEmpty => !is_empty(),
+            Comparison::Eq
+            | Comparison::Contains
+            | Comparison::StartsWith
+            | Comparison::SameDay => order.is_some_and(Ordering::is_eq),
             Comparison::Ne => !order.is_some_and(Ordering::is_eq),
             Comparison::Lt => order.is_some_and(Ordering::is_lt),
             Comparison::Lte => order.is_some_and(Ordering::is_le),

@@ -59,14 +59,40 @@ impl Value {
 
     /// As [`super::Sort`] has it, for the lists that are sorted in memory.
     pub fn sort_order(&self, other: &Self) -> Ordering {
+        self.clone().sort_key().key_order(&other.clone().sort_key())
+    }
+
+    /// The form that [`Self::key_order`] compares. References go by their paths.
+    pub fn sort_key(self) -> Self {
+        match self {
+            Self::Text(text) => Self::text(text.to_lowercase()),
+            Self::Links(links) => {
+                let key = |link: Link| link.path.map_or(link.id.to_string(), |path| path.key());
+                Self::Choices(links.into_iter().map(key).collect())
+            }
+            other => other,
+        }
+    }
+
+    /// A total order, also where types have fields of one name and different kinds.
+    pub fn key_order(&self, other: &Self) -> Ordering {
+        let kind = |value: &Self| match value {
+            Self::Unset | Self::Links(_) | Self::Other(_) => 0,
+            Self::Boolean(_) => 1,
+            Self::Integer(_) => 2,
+            Self::Number(_) => 3,
+            Self::Date(_) => 4,
+            Self::Text(_) => 5,
+            Self::Choices(_) => 6,
+        };
         match (self, other) {
-            (Self::Text(a), Self::Text(b)) => a.to_lowercase().cmp(&b.to_lowercase()),
+            (Self::Text(a), Self::Text(b)) => a.cmp(b),
             (Self::Integer(a), Self::Integer(b)) => a.cmp(b),
             (Self::Number(a), Self::Number(b)) => a.total_cmp(b),
             (Self::Boolean(a), Self::Boolean(b)) => a.cmp(b),
             (Self::Date(a), Self::Date(b)) => a.cmp(b),
             (Self::Choices(a), Self::Choices(b)) => a.cmp(b),
-            _ => (*self != Self::Unset).cmp(&(*other != Self::Unset)),
+            _ => kind(self).cmp(&kind(other)),
         }
     }
 }

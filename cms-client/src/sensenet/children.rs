@@ -1,7 +1,7 @@
 //! The items stored under a parent. sensenet's own list of children has no way to tell where the
 //! parent lies, and for a smart folder it holds the hits of a query from anywhere.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use super::{
     Sensenet,
@@ -9,9 +9,41 @@ use super::{
     search::{IndexQuery, Order, Window, cql, if_it_fits, row_options},
     types::Catalog,
 };
-use crate::{Error, Item, Listing, Locator, Page, Position, RepoPath, Result};
+use crate::{Error, Id, Item, Listing, Locator, Page, Position, RepoPath, Result};
+
+/// The children that one request reads in order to count them.
+const COUNTED_AT_ONCE: usize = 2000;
 
 impl Sensenet {
+    /// Reads the children of many parents together. The parent at which a reply ends is counted by
+    /// itself, so a large folder is never read through.
+    pub(super) async fn count_children(&self, parents: &[Id]) -> Result<Vec<u64>> {
+        let (mut counts, mut rest) = (HashMap::<Id, u64>::new(), parents.to_vec());
+        let children = |parents: &[Id]| IndexQuery::new(&cql::ids("ParentId", parents));
+        while rest.len() > 1 {
+            let (order, window) = ("ParentId".into(), Window { skip: 0, top: COUNTED_AT_ONCE });
+            let body = self.hits(&children(&rest), "$select=ParentId", Some(order), window).await?;
+            let (rows, mut last) = (Rows::in_reply(&body)?, 0);
+            for row in &rows.results {
+                last = row.require("ParentId")?;
+                *counts.entry(last).or_default() += 1;
+            }
+            if rows.count <= rows.results.len() as u64 {
+                rest.clear();
+            } else if rest.contains(&last) {
+                counts.insert(last, self.count(&children(&[last])).await?);
+                rest.retain(|id| *id > last);
+            } else {
+                // An index that lags behind a move names other parents.
+                break;
+            }
+        }
+        for parent in rest {
+            counts.insert(parent, self.count(&children(&[parent])).await?);
+        }
+        Ok(parents.iter().map(|id| counts.get(id).copied().unwrap_or(0)).collect())
+    }
+
     pub(super) async fn list_children(
         &self,
         parent: &Locator,

@@ -110,6 +110,10 @@ impl Content for Sensenet {
         self.scan_hits(scan, visit).await
     }
 
+    async fn child_counts(&self, parents: &[Id]) -> Result<Vec<u64>> {
+        self.count_children(parents).await
+    }
+
     async fn child_types(&self, parent: Id) -> Result<Vec<String>> {
         let resource = Resource::id(parent).member("EffectiveAllowedChildTypes").select("Name");
         let body = self.api.get(&resource).await?;

@@ -158,7 +158,9 @@ impl Sensenet {
         let start = match listing.paging.position {
             Position::Start => 0,
             Position::After(last) => ids.partition_point(|id| *id <= last),
-            Position::Offset(offset) => ids.len().min(offset as usize),
+            Position::Offset(offset) | Position::Cached(_, offset, _) => {
+                ids.len().min(offset as usize)
+            }
         };
         let end = ids.len().min(start + listing.paging.limit as usize);
         let (items, passed) =

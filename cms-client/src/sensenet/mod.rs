@@ -38,7 +38,7 @@ use self::{
     recent::RecentWrites,
     types::TypeCache,
 };
-use crate::{Capabilities, Feature, Result};
+use crate::{Capabilities, Feature, OrderCache, Result};
 
 pub const CAPABILITIES: Capabilities = Capabilities {
     features: Feature::ALL,
@@ -75,6 +75,7 @@ pub struct Server {
 #[derive(Default)]
 struct Shared {
     recent: RecentWrites,
+    orders: OrderCache,
     /// Held while an item goes to the trash, since bags that are made at once clash.
     trashing: tokio::sync::Mutex<()>,
     /// The only size of chunk that sensenet's blob storage takes, once it has said so. Otherwise 0.

@@ -93,7 +93,9 @@ impl Trash for Sensenet {
         let start = match paging.position {
             Position::Start => 0,
             Position::After(last) => all.partition_point(|id| *id <= last),
-            Position::Offset(offset) => all.len().min(offset as usize),
+            Position::Offset(offset) | Position::Cached(_, offset, _) => {
+                all.len().min(offset as usize)
+            }
         };
         let own = &all[start..all.len().min(start + paging.limit as usize)];
         let mut items = self.indexed_in_trash(own).await?;

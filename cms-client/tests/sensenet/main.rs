@@ -9,6 +9,7 @@ mod files;
 mod live;
 mod pages;
 mod reading;
+mod scans;
 mod search;
 mod stand_in;
 mod support;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{Options, Role, all_tools, offered_tools};
 
 fn check_input(schema: &Value, place: &str, depth: usize) {
-    assert!(depth <= 2, "{place} lies within more than two objects");
+    assert!(depth <= 3, "{place} lies within more than three objects");
     let banned = ["$schema", "$ref", "$defs", "oneOf", "anyOf", "allOf", "const", "format"];
     for keyword in banned.into_iter().chain(["exclusiveMinimum"]) {
         assert!(schema.get(keyword).is_none(), "{place} has {keyword}");

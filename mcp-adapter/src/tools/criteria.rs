@@ -1,12 +1,9 @@
 //! What a search and a selection ask of an item.
 
-use cms_client::{
-    Comparison, Condition, ContentType, FieldDef, FieldKind, Link, Locator, Query, RepoPath, State,
-    Value, Version, field, search_words,
-};
+use cms_client::{ContentType, Locator, Query, RepoPath, State, search_words};
 
-use super::{listing::definitions, prelude::*};
-use crate::{Scope, values};
+use super::{conditions::Where, prelude::*};
+use crate::Scope;
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Criteria {
@@ -18,6 +15,7 @@ pub struct Criteria {
     type_name: Option<String>,
     /// Id or path of a folder.
     pub under: Option<String>,
+    /// Of the newest version.
     state: Option<State>,
     /// All must hold.
     #[serde(rename = "where")]
@@ -26,14 +24,6 @@ pub struct Criteria {
     /// Raw Content Query.
     #[schemars(length(max = 2000), extend("x-needs" = Feature::Query))]
     query: Option<String>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-struct Where {
-    field: String,
-    op: Comparison,
-    #[schemars(length(max = 500))]
-    value: String,
 }
 
 impl Criteria {
@@ -53,13 +43,7 @@ impl Criteria {
                  words, or find_text.",
             ));
         }
-        let mut conditions = Vec::new();
-        for (index, sent) in self.conditions.iter().flatten().enumerate() {
-            let condition = condition(scope, of_type, sent).await;
-            conditions
-                .push(condition.map_err(|problem| problem.at(format_args!("where[{index}]")))?);
-        }
-        Ok(Query {
+        let mut query = Query {
             within: match &self.under {
                 Some(under) => vec![subtree(scope, under).await?],
                 None => scope.roots().to_vec(),
@@ -67,9 +51,14 @@ impl Criteria {
             words: words.unwrap_or_default(),
             type_name: of_type.map(|found| found.name.clone()),
             state: self.state,
-            conditions,
             raw: self.query.clone(),
-        })
+            ..Query::default()
+        };
+        for (index, condition) in self.conditions.iter().flatten().enumerate() {
+            let added = condition.add_to(&mut query, scope, of_type).await;
+            added.map_err(|problem| problem.at(format_args!("where[{index}]")))?;
+        }
+        Ok(query)
     }
 }
 
@@ -79,57 +68,4 @@ async fn subtree(scope: &Scope, under: &str) -> Result<RepoPath> {
         Locator::Path(path) => Ok(path),
         id => scope.path_of(&id).await,
     }
-}
-
-async fn condition(
-    scope: &Scope,
-    of_type: Option<&ContentType>,
-    sent: &Where,
-) -> Result<Condition> {
-    let fields = definitions(scope, of_type, &sent.field).await?;
-    let FieldDef { name, kind, .. } = &fields[0];
-    Condition::check(name, *kind, sent.op)?;
-    if name == field::VERSION {
-        return version_condition(sent);
-    }
-    let input = serde_json::Value::from(sent.value.as_str());
-    let value = if *kind == FieldKind::Reference {
-        Value::Links(vec![target(scope, values::locator(&input, &fields[0])?).await?])
-    } else {
-        // Types can give one choice field different options.
-        let parsed = fields.iter().find_map(|field| values::parse(&input, field).ok());
-        parsed.map_or_else(|| values::parse(&input, &fields[0]), Ok)?
-    };
-    if value == Value::Unset {
-        return Err(Problem::unsupported(
-            "The index cannot find unset values. Use ne with a value.",
-        ));
-    }
-    Ok(Condition { field: name.clone(), kind: *kind, op: sent.op, value })
-}
-
-/// An item shows 1.0 where the CMS has V1.0.A.
-fn version_condition(sent: &Where) -> Result<Condition> {
-    if sent.op != Comparison::Eq {
-        return Err(Problem::unsupported(
-            "Version takes only eq. For drafts and the like, use state.",
-        ));
-    }
-    let value = Value::text(format!("V{}.", sent.value.parse::<Version>()?));
-    Ok(Condition {
-        field: field::VERSION.to_owned(),
-        kind: FieldKind::ShortText,
-        op: Comparison::StartsWith,
-        value,
-    })
-}
-
-async fn target(scope: &Scope, target: Locator) -> Result<Link> {
-    if let Locator::Id(id) = target {
-        return Ok(Link { id, path: None, is_identity: false });
-    }
-    let found = scope.reference_target(&target).await?.map(|found| found.link());
-    found.ok_or_else(|| {
-        Problem::invalid_arguments(format!("{target} is not an item that you can see."))
-    })
 }

@@ -2,6 +2,7 @@
 
 mod batch;
 mod browse;
+mod conditions;
 mod copy;
 mod create;
 mod criteria;
@@ -15,6 +16,7 @@ mod read_file;
 mod relocate;
 mod search;
 mod select;
+mod table;
 mod trash;
 mod types;
 mod update;
@@ -33,7 +35,7 @@ pub(crate) use self::{
 };
 use crate::{
     Role::{self, Admin, Editor, Reader},
-    Toolset::{self, Changes, Content, Docs, Packs, Users, Versions},
+    Toolset::{self, Changes, Content, Docs, Packs, Sets, Users, Versions},
     call::Call,
 };
 
@@ -58,6 +60,7 @@ pub(crate) fn routers() -> Vec<(Toolset, Role, Option<Feature>, ToolRouter<Call>
         (Versions, Editor, Some(Feature::Versions), Call::restore_version_tools()),
         (Changes, Editor, None, Call::batch_tools()),
         (Changes, Editor, None, Call::history_tools()),
+        (Sets, Reader, None, Call::table_tools()),
         (Users, Editor, Some(Feature::Users), Call::find_users_tools()),
         (Users, Admin, Some(Feature::UserManagement), Call::user_tools()),
         (Users, Admin, Some(Feature::UserManagement), Call::group_tools()),

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use cms_client::{Error, Hit, Id, Locator, Query, RepoPath, Scan};
+use cms_client::{ContentType, Error, Hit, Id, Locator, Query, RepoPath, Scan};
 
 use super::{criteria::Criteria, prelude::*};
 use crate::Scope;
@@ -43,6 +43,10 @@ impl Selection {
         Ok(items)
     }
 
+    pub(super) async fn of_type(&self, scope: &Scope) -> Result<Option<ContentType>> {
+        self.criteria.of_type(scope).await
+    }
+
     /// The criteria alone, without `ids` and `exclude`.
     pub(super) async fn query(&self, scope: &Scope) -> Result<Query> {
         match &self.ids {
@@ -53,7 +57,7 @@ impl Selection {
             None if self.criteria.under.is_none() => Err(Problem::invalid_arguments(
                 "select needs under (the id or path of a folder) or ids.",
             )),
-            _ => self.criteria.query(scope, self.criteria.of_type(scope).await?.as_ref()).await,
+            _ => self.criteria.query(scope, self.of_type(scope).await?.as_ref()).await,
         }
     }
 
@@ -163,5 +167,27 @@ fn is_within(path: &RepoPath, tops: &HashSet<String>) -> bool {
     !tops.is_empty() && {
         let key = path.key();
         tops.contains(&key) || key.match_indices('/').any(|(end, _)| tops.contains(&key[..end]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cms_client::embedded::Repository;
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn items_come_in_id_order_up_to_the_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        let repository = Repository::open(&folder.path().join("repository.db"), None).unwrap();
+        let scope = Scope::new(Arc::new(repository.as_user(None)), vec![RepoPath::root()]);
+        let tasks = json!({"under": "/Root/Content/Team/Tasks"});
+        let selection: Selection = serde_json::from_value(tasks).unwrap();
+        let items = selection.items(&scope, 12).await.unwrap();
+        assert!(items.len() == 12 && items.is_sorted_by(|a, b| a.id < b.id));
+        assert!(items.iter().all(|it| &*it.type_name == "Task" && it.path.name() != "Tasks"));
+        let refusal = selection.items(&scope, 11).await.unwrap_err();
+        assert!(refusal.status == 413 && refusal.detail.contains("limits.set_items"), "{refusal}");
     }
 }

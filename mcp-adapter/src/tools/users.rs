@@ -33,7 +33,7 @@ pub struct FindUsers {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct GetUser {
-    /// Id, path or login name.
+    /// Id, path, login name or e-mail address.
     user: String,
 }
 
@@ -72,7 +72,7 @@ pub struct CreateUser {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct UpdateUser {
-    /// Id, path or login name.
+    /// Id, path, login name or e-mail address.
     user: String,
     email: Option<String>,
     full_name: Option<String>,

@@ -1,6 +1,6 @@
 import sys
 
-from . import batches, calls, files, growth, planning, writes
+from . import batches, calls, files, growth, paging, planning, writes
 
 PARTS = {
     "calls": calls.run,
@@ -8,6 +8,7 @@ PARTS = {
     "batches": batches.run,
     "planning": planning.run,
     "growth": growth.run,
+    "paging": paging.run,
     "files": files.run,
 }
 

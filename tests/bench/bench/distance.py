@@ -1,4 +1,4 @@
-"""Puts a server on loopback some milliseconds away, and counts the requests to it."""
+"""Puts a server on loopback some milliseconds away, and counts the requests and bytes that pass."""
 
 import asyncio
 import re
@@ -12,6 +12,7 @@ REQUEST_LINE = re.compile(rb"(GET|POST|PUT|PATCH|DELETE) /")
 class Distance:
     def __init__(self, url: str, milliseconds: int) -> None:
         self.target, self.delay, self.requests = urlsplit(url), milliseconds / 1000, 0
+        self.bytes = 0
         self.loop = asyncio.new_event_loop()
         server = self.loop.run_until_complete(asyncio.start_server(self.serve, "127.0.0.1", 0))
         self.port: int = server.sockets[0].getsockname()[1]
@@ -30,4 +31,5 @@ class Distance:
                 if delay and REQUEST_LINE.match(data):
                     self.requests += 1
                     await asyncio.sleep(delay)
+                self.bytes += len(data)
                 sink.write(data)

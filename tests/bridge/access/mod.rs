@@ -43,7 +43,7 @@ struct World {
 
 impl World {
     async fn new(backend: Backend) -> Self {
-        let toolsets = ["content", "versions", "changes", "users", "docs", "packs"];
+        let toolsets = ["content", "versions", "changes", "sets", "users", "docs", "packs"];
         let setup = Setup::on(backend).set("toolsets", toolsets).set("local.role", "admin");
         let owner = setup.start().await;
         let (inside, outside) = (owner.workspace().await, owner.workspace().await);

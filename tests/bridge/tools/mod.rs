@@ -5,9 +5,11 @@ mod editing;
 mod hidden;
 mod reading;
 mod searching;
+mod tables;
 mod text;
 mod tree;
 mod users;
+mod values;
 mod versions;
 
 use serde_json::{Value, json};

@@ -1,8 +1,9 @@
 //! Lists a container. In id order, a page and its total cost the same however many it holds.
 
-use super::{Transaction, search::HitTest};
+use super::{Transaction, hits::HitTest, sorted::List};
 use crate::{
-    Error, Id, Item, Listing, Locator, Page, Position, RepoPath, Result, embedded::store::Source,
+    Error, Id, Item, Listing, Locator, OrderCache, Page, Position, RepoPath, Result,
+    embedded::store::{Record, Source},
 };
 
 impl Transaction<'_> {
@@ -11,6 +12,7 @@ impl Transaction<'_> {
         parent: &Locator,
         within: &[RepoPath],
         listing: &Listing,
+        orders: &OrderCache,
     ) -> Result<Page<Item>> {
         let found = self.find_visible(parent)?;
         let found = found.filter(|node| node.path.is_within_any(within) && !node.is_in_trash());
@@ -23,11 +25,16 @@ impl Transaction<'_> {
                 Ok(Page { total: self.count_children(parent)?, ..page })
             }
             (None, Position::After(id)) => self.next_page(&children(id), &HitTest::NONE, listing),
-            _ => self.ordered_page(&children(0), &HitTest::NONE, listing, false),
+            _ => {
+                let accepts = |record: &Record| Ok(record.node.parent == Some(parent));
+                let filter = HitTest { reads_fields: false, accepts: &accepts };
+                let list = List { name: &parent, filter: &filter, words: &[], orders };
+                self.cached_page(&list, listing, || Ok(children(0)))
+            }
         }
     }
 
-    fn count_children(&self, parent: Id) -> Result<u64> {
+    pub fn count_children(&self, parent: Id) -> Result<u64> {
         let verdict = self.passed_down_by(parent)?;
         let mut total = 0;
         if verdict.allows("See") && verdict.allows("Open") {

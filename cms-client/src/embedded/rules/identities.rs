@@ -3,7 +3,7 @@
 use super::{
     Transaction,
     actor::{ADMINISTRATOR, ADMINISTRATORS, groups_above, user_with_login},
-    search::HitTest,
+    hits::HitTest,
 };
 use crate::{
     EVERYONE, Error, Fields, Id, Item, Link, Listing, Page, Result, Value,
@@ -27,15 +27,11 @@ impl Transaction<'_> {
             let holds_text = |field| record.value(field).as_text().to_lowercase().contains(&text);
             let is_listed =
                 |members: &Value| members.as_links().contains(&bare_link(record.node.id));
-            members.as_ref().is_none_or(is_listed) && SEARCHED_FIELDS.into_iter().any(holds_text)
+            Ok(members.as_ref().is_none_or(is_listed)
+                && SEARCHED_FIELDS.into_iter().any(holds_text))
         };
         let source = Source::types(self.types.family("User").chain(self.types.family("Group")));
-        self.ordered_page(
-            &source,
-            &HitTest { reads_fields: true, accepts: &accepts },
-            listing,
-            false,
-        )
+        self.ordered_page(&source, &HitTest { reads_fields: true, accepts: &accepts }, listing)
     }
 
     pub fn groups_of(&self, identity: Id) -> Result<Vec<Link>> {

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{Comparison, Condition, Id, RepoPath, Result, State, Value};
 
+const DAY_MILLISECONDS: i64 = 24 * 3600 * 1000;
 const CURRENT_VERSIONS: &str = "CROSS JOIN versions v ON v.id IN (i.latest, i.published)";
 const ITEMS: &str = "CROSS JOIN items i ON i.id = v.item";
 
@@ -109,11 +110,21 @@ impl Source {
         }
         let [key] = <[Key; 1]>::try_from(keys(value)).ok()?;
         let range = match (op, value) {
-            (Comparison::Ne, _) | (Comparison::Contains, Value::Text(_)) => return None,
+            (Comparison::Ne | Comparison::IsEmpty | Comparison::NotEmpty, _)
+            | (Comparison::Contains, Value::Text(_)) => return None,
+            (Comparison::SameDay, Value::Date(start)) => {
+                [key, Key::Integer(start.as_millisecond() + DAY_MILLISECONDS)]
+            }
             (Comparison::StartsWith, Value::Text(start)) => {
                 [key, Key::Text(text_key(start) + &char::MAX.to_string().repeat(KEY_CHARS))]
             }
-            (Comparison::Eq | Comparison::Contains | Comparison::StartsWith, _)
+            (
+                Comparison::Eq
+                | Comparison::Contains
+                | Comparison::StartsWith
+                | Comparison::SameDay,
+                _,
+            )
             | (_, Value::Text(_)) => [key.clone(), key],
             (Comparison::Lt | Comparison::Lte, _) => [f64::NEG_INFINITY.into(), key],
             (Comparison::Gt | Comparison::Gte, _) => [key, f64::INFINITY.into()],

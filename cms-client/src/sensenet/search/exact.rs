@@ -8,9 +8,10 @@ use super::{
     Order, Window,
     cql::{any, unless_link},
     query::{Bucket, IndexQuery},
+    scan::Walk,
 };
 use crate::{
-    Error, FieldKind, Id, Result, Sort, Value,
+    Error, FieldKind, Id, Result, Sort, Value, list_changed,
     sensenet::{
         Sensenet,
         items::{Row, Rows, searched_value},
@@ -20,6 +21,9 @@ use crate::{
 
 /// The most items that are looked at one by one for a single page.
 const MOST_CHECKED: usize = 10_000;
+
+/// The keys of any single page fit in one request.
+const KEYS_AT_ONCE: usize = MOST_CHECKED + 500;
 
 #[derive(Clone, Copy)]
 pub struct Key {
@@ -39,21 +43,19 @@ impl Sensenet {
         if filter.doubts.is_empty() {
             return Ok(false_hits);
         }
-        let conditions = || filter.doubted();
-        let fields: BTreeSet<_> = conditions().map(|condition| condition.field.as_str()).collect();
-        let options = projection::keys(fields.iter().copied(), |name| {
-            conditions().any(|each| each.field == name && each.kind == FieldKind::Reference)
-        });
+        let options = doubted_options(filter);
         let doubtful = filter.and(&any(filter.doubts.iter().map(|doubt| doubt.clause.clone())));
-        let window = Window { skip: 0, top: MOST_CHECKED + 1 };
-        let body = self.hits(&doubtful, &options, Order::Id.option(), window).await?;
-        let rows = Rows::in_reply(&body)?.results;
-        if rows.len() > MOST_CHECKED {
-            return Err(too_many(&Vec::from_iter(fields).join(" and ")));
-        }
-        for row in &rows {
-            if !filter.confirms(row, catalog)? {
-                false_hits.insert(row.require("Id")?);
+        let mut walk = Walk::new(&doubtful, &options).taking(MOST_CHECKED + 1);
+        while let Some(reply) = walk.next(self).await? {
+            let rows = walk.pass(&reply)?;
+            if rows.count > MOST_CHECKED as u64 {
+                let fields: BTreeSet<_> = filter.doubted().map(|it| it.field.as_str()).collect();
+                return Err(too_many(&Vec::from_iter(fields).join(" and ")));
+            }
+            for row in &rows.results {
+                if !filter.confirms(row, catalog)? {
+                    false_hits.insert(row.require("Id")?);
+                }
             }
         }
         Ok(false_hits)
@@ -175,16 +177,41 @@ impl Sensenet {
     ) -> Result<(Vec<Key>, u64)> {
         let field = order.by_date().map(|sort| sort.field.as_str());
         let options = projection::keys(field, |_| false);
-        let body = self.hits(filter, &options, order.option(), window).await?;
-        let rows = Rows::in_reply(&body)?;
         let key = |row: &Row<'_>| {
             let date = field.map(|field| searched_value(row, field, FieldKind::DateTime, catalog));
             let date =
                 if let Some(Value::Date(date)) = date.transpose()? { Some(date) } else { None };
             Ok(Key { id: row.require("Id")?, date })
         };
-        Ok((rows.results.iter().map(key).collect::<Result<_>>()?, rows.count))
+        let (mut keys, mut first_count) = (Vec::<Key>::new(), None);
+        for passed in (0..window.top).step_by(KEYS_AT_ONCE) {
+            let part =
+                Window { skip: window.skip + passed, top: KEYS_AT_ONCE.min(window.top - passed) };
+            let body = self.hits(filter, &options, order.option(), part).await?;
+            let rows = Rows::in_reply(&body)?;
+            if *first_count.get_or_insert(rows.count) != rows.count {
+                return Err(list_changed());
+            }
+            keys.extend(rows.results.iter().map(key).collect::<Result<Vec<_>>>()?);
+            if rows.count <= (part.skip + part.top) as u64 {
+                break;
+            }
+        }
+        // A save between two requests can move an item from one part of the list to another.
+        let mut seen = HashSet::new();
+        if keys.len() > KEYS_AT_ONCE && !keys.iter().all(|key| seen.insert(key.id)) {
+            return Err(list_changed());
+        }
+        Ok((keys, first_count.unwrap_or(0)))
     }
+}
+
+/// The options for rows that [`IndexQuery::confirms`] can check.
+pub fn doubted_options(filter: &IndexQuery) -> String {
+    let fields: BTreeSet<_> = filter.doubted().map(|each| each.field.as_str()).collect();
+    projection::keys(fields, |name| {
+        filter.doubted().any(|each| each.field == name && each.kind == FieldKind::Reference)
+    })
 }
 
 fn sort_exactly(keys: &mut [Key], sort: &Sort) {
@@ -197,6 +224,7 @@ fn sort_exactly(keys: &mut [Key], sort: &Sort) {
 fn too_many(fields: &str) -> Error {
     Error::unsupported(format!(
         "sensenet's index knows {fields} only roughly, and more than {MOST_CHECKED} items would \
-         have to be checked one by one. Narrow the search with under, type or another condition."
+         have to be checked one by one. Narrow the search with under, type or another condition, or use \
+         get_table."
     ))
 }

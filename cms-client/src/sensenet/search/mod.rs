@@ -2,6 +2,7 @@
 
 pub mod cql;
 mod exact;
+mod later;
 mod order;
 mod probe;
 mod query;
@@ -22,7 +23,7 @@ use super::{
 };
 use crate::{
     Budget, Error, ErrorKind, Id, Item, Listing, PAGE_BYTES, Page, Position, Query, Result, Select,
-    Sort,
+    Sort, other_order,
 };
 
 /// As many as leave room in a URL for the rest.
@@ -101,6 +102,9 @@ impl Sensenet {
         for condition in &query.conditions {
             filter.require_condition(condition, catalog)?;
         }
+        for any_of in &query.alternatives {
+            filter.require_any(any_of, catalog)?;
+        }
         let mut sorts = Vec::new();
         if let Some(text) = &query.raw {
             add_raw(text, &mut filter, &mut sorts, catalog)?;
@@ -134,29 +138,25 @@ impl Sensenet {
         listing: &Listing,
         catalog: &Arc<Catalog>,
     ) -> Result<Page<Item>> {
-        let (filter, skip) = match (listing.paging.position, order) {
-            (Position::Start, _) => (filter.clone(), 0),
-            (Position::Offset(offset), _) => {
-                (filter.clone(), offset.min(i32::MAX as u32 / 2) as usize)
-            }
+        let is_rough = order.takes_several_queries() || !filter.doubts.is_empty();
+        let page = match (listing.paging.position, order) {
+            (Position::Start, _) => self.page_at(filter, order, 0, listing, catalog).await?,
             (Position::After(id), Order::Id) => {
-                (filter.and(&format!("Id:>{}", id.min(i32::MAX as Id))), 0)
+                let rest = filter.and(&format!("Id:>{}", id.min(i32::MAX as Id)));
+                match is_rough {
+                    true => Box::pin(self.page_by_walking(&rest, listing, catalog)).await?,
+                    false => Box::pin(self.page_at(&rest, order, 0, listing, catalog)).await?,
+                }
             }
-            (Position::After(_), _) => {
-                return Err(Error::invalid("That cursor is for another order. Start without it."));
-            }
-        };
-        let false_hits = self.false_hits(&filter, catalog).await?;
-        let window = Window { skip, top: listing.paging.limit as usize + 1 + false_hits.len() };
-        let mut page = None;
-        if false_hits.is_empty() && !order.takes_several_queries() {
-            page = self.page_as_indexed(&filter, order, window, listing, catalog).await?;
-        }
-        let page = match page {
-            Some(page) => page,
-            None => {
-                Box::pin(self.page_by_keys(&filter, order, window, &false_hits, listing, catalog))
-                    .await?
+            (Position::After(_), _) => return Err(other_order()),
+            (Position::Offset(offset) | Position::Cached(_, offset, _), _) => {
+                let whole = self.page_of_whole_order(filter, order, listing, catalog);
+                let skip = offset.min(i32::MAX as u32 / 2) as usize;
+                let is_cached = matches!(listing.paging.position, Position::Cached(..));
+                match if is_rough || is_cached { Box::pin(whole).await? } else { None } {
+                    Some(page) => page,
+                    None => Box::pin(self.page_at(filter, order, skip, listing, catalog)).await?,
+                }
             }
         };
         if page.items.is_empty() {
@@ -164,6 +164,27 @@ impl Sensenet {
             self.api.current_user().await?;
         }
         Ok(page)
+    }
+
+    /// The page that follows `skip` of the index's hits.
+    async fn page_at(
+        &self,
+        filter: &IndexQuery,
+        order: &Order,
+        skip: usize,
+        listing: &Listing,
+        catalog: &Arc<Catalog>,
+    ) -> Result<Page<Item>> {
+        let false_hits = self.false_hits(filter, catalog).await?;
+        let window = Window { skip, top: listing.paging.limit as usize + 1 + false_hits.len() };
+        if false_hits.is_empty()
+            && !order.takes_several_queries()
+            && let Some(page) =
+                self.page_as_indexed(filter, order, window, listing, catalog).await?
+        {
+            return Ok(page);
+        }
+        Box::pin(self.page_by_keys(filter, order, window, &false_hits, listing, catalog)).await
     }
 
     /// `None` if its reply is too large, or in the wrong order.

@@ -7,10 +7,14 @@ use super::cql::{self, EVERYTHING, NOT_IN_TRASH, NOTHING, ONLY_OPENABLE, any, qu
 use crate::{
     Comparison, Condition, Error, FieldKind, RepoPath, Result, Value,
     sensenet::{
+        http::encoded_length,
         items::{FIRST_SECOND, Row, searched_value},
         types::{Catalog, is_links_own, projection::is_readable},
     },
 };
+
+/// The most bytes of a URL that a list of values takes. A longer one is checked item by item.
+const LONGEST_LIST: usize = 3000;
 
 /// An item that `clause` finds is a hit only if one of `any_of` holds for it.
 #[derive(Clone)]
@@ -26,7 +30,7 @@ pub struct IndexQuery {
     pub doubts: Vec<Doubt>,
 }
 
-/// The index's answer to a condition, with `ne` read as `eq`.
+/// The index's answer to a condition, with `ne` read as `eq`, and `is_empty` as `not_empty`.
 struct Rough {
     finds: String,
     /// Those among its finds for which the condition may not hold.
@@ -40,6 +44,38 @@ impl Rough {
 
     fn all_doubtful(finds: String) -> Self {
         Self { doubtful: Some(finds.clone()), finds }
+    }
+
+    /// The items for which the condition holds for certain, if the index knows any.
+    fn certain(&self) -> Option<String> {
+        match &self.doubtful {
+            None => Some(self.finds.clone()),
+            Some(doubtful) if *doubtful == self.finds => None,
+            Some(doubtful) => Some(format!("(+{} -{doubtful})", self.finds)),
+        }
+    }
+
+    fn negated(self) -> Self {
+        let rest = self.certain().map(|certain| format!("(+{EVERYTHING} -{certain})"));
+        Self { finds: rest.unwrap_or(EVERYTHING.to_owned()), ..self }
+    }
+
+    fn any(answers: Vec<Self>) -> Self {
+        let finds = any(answers.iter().map(|answer| answer.finds.clone()));
+        let mut doubtful: Vec<_> = answers.into_iter().filter_map(|it| it.doubtful).collect();
+        doubtful.dedup();
+        Self { finds, doubtful: (!doubtful.is_empty()).then(|| any(doubtful)) }
+    }
+
+    /// A content link has none of its target's values.
+    fn without_links(self, field: &str) -> Self {
+        if is_links_own(field) {
+            return self;
+        }
+        Self {
+            finds: cql::unless_link(&self.finds),
+            doubtful: self.doubtful.as_deref().map(cql::unless_link),
+        }
     }
 }
 
@@ -97,6 +133,11 @@ impl IndexQuery {
         self.clauses.join(" ")
     }
 
+    /// Tells this query from others.
+    pub fn key(&self) -> String {
+        format!("{} {:?}", self.text(), Vec::from_iter(self.doubted()))
+    }
+
     /// The conditions that the index cannot be trusted with.
     pub fn doubted(&self) -> impl Iterator<Item = &Condition> {
         self.doubts.iter().flat_map(|doubt| &doubt.any_of)
@@ -105,12 +146,8 @@ impl IndexQuery {
     /// Whether the doubted conditions hold for a row that has their fields.
     pub fn confirms(&self, row: &Row<'_>, catalog: &Catalog) -> Result<bool> {
         for doubt in &self.doubts {
-            let mut holds = false;
-            for condition in &doubt.any_of {
-                let stored = searched_value(row, &condition.field, condition.kind, catalog)?;
-                holds |= condition.holds_for(&stored);
-            }
-            if !holds {
+            let stored = |it: &Condition| searched_value(row, &it.field, it.kind, catalog);
+            if !Condition::any_holds(&doubt.any_of, stored)? {
                 return Ok(false);
             }
         }
@@ -118,31 +155,48 @@ impl IndexQuery {
     }
 
     pub fn require_condition(&mut self, condition: &Condition, catalog: &Catalog) -> Result<()> {
-        let Rough { finds, doubtful } = rough(condition, catalog)?;
-        match (condition.op, &doubtful) {
-            (Comparison::Ne, None) => self.clauses.insert(0, format!("-{finds}")),
-            (Comparison::Ne, Some(doubtful)) if *doubtful == finds => {}
-            (Comparison::Ne, Some(doubtful)) => {
-                self.clauses.insert(0, format!("-(+{finds} -{doubtful})"))
-            }
-            _ => self.require(&finds),
+        check_field(&condition.field, catalog)?;
+        Condition::check(&condition.field, condition.kind, condition.op)?;
+        let answer = as_indexed(condition, catalog)?.without_links(&condition.field);
+        if !is_negation(condition) {
+            self.require(&answer.finds);
+        } else if let Some(certain) = answer.certain() {
+            self.clauses.insert(0, format!("-{certain}"));
         }
-        self.doubts
-            .extend(doubtful.map(|clause| Doubt { clause, any_of: vec![condition.clone()] }));
+        let any_of = vec![condition.clone()];
+        self.doubts.extend(answer.doubtful.map(|clause| Doubt { clause, any_of }));
         Ok(())
     }
 
-    /// Requires one of the conditions, none of which is `ne`.
+    /// Requires one of the conditions.
     pub fn require_any(&mut self, conditions: &[Condition], catalog: &Catalog) -> Result<()> {
-        let answers = conditions.iter().map(|condition| rough(condition, catalog));
-        let answers = answers.collect::<Result<Vec<_>>>()?;
-        self.require(&any(answers.iter().map(|answer| answer.finds.clone())));
-        let doubtful: Vec<_> = answers.into_iter().filter_map(|answer| answer.doubtful).collect();
-        if !doubtful.is_empty() {
-            self.doubts.push(Doubt { clause: any(doubtful), any_of: conditions.to_vec() });
+        let mut answers = Vec::new();
+        for alike in
+            conditions.chunk_by(|a, b| a.field == b.field && !is_negation(a) && !is_negation(b))
+        {
+            let field = &alike[0].field;
+            check_field(field, catalog)?;
+            let each =
+                alike.iter().map(|it| as_indexed(it, catalog)).collect::<Result<Vec<_>>>()?;
+            let mut answer = Rough::any(each);
+            let length = encoded_length(&answer.finds)
+                + answer.doubtful.as_deref().map_or(0, encoded_length);
+            // Only the index knows the targets that are hidden from the user.
+            if length > LONGEST_LIST && alike[0].kind != FieldKind::Reference {
+                answer = unindexed(field, catalog);
+            }
+            let answer = answer.without_links(field);
+            answers.push(if is_negation(&alike[0]) { answer.negated() } else { answer });
         }
+        let Rough { finds, doubtful } = Rough::any(answers);
+        self.require(&finds);
+        self.doubts.extend(doubtful.map(|clause| Doubt { clause, any_of: conditions.to_vec() }));
         Ok(())
     }
+}
+
+fn is_negation(condition: &Condition) -> bool {
+    matches!(condition.op, Comparison::Ne | Comparison::IsEmpty)
 }
 
 /// Refuses a field that is secret, or a name that is more than a name.
@@ -156,24 +210,33 @@ pub fn check_field(name: &str, catalog: &Catalog) -> Result<()> {
     Ok(())
 }
 
-fn rough(condition: &Condition, catalog: &Catalog) -> Result<Rough> {
-    let rough = as_indexed(condition, catalog)?;
-    if is_links_own(&condition.field) {
-        return Ok(rough);
-    }
-    Ok(Rough {
-        finds: cql::unless_link(&rough.finds),
-        doubtful: rough.doubtful.as_deref().map(cql::unless_link),
+/// Every item that may have the field must be checked.
+fn unindexed(field: &str, catalog: &Catalog) -> Rough {
+    let types = catalog.custom_field_types(field);
+    Rough::all_doubtful(types.map_or(EVERYTHING.to_owned(), cql::of_types))
+}
+
+fn not_empty(field: &str, kind: FieldKind) -> Rough {
+    Rough::exact(match kind {
+        // The index keeps the ids of targets that are gone or hidden, which read as nothing.
+        FieldKind::Reference => return Rough::all_doubtful(format!("{field}:>0")),
+        FieldKind::DateTime => format!("{field}:>{}", moment(FIRST_SECOND)),
+        FieldKind::Boolean => format!("{field}:true"),
+        FieldKind::Number if field == "Size" => "Size:>0".to_owned(),
+        FieldKind::Integer | FieldKind::Number => format!("({field}:<0 {field}:>0)"),
+        _ => term(field, "?*"),
     })
 }
 
 fn as_indexed(condition: &Condition, catalog: &Catalog) -> Result<Rough> {
     let Condition { field, kind, op, value } = condition;
-    check_field(field, catalog)?;
-    Condition::check(field, *kind, *op)?;
-    if catalog.is_indexed(field) == Some(false) {
-        let types = catalog.custom_field_types(field);
-        return Ok(Rough::all_doubtful(types.map_or(EVERYTHING.to_owned(), cql::of_types)));
+    if catalog.is_indexed(field) == Some(false)
+        || matches!(kind, FieldKind::LongText | FieldKind::RichText | FieldKind::Other)
+    {
+        return Ok(unindexed(field, catalog));
+    }
+    if op.is_about_emptiness() {
+        return Ok(not_empty(field, *kind));
     }
     let op = if *op == Comparison::Ne { Comparison::Eq } else { *op };
     Ok(match value {
@@ -309,6 +372,9 @@ fn date_match(
     let from_start = format!("{field}:>={}", moment(bucket.start));
     let doubtful = Some(bucket.clause(field));
     Ok(match op {
+        Comparison::SameDay => {
+            Rough::exact(Bucket::of(date, SignedDuration::from_hours(24)).clause(field))
+        }
         Comparison::Lt if is_on_boundary => Rough::exact(before(bucket.start)),
         Comparison::Gte if is_on_boundary => Rough::exact(from_start),
         Comparison::Lt | Comparison::Lte => Rough { finds: before(bucket.end), doubtful },

@@ -38,6 +38,11 @@ impl<'a> Walk<'a> {
         Self { filter, options, after: None, top: ROWS_AT_ONCE, is_done: false }
     }
 
+    /// With at most so many rows in a reply.
+    pub fn taking(self, top: usize) -> Self {
+        Self { top, ..self }
+    }
+
     /// The next reply. It is smaller where the rows are large.
     pub async fn next(&mut self, cms: &Sensenet) -> Result<Option<bytes::Bytes>> {
         while !self.is_done {

@@ -9,6 +9,7 @@ on_every_backend![
     pages_in_id_order_give_each_item_once_while_items_are_saved,
     sorting_puts_unset_values_first_and_ties_by_id,
     dates_sort_to_the_second,
+    later_sorted_pages_hold_only_what_still_belongs,
 ];
 
 fn sorted(field: &str, kind: FieldKind, descending: bool, limit: u32) -> Listing {
@@ -115,7 +116,9 @@ async fn sorting_puts_unset_values_first_and_ties_by_id(site: &Site) {
     let query = Query { type_name: Some("Task".into()), ..under(&tasks) };
     let found = cms.search(&query, &sorted("Name", ShortText, true, 2)).await.unwrap();
     assert_eq!((names(&found), found.total), (vec!["d", "c"], 4));
-    assert_eq!(found.next, Some(Position::Offset(2)));
+    let mut second = sorted("Name", ShortText, true, 2);
+    second.paging.position = found.next.unwrap();
+    assert_eq!(names(&cms.search(&query, &second).await.unwrap()), ["B", "a"]);
 }
 
 async fn dates_sort_to_the_second(site: &Site) {
@@ -127,4 +130,25 @@ async fn dates_sort_to_the_second(site: &Site) {
     let by_date = |descending| sorted("DueDate", FieldKind::DateTime, descending, 2);
     assert_eq!(every_page(cms, &tasks, by_date(false)).await, "abcd");
     assert_eq!(every_page(cms, &tasks, by_date(true)).await, "dcba");
+}
+
+async fn later_sorted_pages_hold_only_what_still_belongs(site: &Site) {
+    let (cms, tasks) = (&*site.cms, site.container("TaskList", "Tasks").await);
+    let mut items = Vec::new();
+    for (name, second) in ["a", "b", "c", "d", "e", "f"].into_iter().zip(10..) {
+        let due = date(&format!("2027-03-01T10:00:{second}Z"));
+        items.push(cms.add(&tasks, "Task", name, fields([("DueDate", due)])).await);
+    }
+    let (user, reader) = site.member("reader", &["Open"]).await;
+    let mut listing = sorted("DueDate", FieldKind::DateTime, false, 1);
+    for _ in 0..2 {
+        listing.paging.position = reader.list(&tasks, &listing).await.next.unwrap();
+    }
+    cms.set(&items[0], "DueDate", date("2030-01-01T00:00:00Z")).await;
+    cms.set_entries(items[2].id, &[denying(&user, "Preview")]).await.unwrap();
+    cms.move_to(items[4].id, &site.container("TaskList", "Other").await.path).await.unwrap();
+    assert_eq!(every_page(&*reader, &tasks, listing.clone()).await, "df");
+    // Another user has no order cached, and the items before this page are no longer the same.
+    let within = [RepoPath::root()];
+    assert_eq!(refusal(cms.children(&tasks.id.into(), &within, &listing).await), Conflict);
 }

@@ -33,6 +33,7 @@ mod listing;
 mod pages;
 mod permissions;
 mod restricted;
+mod scans;
 mod search;
 mod trash;
 mod tree;
