@@ -1,7 +1,7 @@
 //! Long lists: what they cost, and that none comes out short.
 
 use cms_client::{
-    Comparison, Content, ErrorKind::*, FieldKind, Id, NewItem, Query, Result, Scan, Value,
+    Comparison, Content, ErrorKind::*, FieldKind, Id, NewItem, Position, Query, Result, Scan, Value,
 };
 use serde_json::json;
 
@@ -108,4 +108,24 @@ async fn a_minute_full_of_items_is_not_read_again_for_each_page() {
     assert_eq!(seen, Vec::from_iter((1..=50).rev()));
     let asked = stand_in.asked().await;
     assert_eq!(asked.iter().filter(|asked| !asked.query().starts_with("+Id:(")).count(), 4);
+}
+
+#[tokio::test]
+async fn a_long_order_is_read_in_parts_and_refused_if_it_changes_between_them() {
+    let stand_in = StandIn::start().await;
+    let keys = |ids: std::ops::Range<Id>| ids.map(|id| json!({"Id": id}));
+    let from_start =
+        at(Position::Cached(0, 0, 0), &sorted("DueDate", FieldKind::DateTime, false, 1));
+    for (count, second_part, expected) in [
+        (10_502, 10_501..10_503, Ok(10_502)),
+        (10_502, 10_500..10_502, Err(Conflict)),
+        (10_501, 10_502..10_503, Err(Conflict)),
+    ] {
+        stand_in.reset().await;
+        stand_in.once(QUERY, list(10_502, keys(1..10_501))).await;
+        stand_in.once(QUERY, list(count, keys(second_part))).await;
+        stand_in.on(QUERY, list(1, [task(1, json!({}))])).await;
+        let page = stand_in.cms.search(&everything().query, &from_start).await;
+        assert_eq!(page.map(|page| page.total).map_err(|error| error.kind), expected);
+    }
 }
