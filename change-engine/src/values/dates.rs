@@ -52,7 +52,8 @@ pub fn is_day(input: &str) -> bool {
     let starts_time = |pair: &[u8]| pair[0].is_ascii_digit() && b"Tt ".contains(&pair[1]);
     let input = input.trim();
     let is_iso = input.parse::<civil::Date>().is_ok() || input.parse::<Timestamp>().is_ok();
-    !input.contains(':') && !(is_iso && input.as_bytes().windows(2).any(starts_time))
+    let has_time = input.contains(':') || is_iso && input.as_bytes().windows(2).any(starts_time);
+    !has_time
 }
 
 /// `date` after a shift such as "14 days" or "P1M", by the calendar in UTC. An error is the reason.
