@@ -2,8 +2,15 @@
 
 use std::io;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stop {
+    /// Ctrl-C.
+    Interrupt,
+    Terminate,
+}
+
 /// Resolves at SIGTERM or Ctrl-C. From this call on, neither ends the process by itself.
-pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = Stop>> {
     #[cfg(unix)]
     let (mut interrupt, mut terminate) = {
         use tokio::signal::unix::{SignalKind, signal};
@@ -14,8 +21,8 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
         (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
     Ok(async move {
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = interrupt.recv() => Stop::Interrupt,
+            _ = terminate.recv() => Stop::Terminate,
         }
     })
 }

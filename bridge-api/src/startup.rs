@@ -49,6 +49,8 @@ impl App {
             roots: settings.local.roots.clone(),
             cms: backend.connect(None, settings.local.user.as_deref()),
             has_local_files: door == Door::Terminal,
+            writes: settings.local.writes,
+            is_approver: settings.local.approver,
         }];
         callers.extend(settings.callers.iter().map(|(name, caller)| CallerSettings {
             name: name.clone(),
@@ -56,6 +58,8 @@ impl App {
             roots: caller.roots.clone(),
             cms: backend.connect(caller.api_key.as_ref(), caller.user.as_deref()),
             has_local_files: false,
+            writes: caller.writes,
+            is_approver: caller.approver,
         }));
 
         let mut options = settings.bridge_options();
@@ -65,7 +69,9 @@ impl App {
         }));
         let has_shared_key = matches!(backend, Backend::Sensenet { shared_key: Some(_), .. });
         let shared_key = has_shared_key.then(|| SharedKey::new(backend.connect(None, None)));
-        Ok(Self { bridge: Bridge::new(options, callers), settings, metrics, shared_key })
+        let bridge = Bridge::new(options, callers);
+        bridge.set_site(settings.server.url(settings.server.port));
+        Ok(Self { bridge, settings, metrics, shared_key })
     }
 
     /// The shared key, if this named caller falls back to it and is below `admin`.

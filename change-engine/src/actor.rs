@@ -1,47 +1,26 @@
 //! The engine that all callers in one process share, and one caller of it.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
 use cms_client::{Blob, Cms, RepoPath};
 use futures::Stream;
-use schemars::JsonSchema;
 use secrecy::SecretString;
-use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::{Mutex, Notify, OnceCell};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    journal::{Converter, Journal, Location, private_folder},
+    journal::{Converter, Event, Journal, Location, private_folder},
     memory::Memory,
     problem::{Problem, Result},
+    role::{Role, Writes},
     scope::{Scope, WriteCount},
 };
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    Reader,
-    Editor,
-    Admin,
-}
-
-impl Role {
-    /// Refuses `what` if this role is below `needed`.
-    pub fn require(self, needed: Self, what: impl fmt::Display) -> Result<()> {
-        if self >= needed {
-            return Ok(());
-        }
-        Err(Problem::forbidden(format!("{what} needs the {needed} role, and yours is {self}.")))
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -53,6 +32,10 @@ pub struct Limits {
     pub late_write: Duration,
     /// How many requests of one change can be under way at once.
     pub parallel_writes: usize,
+    /// The most items of one set write.
+    pub set_items: usize,
+    /// A set write that changes more items needs the hash of its dry run.
+    pub unconfirmed_items: u64,
 }
 
 impl Default for Limits {
@@ -63,11 +46,23 @@ impl Default for Limits {
             batch_steps: 500,
             late_write: Duration::from_secs(300),
             parallel_writes: 8,
+            set_items: 1_000_000,
+            unconfirmed_items: 100,
         }
     }
 }
 
 impl Limits {
+    pub fn check_set_size(&self, items: usize) -> Result<()> {
+        if items > self.set_items {
+            return Err(Problem::too_large(format!(
+                "The change has over {} items, the most that limits.set_items allows. Split it.",
+                self.set_items
+            )));
+        }
+        Ok(())
+    }
+
     pub fn check_file_size(&self, size: u64) -> Result<()> {
         if size > self.file_bytes {
             return Err(Problem::too_large(format!(
@@ -88,8 +83,13 @@ pub struct Settings {
     /// How long an item that was read may be served again. Zero: not at all.
     pub content_cache: Duration,
     pub limits: Limits,
+    /// How long a proposal waits for a decision.
+    pub proposal_life: Duration,
+    /// The name of each webhook, with the events that it is sent.
+    pub webhooks: Vec<(String, Vec<Event>)>,
 }
 
+#[derive(Clone)]
 pub struct ActorSettings {
     /// Changes and idempotency keys belong to this name.
     pub name: String,
@@ -98,23 +98,42 @@ pub struct ActorSettings {
     pub roots: Vec<RepoPath>,
     /// The CMS, as this actor's user.
     pub cms: Arc<dyn Cms>,
+    pub writes: Writes,
+    /// Whether it sees, decides and undoes the changes of others, as an admin does.
+    pub is_approver: bool,
 }
 
 pub struct Engine {
-    settings: Settings,
+    pub(crate) settings: Settings,
     profiles: BTreeMap<String, Arc<Profile>>,
     journal: OnceCell<Journal>,
     convert: Converter,
     /// The journal's own tasks must outlive the threads that serve any one request.
-    runtime: tokio::runtime::Handle,
+    pub(crate) runtime: tokio::runtime::Handle,
     pub(crate) write_count: WriteCount,
     pub(crate) memory: Memory,
     pub(crate) recovering: Mutex<()>,
+    pub(crate) runners: Runners,
+    /// Signalled when an event for a webhook has been stored.
+    pub(crate) new_events: Notify,
+    /// The address of the review page, with no final slash.
+    site: parking_lot::Mutex<String>,
+}
+
+/// The set writes that this process is running.
+#[derive(Default)]
+pub(crate) struct Runners {
+    /// By change id, what halts each.
+    pub halts: parking_lot::Mutex<HashMap<String, CancellationToken>>,
+    pub tasks: TaskTracker,
+    /// Halts them all, when the process is to end.
+    pub stopping: CancellationToken,
+    /// Signalled when one of them ends.
+    pub ended: Notify,
 }
 
 struct Profile {
-    name: String,
-    role: Role,
+    settings: ActorSettings,
     scope: Scope,
 }
 
@@ -125,9 +144,10 @@ impl Engine {
         convert: Converter,
     ) -> Arc<Self> {
         let write_count = WriteCount::default();
-        let profile = |ActorSettings { name, role, roots, cms }| {
-            let scope = Scope::new(cms, roots).cached(settings.content_cache, &write_count);
-            (name.clone(), Arc::new(Profile { name, role, scope }))
+        let profile = |actor: ActorSettings| {
+            let scope = Scope::new(Arc::clone(&actor.cms), actor.roots.clone());
+            let scope = scope.cached(settings.content_cache, &write_count);
+            (actor.name.clone(), Arc::new(Profile { settings: actor, scope }))
         };
         Arc::new(Self {
             profiles: actors.into_iter().map(profile).collect(),
@@ -138,7 +158,19 @@ impl Engine {
             write_count,
             memory: Memory::default(),
             recovering: Mutex::new(()),
+            runners: Runners::default(),
+            new_events: Notify::new(),
+            site: Default::default(),
         })
+    }
+
+    /// Says where the review page is served.
+    pub fn set_site(&self, url: String) {
+        *self.site.lock() = url;
+    }
+
+    pub(crate) fn review_url(&self, change_id: &str) -> String {
+        format!("{}/?change={change_id}", self.site.lock())
     }
 
     pub fn is_journal_open(&self) -> bool {
@@ -197,11 +229,31 @@ pub struct Actor {
 
 impl Actor {
     pub fn name(&self) -> &str {
-        &self.profile.name
+        &self.profile.settings.name
     }
 
     pub fn role(&self) -> Role {
-        self.profile.role
+        self.profile.settings.role
+    }
+
+    pub fn writes(&self) -> Writes {
+        self.profile.settings.writes
+    }
+
+    /// Whether it sees the changes of others.
+    pub fn oversees(&self) -> bool {
+        self.profile.settings.is_approver || self.role() == Role::Admin
+    }
+
+    /// The same actor with no more than this role and these roots.
+    pub(crate) fn limited_to(&self, role: Role, roots: &[RepoPath]) -> Self {
+        let own = &self.profile.settings;
+        let shared = own.roots.iter().filter(|root| root.is_within_any(roots));
+        let narrower = roots.iter().filter(|root| root.is_within_any(&own.roots));
+        let roots: Vec<_> = shared.chain(narrower).cloned().collect();
+        let scope = Scope::new(Arc::clone(&own.cms), roots.clone());
+        let settings = ActorSettings { role: role.min(own.role), roots, ..own.clone() };
+        Self { engine: Arc::clone(&self.engine), profile: Arc::new(Profile { settings, scope }) }
     }
 
     pub fn scope(&self) -> &Scope {

@@ -50,7 +50,7 @@ pub fn convert(change: Option<&ChangeRow>, rows: &mut [StepRow], undone: &[StepR
         if change.is_some_and(|change| change.status == Status::Undone) {
             step.advance(OpState::is_in_effect, OpState::Undone);
         }
-        *row = step.to_row();
+        *row = step.to_row(false);
     }
     Ok(())
 }
@@ -86,8 +86,19 @@ fn step(row: &StepRow, change: Option<&ChangeRow>) -> Result<Step> {
         obstacle: old.loss.map(Obstacle::for_good),
         reverts: None,
         undoes_live: false,
-        sent: sent_at.map(|at| Sent { at, until: at + crate::actor::Limits::default().late_write }),
+        sent: sent_at.map(|at| Sent {
+            at,
+            on: at,
+            until: at + crate::actor::Limits::default().late_write,
+        }),
         version_between: None,
+        action: Default::default(),
+        queue: None,
+        attempts: 0,
+        reverts_change: None,
+        undone_by: None,
+        stored_folder: None,
+        planned_state: None,
         tool: old.tool,
         item: old.item,
         first_path: old.first_path,
@@ -95,9 +106,9 @@ fn step(row: &StepRow, change: Option<&ChangeRow>) -> Result<Step> {
         was_published: old.was_published,
     };
     let mut step =
-        Step { position: row.position, head, ops: stored(&crate::to_json(&ops))?, diff: None };
-    if !row.ops.is_empty() {
-        step.refresh_diff();
+        Step { position: row.position, ..Step::new(head, stored(&crate::to_json(&ops))?) };
+    if row.ops.is_empty() {
+        step.diff = None;
     }
     Ok(step)
 }

@@ -5,6 +5,7 @@
 //! neither MCP nor HTTP, and reaches a CMS only through the traits of `cms_client`.
 
 mod actor;
+mod counts;
 mod format_1;
 mod history;
 mod journal;
@@ -12,24 +13,34 @@ mod memory;
 pub mod ops;
 mod plan;
 mod problem;
+mod proposal;
+mod role;
 mod run;
 mod scope;
+mod set;
 pub mod shapes;
 mod step;
 mod undo;
 pub mod values;
 mod view;
+mod work;
+mod write;
 
 use std::sync::Arc;
 
-pub use actor::{Actor, ActorSettings, Engine, Limits, Role, Settings};
-pub use history::{ChangePage, ChangeQuery, MayUse};
-pub use journal::private_folder;
-pub use plan::{Batch, Intent, LockHint, NamedIntent};
-pub use problem::{Code, Consent, Found, Problem, Result, Standing};
-pub use run::{IdempotencyKey, Progress, WriteRequest};
+pub use actor::{Actor, ActorSettings, Engine, Limits, Settings};
+pub use counts::Counts;
+pub use history::{ChangeCriteria, ChangePage, ChangeQuery, ChangeReport, ReportQuery};
+pub use journal::{Delivery, Event, Status, private_folder};
+pub use plan::{Arguments, Batch, Intent, LockHint, NamedIntent, Toolbox};
+pub use problem::{Code, Consent, Found, ItemError, Problem, Result, Standing};
+pub use proposal::{Approval, Decider};
+pub use role::{Role, Writes};
+pub use run::{IdempotencyKey, Progress, WriteRequest, command_of};
 pub use scope::{IdentityKind, Scope};
-pub use view::View;
+pub use set::{Set, steps_that_fit};
+pub use view::{Lookahead, View};
+pub use work::{Work, Written};
 
 impl Engine {
     /// Touches neither the CMS nor the disk. Call it on the runtime that lives longest.

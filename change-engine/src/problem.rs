@@ -6,6 +6,8 @@ use cms_client::ErrorKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::counts::Counts;
+
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 macro_rules! codes {
@@ -85,14 +87,54 @@ pub struct Problem {
     /// When an unanswered write can no longer arrive, so that its items are free again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_at: Option<Box<str>>,
+    #[serde(flatten)]
+    pub items: Option<Box<Refusals>>,
 }
 
-/// An argument by which a caller agrees to lose something.
+/// What stands in the way of a change to many items.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Refusals {
+    pub counts: Counts,
+    /// The first few.
+    pub errors: Vec<ItemError>,
+}
+
+/// Why one item was not changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ItemError {
+    pub path: String,
+    pub code: Code,
+    pub detail: String,
+    /// Counted from 0. In an undo, the step of the change that is undone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<u32>,
+    /// In an undo, the newest later change to the item that you can see.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub later_change: Option<ChangeLink>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangeLink {
+    pub change_id: String,
+    pub caller: String,
+}
+
+impl ItemError {
+    pub(crate) fn new(path: impl ToString, step: Option<u32>, problem: &Problem) -> Self {
+        let (code, detail) = (problem.code, problem.detail.clone());
+        Self { path: path.to_string(), code, detail, step, later_change: None }
+    }
+}
+
+/// An argument by which a caller agrees to lose something, or to change much.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "camelCase")]
 pub enum Consent {
     Overwrite,
     Permanent,
+    ExpectedPlan,
 }
 
 /// A step whose effect is, or may be, in the CMS.
@@ -116,6 +158,7 @@ impl Problem {
             standing: Box::default(),
             unknown: Box::default(),
             retry_at: None,
+            items: None,
         }
     }
 
@@ -142,6 +185,16 @@ impl Problem {
 
     pub fn needing(self, argument: Consent) -> Self {
         Self { needs: Some(argument), ..self }
+    }
+
+    /// The same problem, with the counts of its change and the first items that are in its way.
+    pub(crate) fn listing(self, counts: Counts, errors: Vec<ItemError>) -> Self {
+        Self { items: Some(Box::new(Refusals { counts, errors })), ..self }
+    }
+
+    /// Whether it says nothing of the item, since the CMS or the bridge could not do its work.
+    pub(crate) fn is_outage(&self) -> bool {
+        self.status >= 500 || self.code == Code::RateLimited
     }
 
     pub fn to_json(&self) -> String {

@@ -1,16 +1,19 @@
 //! One write within a change: its ops, and how far each has come.
 
+use std::sync::Arc;
+
 use cms_client::{Fields, Id, Item, Native, RepoPath, Schema, Version};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    actor::Role,
-    journal::{Claim, Claims, Status, StepRow},
-    ops::{Op, Traits, has_readers},
-    problem::{Problem, Result},
+    journal::{Claim, Claims, Header, Journal, Outcome, Outcomes, Status, StepFilter, StepRow},
+    ops::{Op, StepAction, Traits, has_readers},
+    problem::{ChangeLink, Problem, Result},
+    role::Role,
     scope::Scope,
     shapes::{self, Delta, Difference, Write, is_planned, shown_id},
+    view::Lookahead,
 };
 
 const LEFT_TO_DO: &str = "Readers still get the published version, which has the change. Publish \
@@ -55,6 +58,19 @@ pub struct Step {
     pub ops: Vec<Op>,
     /// `None` once the item is destroyed.
     pub diff: Option<Vec<Delta>>,
+    /// Steps that make the same edit have the same number. 0 is no group.
+    pub group: u32,
+    /// In a set write or a proposal, the JSON that it is planned again from. Otherwise empty.
+    pub recipe: Arc<str>,
+}
+
+/// Why a step of a set write or a proposal has not run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Queue {
+    /// It runs, or runs again, once nothing of it is in the CMS or on its way there.
+    Waiting,
+    LeftOut,
 }
 
 /// What stays on record when the values are forgotten.
@@ -83,6 +99,22 @@ pub struct Head {
     pub undoes_live: bool,
     pub sent: Option<Sent>,
     pub version_between: Option<Version>,
+    pub action: StepAction,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Queue>,
+    /// How often a set write has tried it, and got no answer.
+    pub attempts: u8,
+    /// The change of the step that it takes back, unless its own change's header names that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverts_change: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undone_by: Option<ChangeLink>,
+    /// Where its item's folder is only planned, the nearest folder above that exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stored_folder: Option<RepoPath>,
+    /// While it waits, the state that it would leave its item in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planned_state: Option<cms_client::State>,
 }
 
 /// Why a step cannot be undone.
@@ -105,18 +137,38 @@ impl Obstacle {
 pub struct Sent {
     /// By the CMS's clock.
     pub at: Timestamp,
+    /// By the bridge's clock.
+    pub on: Timestamp,
     /// Until when it may arrive, by the bridge's clock.
     pub until: Timestamp,
 }
 
 impl Step {
+    pub fn new(head: Head, ops: Vec<Op>) -> Self {
+        let action = ops.first().map(|op| op.action()).unwrap_or_default();
+        let head = Head { action, ..head };
+        let mut step = Self { position: 0, head, ops, diff: None, group: 0, recipe: "".into() };
+        step.refresh_diff();
+        step
+    }
+
+    pub async fn load(
+        journal: &Journal,
+        change_id: &str,
+        filter: StepFilter<'_>,
+    ) -> Result<Vec<Self>> {
+        journal.steps(change_id, &filter).await?.iter().map(Self::from_row).collect()
+    }
+
     pub fn from_row(row: &StepRow) -> Result<Self> {
         let ops = if row.ops.is_empty() { Vec::new() } else { stored(&row.ops)? };
         let diff = if row.diff.is_empty() { None } else { Some(stored(&row.diff)?) };
-        Ok(Self { position: row.position, head: stored(&row.head)?, ops, diff })
+        let (head, recipe) = (stored(&row.head)?, row.recipe.as_str().into());
+        Ok(Self { position: row.position, head, ops, diff, group: row.group, recipe })
     }
 
-    pub fn to_row(&self) -> StepRow {
+    pub fn to_row(&self, is_rollback: bool) -> StepRow {
+        let may_run = self.head.queue == Some(Queue::Waiting) && !self.is_whole();
         let Head { item, first_path, is_identity, .. } = &self.head;
         let from = if *is_identity { String::new() } else { first_path.key() };
         let kept = |diff| (crate::to_json(&self.ops), crate::to_json(diff));
@@ -126,6 +178,10 @@ impl Step {
             item_id: shown_id(item.id),
             touches: self.was_sent(),
             paths: [from, self.path().key()],
+            outcome: self.outcome(is_rollback),
+            action: self.head.action.to_string(),
+            group: self.group,
+            recipe: if may_run { self.recipe.to_string() } else { String::new() },
             head: self.stored_head(),
             ops,
             diff,
@@ -139,8 +195,29 @@ impl Step {
         crate::to_json(&Head { item, ..self.head.clone() })
     }
 
-    /// Works the diff out anew from the ops. A value that two of them change appears once.
+    pub fn outcome(&self, is_rollback: bool) -> Outcome {
+        match self.head.queue {
+            _ if self.has(OpState::may_arrive) => Outcome::Unanswered,
+            _ if self.is_in_doubt() => Outcome::Unclear,
+            _ if is_rollback => Outcome::Rollback,
+            _ if self.head.states.is_empty() => Outcome::Unchanged,
+            _ if self.is_whole() && self.head.obstacle.is_some() => Outcome::Permanent,
+            _ if self.is_whole() => Outcome::Applied,
+            _ if self.stands() => Outcome::Partial,
+            _ if self.has(|state| state == OpState::Undone) => Outcome::Undone,
+            Some(Queue::Waiting) => Outcome::Waiting,
+            Some(Queue::LeftOut) => Outcome::LeftOut,
+            None => Outcome::Failed,
+        }
+    }
+
+    /// Works the diff out anew from the ops.
     pub fn refresh_diff(&mut self) {
+        self.diff = Some(self.whole_diff().into_iter().map(Delta::abridged).collect());
+    }
+
+    /// A value that two ops change appears once.
+    pub fn whole_diff(&self) -> Vec<Delta> {
         let mut diff: Vec<Delta> = Vec::new();
         for delta in self.ops.iter().flat_map(|op| op.diff()) {
             let earlier = diff.iter_mut().find_map(|earlier| match (earlier, &delta) {
@@ -154,14 +231,33 @@ impl Step {
                 None => diff.push(delta),
             }
         }
-        diff.retain(|delta| !matches!(delta, Delta::Plain(it) if it.patch.is_none() && it.before == it.after));
-        self.diff = Some(diff);
+        diff.retain(|delta| !matches!(delta, Delta::Plain(it) if it.before == it.after));
+        diff
     }
 
     /// Where the item is, or was before it was deleted.
     pub fn path(&self) -> &RepoPath {
         let Head { item, first_path, .. } = &self.head;
         if item.path.is_in_trash() { first_path } else { &item.path }
+    }
+
+    /// In an undo with this header, the change and the position of the step that it takes back.
+    pub fn reverted<'a>(&'a self, header: &'a Header) -> Option<(&'a str, u32)> {
+        Some((self.head.reverts_change.as_ref().or(header.undoes.as_ref())?, self.head.reverts?))
+    }
+
+    /// Whether it, or its inverse, may depend on what lies below its item.
+    pub fn reaches_below(&self) -> bool {
+        let Head { action, is_identity, first_path, .. } = &self.head;
+        *action != StepAction::Update || *is_identity || first_path != self.path()
+    }
+
+    /// Says what the intent at `index`, which repeats this step or takes it back, depends on.
+    pub fn look_ahead(&self, lookahead: &mut Lookahead, index: u32) {
+        let destination = self.ops.first().and_then(|op| op.traits().destination);
+        for path in [&self.head.first_path, self.path()].into_iter().chain(destination) {
+            lookahead.needs(index, self.head.item.id, path, self.reaches_below());
+        }
     }
 
     /// What it locks.
@@ -263,23 +359,28 @@ impl Step {
                 || (has_readers(item) && !self.ops.is_empty() && self.ops.iter().all(is_shared)),
             left_to_do: self.left_to_do(state),
             version_between: self.head.version_between.map(|version| version.to_string()),
+            review: Default::default(),
         }
     }
 }
 
-/// What the steps of a change add up to, once nothing more will be sent. The caller gave `count`.
-pub fn status_of<'a>(steps: impl Iterator<Item = &'a Step> + Clone, count: u32) -> Status {
-    let given = steps.clone().filter(|step| step.position < count);
-    if steps.clone().any(Step::is_in_doubt) {
-        Status::Unknown
-    } else if given.clone().filter(|step| step.is_whole()).count() == count as usize {
-        Status::Applied
-    } else if given.clone().any(Step::stands) {
-        Status::Partial
-    } else if given.clone().any(|step| step.has(|state| state == OpState::Undone)) {
-        Status::Undone
-    } else {
-        Status::RolledBack
+/// What the steps of a change add up to. Unless it is a set write, nothing more will be sent.
+pub fn status_of(outcomes: &Outcomes, header: &Header) -> Status {
+    use Outcome::*;
+    let has = |any: &[Outcome]| outcomes.of(any) > 0;
+    let is_whole = match header.set {
+        Some(_) => !has(&[Failed, Partial, Undone]),
+        // A step that was refused has no row.
+        None => outcomes.of(&[Applied, Permanent, Unchanged, LeftOut]) == u64::from(header.steps),
+    };
+    match header.set.as_ref().filter(|_| has(&[Waiting, Unanswered])) {
+        Some(set) if !set.is_cancelled => Status::Pending,
+        _ if has(&[Undone]) && !has(Outcome::MAY_STAND) => Status::Undone,
+        Some(_) => Status::Cancelled,
+        None if has(&[Unanswered, Unclear]) => Status::Unknown,
+        None if is_whole => Status::Applied,
+        None if has(Outcome::STANDING) || header.set.is_some() => Status::Partial,
+        None => Status::RolledBack,
     }
 }
 

@@ -15,5 +15,5 @@ pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "mock")]
 pub use mock::MockCms;
 pub use model::*;
-pub use spelling::{find_ignoring_case, suggestion};
+pub use spelling::{find_ignoring_case, nearest, suggestion};
 pub use traits::{Access, Cms, Content, Files, Identities, PAGE_ITEMS, Trash, Versions};

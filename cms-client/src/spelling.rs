@@ -18,21 +18,23 @@ pub fn find_ignoring_case<'a, T: 'a>(
 
 /// A sentence for an error message: the nearest of `names`, or else what there is to choose from.
 pub fn suggestion<'a>(input: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let input: String = input.chars().take(100).flat_map(char::to_lowercase).collect();
     let names: Vec<&str> = names.into_iter().collect();
-    let nearest = names
-        .iter()
-        .map(|name| (strsim::jaro_winkler(&input, &name.to_lowercase()), name))
-        .filter(|(likeness, _)| *likeness > 0.84)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest {
-        Some((_, name)) => format!("Did you mean {name}?"),
+    match nearest(input, names.iter().copied()) {
+        Some(name) => format!("Did you mean {name}?"),
         None if names.is_empty() => "There are none to choose from.".to_owned(),
         None if names.len() > MOST_NAMES_LISTED => {
             format!("Choose from: {}, and more.", names[..MOST_NAMES_LISTED].join(", "))
         }
         None => format!("Choose from: {}.", names.join(", ")),
     }
+}
+
+/// The one of `names` that `input` is most likely a misspelling of.
+pub fn nearest<'a>(input: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let input: String = input.chars().take(100).flat_map(char::to_lowercase).collect();
+    let likeness = |name: &'a str| (strsim::jaro_winkler(&input, &name.to_lowercase()), name);
+    let near = names.into_iter().map(likeness).filter(|(likeness, _)| *likeness > 0.84);
+    near.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
 #[cfg(test)]

@@ -2,11 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use change_engine::{Actor, ActorSettings, Engine, Settings};
+use change_engine::{Actor, ActorSettings, Delivery, Engine, Settings};
 use rmcp::{Peer, RoleServer, ServerHandler, service::serve_directly};
 use tokio_util::task::TaskTracker;
 
-use crate::{Caller, CallerSettings, Code, Options, Result, caller::Shared, registry};
+use crate::{
+    Caller, CallerSettings, Code, Options, Result, caller::Shared, registry, tools::toolbox,
+};
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(3);
 const ROUNDS_BETWEEN_PRUNES: u32 = 1200;
@@ -21,14 +23,14 @@ impl Bridge {
     pub fn new(options: Options, callers: Vec<CallerSettings>) -> Arc<Self> {
         let local = callers.iter().filter(|caller| caller.has_local_files);
         let local_callers = local.map(|caller| caller.name.clone()).collect();
-        let actor = |CallerSettings { name, role, roots, cms, .. }| ActorSettings {
-            name,
-            role,
-            roots,
-            cms,
+        let actor = |CallerSettings { name, role, roots, cms, writes, is_approver, .. }| {
+            ActorSettings { name, role, roots, cms, writes, is_approver }
         };
-        let Options { data_dir, journal_url, content_cache, limits, .. } = options.clone();
-        let settings = Settings { data_dir, journal_url, content_cache, limits };
+        let Options {
+            data_dir, journal_url, content_cache, limits, proposal_life, webhooks, ..
+        } = options.clone();
+        let settings =
+            Settings { data_dir, journal_url, content_cache, limits, proposal_life, webhooks };
         Arc::new(Self {
             engine: Engine::new(settings, callers.into_iter().map(actor).collect()),
             shared: Arc::new(Shared {
@@ -43,6 +45,11 @@ impl Bridge {
 
     pub fn options(&self) -> &Options {
         &self.shared.options
+    }
+
+    /// Says where the review page is served, with no final slash.
+    pub fn set_site(&self, url: String) {
+        self.engine.set_site(url);
     }
 
     pub fn caller(&self, name: &str) -> Option<Caller> {
@@ -69,9 +76,16 @@ impl Bridge {
         }
     }
 
-    /// Does the same again and again, for a process that serves for long. It never returns.
+    /// Does the same again and again, for a process that serves for long, and carries on with the
+    /// set writes that no process is running. It never returns.
     pub async fn keep_up(self: Arc<Self>) {
         for round in (1..=ROUNDS_BETWEEN_PRUNES).cycle() {
+            if let Some(caller) = self.callers().next().filter(|_| self.tends_journal())
+                && let Err(problem) =
+                    self.engine.resume_sets(&toolbox(&caller, registry::handlers())).await
+            {
+                tracing::warn!(%problem, "the set writes could not be looked at");
+            }
             tokio::time::sleep(UPKEEP_INTERVAL).await;
             let _ = self.tend_journal(round == ROUNDS_BETWEEN_PRUNES).await;
         }
@@ -82,19 +96,47 @@ impl Bridge {
         self.engine.check_journal().await
     }
 
+    /// The oldest event that is due for a webhook. No process is given it again within `lease`.
+    pub async fn take_event(&self, hook: &str, lease: Duration) -> Result<Option<Delivery>> {
+        self.engine.take_event(hook, lease).await
+    }
+
+    /// Makes an event due again after `wait`, or with none, deletes it.
+    pub async fn settle_event(&self, id: &str, wait: Option<Duration>) -> Result<()> {
+        self.engine.settle_event(id, wait).await
+    }
+
+    /// Resolves when this process may have stored an event.
+    pub async fn event_stored(&self) {
+        self.engine.event_stored().await;
+    }
+
+    /// Has the set writes stop after the requests that they have under way, so that the calls which
+    /// wait for them answer `pending`. Call it when the process is to end.
+    pub fn halt_sets(&self) {
+        self.engine.halt_sets();
+    }
+
     /// Waits for the writes under way. The runtimes that they began on must still be running.
     pub async fn finish(&self) {
+        self.halt_sets();
         self.shared.writes.close();
         self.shared.writes.wait().await;
+        self.engine.sets_halted().await;
         self.engine.drain().await;
     }
 
+    fn tends_journal(&self) -> bool {
+        !self.shared.options.read_only && self.engine.may_have_journal()
+    }
+
     async fn tend_journal(&self, prune: bool) -> Result<()> {
-        if self.shared.options.read_only || !self.engine.may_have_journal() {
+        if !self.tends_journal() {
             return Ok(());
         }
         let tended = self.shared.writes.track_future(async {
             let recovered = self.engine.recover().await;
+            self.engine.expire_proposals().await?;
             if prune {
                 self.engine.prune(self.shared.options.retention).await?;
             }

@@ -5,7 +5,7 @@ use std::{
     cell::Cell,
     collections::HashMap,
     io,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use change_engine::{IdempotencyKey, Intent};
@@ -48,6 +48,11 @@ pub struct CallOptions {
     pub progress: Option<Progress>,
     /// Whether the door can deliver [`Reply::image`].
     pub takes_images: bool,
+    /// Whether a model reads the result, which is then held to `limits.result_bytes`.
+    pub is_for_model: bool,
+    /// Whether the process ends with the call. A set write is then waited for to its end, and only
+    /// the same call carries it on.
+    pub is_command: bool,
     /// The content for `write_file`, in place of its `text` or `base64`.
     pub bytes: Option<Blob>,
     /// A write keeps it to its end, also when the call has been dropped.
@@ -59,6 +64,8 @@ pub struct Reply {
     /// The result, which is a JSON object.
     pub json: String,
     pub image: Option<Image>,
+    /// Whether it is a write that waits for an approval.
+    pub is_proposed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +78,6 @@ pub struct Image {
 pub(crate) type Handlers = HashMap<Cow<'static, str>, Arc<DynCallToolHandler<Call>>>;
 
 /// One call under way. The tools are its methods.
-#[derive(Clone)]
 pub(crate) struct Call {
     pub caller: Caller,
     pub tool: &'static Tool,
@@ -81,9 +87,27 @@ pub(crate) struct Call {
     /// Whether the tool is a step of a batch, so that it hands over its intent and does not write.
     pub is_step: bool,
     pub image: OnceLock<Image>,
+    pub is_proposed: AtomicBool,
+    /// For a command, what tells it from others.
+    pub command: Option<String>,
 }
 
 impl Call {
+    pub fn new(
+        caller: Caller,
+        tool: &'static Tool,
+        handlers: &'static Handlers,
+        options: CallOptions,
+    ) -> Self {
+        let (key, is_step, image, is_proposed, command) = Default::default();
+        Self { caller, tool, handlers, options, key, is_step, image, is_proposed, command }
+    }
+
+    /// How large the result may be, where a model reads it.
+    pub fn result_bytes(&self) -> Option<usize> {
+        self.options.is_for_model.then_some(self.caller.bridge.options.result_bytes)
+    }
+
     /// The CMS, within the caller's roots.
     pub fn scope(&self) -> &Scope {
         self.caller.scope()
@@ -160,33 +184,23 @@ impl IntoCallToolResult for Failure {
 }
 
 impl Call {
-    /// What `tool` would write with these arguments, as a step of this call.
-    pub async fn step(
-        &self,
-        tool: &'static Tool,
-        arguments: JsonObject,
-    ) -> Result<Box<dyn Intent>> {
-        let (caller, options, image) =
-            (self.caller.clone(), CallOptions::default(), OnceLock::new());
-        match (Self {
-            caller,
-            tool,
-            handlers: self.handlers,
-            options,
-            key: None,
-            is_step: true,
-            image,
-        })
-        .invoke(arguments)
-        .await
-        {
+    /// What the tool would write with these arguments, as a step of a larger change.
+    pub async fn into_step(self, arguments: JsonObject) -> Result<Box<dyn Intent>> {
+        match (Self { is_step: true, ..self }).invoke(arguments).await {
             Err(Failure::Step(intent)) => Ok(intent),
             Err(Failure::Problem(problem)) => Err(*problem),
             Ok(_) => Err(Problem::fault()),
         }
     }
 
-    pub async fn invoke(&self, arguments: JsonObject) -> Result<String, Failure> {
+    pub async fn result(&self, arguments: JsonObject) -> Result<String> {
+        self.invoke(arguments).await.map_err(|failure| match failure {
+            Failure::Problem(problem) => *problem,
+            Failure::Step(_) => Problem::fault(),
+        })
+    }
+
+    async fn invoke(&self, arguments: JsonObject) -> Result<String, Failure> {
         let request = CallToolRequestParams::new(self.tool.name()).with_arguments(arguments);
         let context =
             RequestContext::new(RequestId::Number(0), self.caller.bridge.silent_peer.clone());

@@ -9,7 +9,7 @@ use futures::Stream;
 use rmcp::{Peer, RoleServer};
 use tokio_util::task::TaskTracker;
 
-use crate::{Options, Problem, Result, Role, Scope, Tool, catalog};
+use crate::{Options, Problem, Result, Role, Scope, Tool, Toolset, Writes, catalog};
 
 /// What all calls in one process share.
 pub(crate) struct Shared {
@@ -32,6 +32,9 @@ pub struct CallerSettings {
     pub cms: Arc<dyn Cms>,
     /// Whether the caller may name files of this machine: on stdio and the command line only.
     pub has_local_files: bool,
+    pub writes: Writes,
+    /// Whether the caller sees, decides and undoes the changes of others, as an admin does.
+    pub is_approver: bool,
 }
 
 #[derive(Clone)]
@@ -49,6 +52,21 @@ impl Caller {
 
     pub fn role(&self) -> Role {
         self.actor.role()
+    }
+
+    pub fn writes(&self) -> Writes {
+        self.actor.writes()
+    }
+
+    /// Whether the caller sees the changes of others: as an approver, or as an admin.
+    pub fn oversees(&self) -> bool {
+        self.actor.oversees()
+    }
+
+    /// An approver can look at changes even with the role of a reader.
+    fn role_for(&self, tool: &Tool) -> Role {
+        let shows_changes = tool.toolset == Toolset::Changes && tool.is_read_only();
+        if shows_changes && self.oversees() { self.role().max(tool.role) } else { self.role() }
     }
 
     pub fn roots(&self) -> &[RepoPath] {
@@ -75,13 +93,18 @@ impl Caller {
 
     /// The tools offered to this caller, in a fixed order.
     pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
-        let is_offered = |tool: &&Tool| tool.is_offered(self.role(), &self.bridge.options);
+        let is_offered = |tool: &&Tool| tool.is_offered(self.role_for(tool), &self.bridge.options);
         self.bridge.tools.iter().filter(is_offered).filter(|tool| self.is_given(tool))
     }
 
     /// The tool of this name, or why this caller cannot have it.
     pub fn tool(&self, name: &str) -> Result<&'static Tool> {
-        let tool = catalog::offered(self.bridge.tools, name, self.role(), &self.bridge.options)?;
+        let tool = catalog::offered(
+            self.bridge.tools,
+            name,
+            |tool| self.role_for(tool),
+            &self.bridge.options,
+        )?;
         if !self.is_given(tool) {
             let detail = format!("{name} is not among the tools that you were given.");
             return Err(Problem::forbidden(detail));

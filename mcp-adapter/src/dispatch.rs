@@ -2,18 +2,16 @@
 
 use std::{
     panic::AssertUnwindSafe,
-    sync::OnceLock,
     time::{Duration, Instant},
 };
 
-use change_engine::IdempotencyKey;
+use change_engine::{IdempotencyKey, command_of};
 use futures::FutureExt;
 use serde_json::Value;
 use tracing::Instrument;
 
 use crate::{
-    CallOptions, Caller, Code, Problem, Reply, Result, Tool, all_tools,
-    call::{Call, Failure},
+    CallOptions, Caller, Code, Problem, Reply, Result, Tool, all_tools, budget, call::Call,
     registry,
 };
 
@@ -90,19 +88,15 @@ async fn dispatch(
     options: CallOptions,
 ) -> Result<Reply> {
     let arguments = tool.read_arguments(arguments)?;
-    let key = IdempotencyKey::of(tool.name(), &arguments, options.bytes.as_ref());
-    let call = Call {
-        caller: caller.clone(),
-        tool,
-        handlers: registry::handlers(),
-        options,
-        key,
-        is_step: false,
-        image: OnceLock::new(),
-    };
-    match call.invoke(arguments).await {
-        Ok(json) => Ok(Reply { json, image: call.image.into_inner() }),
-        Err(Failure::Problem(problem)) => Err(*problem),
-        Err(Failure::Step(_)) => Err(Problem::fault()),
+    let mut call = Call::new(caller.clone(), tool, registry::handlers(), options);
+    if !tool.is_read_only() {
+        call.key = IdempotencyKey::of(tool.name(), &arguments, call.options.bytes.as_ref());
+        let may_be_set = call.options.is_command && tool.takes("waitSeconds");
+        call.command = may_be_set.then(|| command_of(tool.name(), &arguments));
     }
+    let json = match call.result_bytes() {
+        Some(most) => budget::result_within(&call, arguments, most).await?,
+        None => call.result(arguments).await?,
+    };
+    Ok(Reply { json, image: call.image.into_inner(), is_proposed: call.is_proposed.into_inner() })
 }

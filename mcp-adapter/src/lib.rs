@@ -5,9 +5,11 @@
 //! writing to `change_engine`.
 
 mod bridge;
+mod budget;
 mod call;
 mod caller;
 mod catalog;
+mod decisions;
 mod dispatch;
 mod json_text;
 pub mod litter;
@@ -24,8 +26,12 @@ pub use bridge::Bridge;
 pub use call::{CallOptions, Hold, Image, Reply};
 pub use caller::{Caller, CallerSettings};
 pub use catalog::Tool;
-pub use change_engine::{Code, Consent, Limits, Problem, Progress, Result, Role, Standing, shapes};
+pub use change_engine::{
+    Code, Consent, Decider, Delivery, Event, Limits, Problem, Progress, Result, Role, Standing,
+    Status, Writes, Written, shapes,
+};
 use change_engine::{Found, IdentityKind, Scope, values};
+pub use decisions::Approving;
 pub use json_text::{MOST_JSON_VALUES, ValueLimit};
 pub use options::{CallObserver, Options, PackOptions, Toolset};
 pub use registry::{all_tools, offered_tools};

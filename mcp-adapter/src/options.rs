@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Limits};
+use crate::{Code, Event, Limits};
 
 /// Told of each call: the tool, the error if there was one, and how long it took.
 pub type CallObserver = Arc<dyn Fn(&'static str, Option<Code>, Duration) + Send + Sync>;
@@ -26,11 +26,18 @@ pub struct Options {
     /// How long an item that was read may be served again. Zero: not at all.
     pub content_cache: Duration,
     pub limits: Limits,
+    /// The most that the text of a result for a model may take.
+    pub result_bytes: usize,
+    pub proposal_life: Duration,
+    /// The name of each webhook, with the events that it is sent.
+    pub webhooks: Vec<(String, Vec<Event>)>,
     pub packs: PackOptions,
     pub on_call: Option<CallObserver>,
 }
 
 impl Options {
+    pub const RESULT_BYTES: usize = 40_000;
+
     pub fn new(data_dir: PathBuf) -> Self {
         let catalog = RepoPath::stored("/Root/Content/Packs");
         Self {
@@ -41,6 +48,9 @@ impl Options {
             retention: Duration::from_secs(30 * 24 * 3600),
             content_cache: Duration::ZERO,
             limits: Limits::default(),
+            result_bytes: Self::RESULT_BYTES,
+            proposal_life: Duration::from_secs(14 * 24 * 3600),
+            webhooks: Vec::new(),
             packs: PackOptions { catalog, dir: data_dir.join("packs") },
             on_call: None,
             data_dir,

@@ -95,6 +95,8 @@ impl Fixture {
             roots,
             cms: Arc::new(cms),
             has_local_files: false,
+            writes: Default::default(),
+            is_approver: false,
         };
         let process = Bridge::new(options, vec![caller]);
         Self { caller: process.caller("c").unwrap(), process, _data: data }

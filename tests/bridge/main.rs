@@ -29,6 +29,7 @@ mod packs;
 mod reference;
 mod rest;
 mod roots;
+mod sets;
 mod settings;
 mod sick_cms;
 mod stdio;

@@ -5,6 +5,7 @@ mod call;
 mod connect;
 mod describe;
 mod doctor;
+mod progress;
 mod serve;
 mod stdio;
 mod transfer;
@@ -110,7 +111,7 @@ async fn as_local_caller(
     let stop = stop_signal()?;
     let outcome = tokio::select! {
         outcome = work(app.local_caller()) => outcome,
-        () = stop => Ok(ExitCode::from(INTERRUPTED)),
+        _ = stop => Ok(ExitCode::from(INTERRUPTED)),
     };
     app.bridge.finish().await;
     outcome

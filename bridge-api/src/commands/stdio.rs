@@ -36,7 +36,11 @@ pub async fn run(settings: Settings) -> Result<ExitCode> {
         Err(problem) => Err(Rejection::of(None, &problem)),
     });
     let (outgoing, answers) = mpsc::channel(16);
-    let incoming = incoming.take_until(stop_signal()?);
+    let stop = stop_signal()?;
+    let incoming = incoming.take_until(async {
+        stop.await;
+        app.bridge.halt_sets();
+    });
     let serving = session::serve(client.clone(), incoming, outgoing, limits.batch_steps);
     // Output that cannot be written means that the client has gone, which ends the session.
     let ((), _) = tokio::join!(serving, write_lines(answers));

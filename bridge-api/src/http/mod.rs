@@ -71,6 +71,7 @@ pub fn listen(app: App) -> Result<Listening> {
     socket2::SockRef::from(&listener).listen(BACKLOG)?;
 
     let site = Site::new(settings, listener.local_addr()?.port());
+    app.bridge.set_site(site.url());
     let state = Data::new(State {
         clients: Clients::new(&app, &site.resource()),
         site,
@@ -106,15 +107,16 @@ pub fn listen(app: App) -> Result<Listening> {
 impl Listening {
     /// The workers are stopped last. An idle worker ends at once, which would drop the CMS
     /// connections that it opened, and abort the writes whose clients have disconnected.
-    pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
+    pub async fn serve_until(self, stop: impl Future) -> Result<()> {
         let Self { state, server } = self;
         let handle = server.handle();
         let mut running = tokio::spawn(server);
         tokio::select! {
             ended = &mut running => return Ok(ended??),
-            () = stop => tracing::info!("stopping once the calls under way are answered"),
+            _ = stop => tracing::info!("stopping once the calls under way are answered"),
         }
         state.stopping.cancel();
+        state.app.bridge.halt_sets();
         state.requests.close();
         if tokio::time::timeout(GRACE, state.requests.wait()).await.is_err() {
             tracing::warn!(requests = state.requests.len(), "stopping with requests unanswered");

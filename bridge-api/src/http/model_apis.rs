@@ -129,7 +129,8 @@ async fn run(client: &Client, turn: Hold, key: Option<&str>, call: &ToolCall) ->
         read.entry("idempotencyKey").or_insert_with(|| format!("{key}/{}", call.position).into());
         arguments = Value::Object(read);
     }
-    Ok(client.call(turn, tool, arguments, CallOptions::default()).await?.json)
+    let options = CallOptions { is_for_model: true, ..CallOptions::default() };
+    Ok(client.call(turn, tool, arguments, options).await?.json)
 }
 
 /// An object in the shape that the chosen model API gives it.

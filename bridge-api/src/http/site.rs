@@ -10,7 +10,8 @@ use crate::settings::{Server, is_loopback};
 
 pub struct Site {
     listen_host: String,
-    port: u16,
+    url: String,
+    local_url: String,
     public_url: Option<Url>,
     origins: Vec<String>,
 }
@@ -25,21 +26,18 @@ impl Site {
         let mut origins = settings.allowed_origins.clone();
         origins.extend(settings.public_url.iter().map(|url| url.origin().ascii_serialization()));
         origins.extend(["localhost", "127.0.0.1"].map(|host| format!("http://{host}:{port}")));
-        Self { listen_host, port, public_url: settings.public_url.clone(), origins }
+        let (url, local_url) = (settings.url(port), settings.local_url(port));
+        Self { listen_host, url, local_url, public_url: settings.public_url.clone(), origins }
     }
 
     /// Where the bridge is reached from its own machine.
     pub fn local_url(&self) -> String {
-        let host = if self.listens_everywhere() { "127.0.0.1" } else { &self.listen_host };
-        format!("http://{host}:{}", self.port)
+        self.local_url.clone()
     }
 
     /// The bridge's public address, with no final slash.
     pub fn url(&self) -> String {
-        match &self.public_url {
-            Some(url) => url.as_str().trim_end_matches('/').to_owned(),
-            None => self.local_url(),
-        }
+        self.url.clone()
     }
 
     /// The bridge's address as the sender of a request knows it. Its `Host` must have been checked.

@@ -14,6 +14,7 @@ impl Settings {
         );
         ensure!(!self.toolsets.is_empty(), "toolsets: name at least one, such as content");
         ensure!(self.limits.body_bytes > 0, "limits.body_bytes: expected 1 or more");
+        ensure!(self.limits.result_bytes >= 2000, "limits.result_bytes: expected 2000 or more");
         ensure!(self.limits.batch_steps > 0, "limits.batch_steps: expected 1 or more");
         if let Some(url) = &self.journal.url {
             let scheme = url.expose_secret().split_once("://").map(|(scheme, _)| scheme);

@@ -7,13 +7,14 @@ mod values;
 
 use std::{
     collections::BTreeMap,
+    net::{IpAddr, SocketAddr},
     num::{NonZeroU16, NonZeroU32},
     path::PathBuf,
     time::Duration,
 };
 
 use cms_client::RepoPath;
-use mcp_adapter::{Options, Role, Toolset};
+use mcp_adapter::{Options, Role, Toolset, Writes};
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
@@ -88,6 +89,25 @@ impl Default for Server {
     }
 }
 
+impl Server {
+    /// Where a server that listens on `port` is reached from its own machine.
+    pub fn local_url(&self, port: u16) -> String {
+        match self.host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(ip) if ip.is_unspecified() => format!("http://127.0.0.1:{port}"),
+            Ok(ip) => format!("http://{}", SocketAddr::new(ip, port)),
+            Err(_) => format!("http://{}:{port}", self.host.to_lowercase()),
+        }
+    }
+
+    /// Its public address, with no final slash.
+    pub fn url(&self, port: u16) -> String {
+        match &self.public_url {
+            Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+            None => self.local_url(port),
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sensenet {
@@ -113,11 +133,20 @@ pub struct Local {
     pub roots: Vec<RepoPath>,
     #[serde(deserialize_with = "values::exact_text")]
     pub user: Option<String>,
+    #[serde(deserialize_with = "values::one_word")]
+    pub writes: Writes,
+    pub approver: bool,
 }
 
 impl Default for Local {
     fn default() -> Self {
-        Self { role: Role::Editor, roots: default_roots(), user: None }
+        Self {
+            role: Role::Editor,
+            roots: default_roots(),
+            user: None,
+            writes: Writes::Direct,
+            approver: false,
+        }
     }
 }
 
@@ -136,12 +165,24 @@ pub struct NamedCaller {
     pub api_key: Option<SecretString>,
     #[serde(deserialize_with = "values::exact_text")]
     pub user: Option<String>,
+    #[serde(deserialize_with = "values::one_word")]
+    pub writes: Writes,
+    pub approver: bool,
 }
 
 impl Default for NamedCaller {
     fn default() -> Self {
         let (role, roots) = (Role::Reader, default_roots());
-        Self { token: None, subject: None, role, roots, api_key: None, user: None }
+        Self {
+            token: None,
+            subject: None,
+            role,
+            roots,
+            api_key: None,
+            user: None,
+            writes: Writes::Direct,
+            approver: false,
+        }
     }
 }
 
@@ -165,11 +206,17 @@ pub struct Journal {
     pub url: Option<SecretString>,
     #[serde(deserialize_with = "values::whole")]
     pub retention_days: NonZeroU16,
+    #[serde(deserialize_with = "values::whole")]
+    pub proposal_days: u16,
 }
 
 impl Default for Journal {
     fn default() -> Self {
-        Self { url: None, retention_days: const { NonZeroU16::new(30).unwrap() } }
+        Self {
+            url: None,
+            retention_days: const { NonZeroU16::new(30).unwrap() },
+            proposal_days: 14,
+        }
     }
 }
 
@@ -211,12 +258,24 @@ pub struct Limits {
     pub late_write_seconds: NonZeroU32,
     #[serde(deserialize_with = "values::whole")]
     pub parallel_writes: NonZeroU16,
+    #[serde(deserialize_with = "values::whole")]
+    pub set_items: u32,
+    #[serde(deserialize_with = "values::whole")]
+    pub unconfirmed_items: u64,
+    #[serde(deserialize_with = "values::whole")]
+    pub result_bytes: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        let mcp_adapter::Limits { file_bytes, undo_file_bytes, batch_steps, .. } =
-            Default::default();
+        let mcp_adapter::Limits {
+            file_bytes,
+            undo_file_bytes,
+            batch_steps,
+            set_items,
+            unconfirmed_items,
+            ..
+        } = Default::default();
         Self {
             body_bytes: 16 << 20,
             file_bytes,
@@ -228,6 +287,9 @@ impl Default for Limits {
             client_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
             late_write_seconds: const { NonZeroU32::new(300).unwrap() },
             parallel_writes: const { NonZeroU16::new(8).unwrap() },
+            set_items: set_items as u32,
+            unconfirmed_items,
+            result_bytes: Options::RESULT_BYTES,
         }
     }
 }
@@ -303,7 +365,11 @@ impl Settings {
             batch_steps,
             late_write,
             parallel_writes,
+            set_items: self.limits.set_items as usize,
+            unconfirmed_items: self.limits.unconfirmed_items,
         };
+        options.result_bytes = self.limits.result_bytes;
+        options.proposal_life = seconds(24 * 3600) * self.journal.proposal_days.into();
         options.packs.catalog = self.packs.catalog.clone().unwrap_or(options.packs.catalog);
         options.packs.dir = self.packs.dir.clone().unwrap_or(options.packs.dir);
         options

@@ -1,10 +1,13 @@
-//! The bytes that a change replaced, kept in parts so that none is large in memory.
+//! The bytes that a change replaced, or that a proposal is to write. They are kept in parts so that none is large in memory.
 
 use cms_client::{Blob, ByteStream, Error, Id};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{ChangeRow, Job, Journal, database::Parameter, sql};
 use crate::problem::{Problem, Result};
+
+/// Added to a step's position, for the bytes that it is to write.
+pub const NEW_BYTES: u32 = 1 << 31;
 
 impl Journal {
     /// They are on disk once the step at `position` is.
@@ -15,6 +18,9 @@ impl Journal {
         item: Id,
         bytes: &Blob,
     ) -> Result<()> {
+        // A step that is tried again has kept some before.
+        let clear = "DELETE FROM blobs WHERE change_id = $1 AND position = $2";
+        let mut clear = Some(sql!(clear, &change.id, position));
         let mut parts = bytes.stream(0, bytes.size());
         let mut part = 0_u32;
         while let Some(bytes) = parts.try_next().await? {
@@ -28,7 +34,10 @@ impl Journal {
                 item,
                 Parameter::Bytes(bytes.into())
             );
-            self.0.writer.run(Job::lazy(vec![insert])).await?;
+            self.0
+                .writer
+                .run(Job::lazy(clear.take().into_iter().chain([insert]).collect()))
+                .await?;
             part += 1;
         }
         Ok(())

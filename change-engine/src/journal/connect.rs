@@ -102,6 +102,9 @@ impl Location {
             ),
         };
         connection.script(settings).await?;
+        if let Connection::Sqlite(connection) = &connection {
+            connection.set_prepared_statement_cache_capacity(64);
+        }
         Ok(connection)
     }
 

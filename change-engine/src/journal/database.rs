@@ -55,6 +55,30 @@ macro_rules! sql {
 pub(super) use sql;
 
 impl Statement {
+    pub fn push(&mut self, text: &str) {
+        self.text.to_mut().push_str(text);
+    }
+
+    /// Adds a parameter, and gives its placeholder.
+    pub fn bind(&mut self, parameter: impl Into<Parameter>) -> String {
+        self.parameters.push(parameter.into());
+        format!("${}", self.parameters.len())
+    }
+
+    pub fn and(&mut self, test: &str, parameter: impl Into<Parameter>) {
+        let placeholder = self.bind(parameter);
+        self.push(&format!(" AND {test} {placeholder}"));
+    }
+
+    /// Gives the test that the path in `column` is `path` or lies below it, in a form for an index.
+    pub fn within(&mut self, column: &str, path: &cms_client::RepoPath) -> String {
+        // The character 0 is the one that follows the slash.
+        let [key, first, end] = ["", "/", "0"].map(|end| self.bind(&(path.key() + end)));
+        format!(
+            "({column} >= {key} AND {column} < {end} AND ({column} = {key} OR {column} >= {first}))"
+        )
+    }
+
     fn for_postgres(&self) -> Query<'_, Postgres, PgArguments> {
         let query = sqlx::query(AssertSqlSafe(self.text.as_ref()));
         self.parameters.iter().fold(query, |query, parameter| match parameter {
@@ -97,6 +121,12 @@ impl Row {
 
     pub fn json<T: serde::de::DeserializeOwned>(&self, column: usize) -> Result<T> {
         serde_json::from_str(self.text(column)?).map_err(unavailable)
+    }
+
+    /// A variant of an enum, by its name.
+    pub fn word<T: serde::de::DeserializeOwned>(&self, column: usize) -> Result<T> {
+        T::deserialize(serde::de::value::StrDeserializer::new(self.text(column)?))
+            .map_err(unavailable::<serde::de::value::Error>)
     }
 
     fn column(&self, column: usize) -> rusqlite::types::ValueRef<'_> {

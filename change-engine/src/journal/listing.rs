@@ -2,8 +2,11 @@
 
 use cms_client::{Id, RepoPath};
 
-use super::{ChangeRow, Journal, Statement, database::Parameter, rows::CHANGE_COLUMNS, sql};
+use super::{ChangeRow, Journal, Statement, Status, rows::CHANGE_COLUMNS, sql, steps::list_of};
 use crate::problem::Result;
+
+/// The steps that a change is found by: those that were sent, and those that wait.
+const MATTERS: &str = "(touches = 1 OR outcome = 'waiting')";
 
 /// Every part must hold.
 #[derive(Clone, Default)]
@@ -13,62 +16,73 @@ pub struct ChangeFilter {
     pub roots: Vec<RepoPath>,
     pub caller: Option<String>,
     pub change_id: Option<String>,
-    /// The change wrote to one of these items, if any are given.
-    pub items: Vec<Id>,
-    /// Or, to this path.
-    pub path: Option<RepoPath>,
-}
-
-impl Statement {
-    /// Adds a parameter, and gives its placeholder.
-    fn bind(&mut self, parameter: impl Into<Parameter>) -> String {
-        self.parameters.push(parameter.into());
-        format!("${}", self.parameters.len())
-    }
-
-    fn and(&mut self, test: &str, parameter: impl Into<Parameter>) {
-        let placeholder = self.bind(parameter);
-        self.text.to_mut().push_str(&format!(" AND {test} {placeholder}"));
-    }
+    /// The change wrote to one of these items.
+    pub items: Option<Vec<Id>>,
+    /// The change wrote to an item that is or was at this path, or below it.
+    pub under: Option<RepoPath>,
+    /// The least id, and the first that is too high.
+    pub since: Option<String>,
+    pub until: Option<String>,
+    pub tool: Option<String>,
+    pub status: Option<Status>,
+    /// Some step of the change does this.
+    pub action: Option<String>,
 }
 
 impl ChangeFilter {
-    fn is_by_item(&self) -> bool {
-        !self.items.is_empty() || self.path.is_some()
+    /// Whether the tallies can count its changes.
+    fn is_by_caller_alone(&self) -> bool {
+        let texts = [&self.change_id, &self.since, &self.until, &self.tool, &self.action];
+        texts.iter().all(|text| text.is_none())
+            && self.items.is_none()
+            && self.under.is_none()
+            && self.status.is_none()
     }
 
     fn select(&self, columns: &str) -> Statement {
-        let mut select = sql!("", &self.repository);
-        let mut text = format!("SELECT {columns} FROM changes WHERE repository = $1");
-        if self.is_by_item() {
-            let mut tests: Vec<_> = self.items.iter().map(|id| format!("item_id = {id}")).collect();
-            tests.extend(
-                self.path.iter().map(|path| format!("path_to = {}", select.bind(&path.key()))),
-            );
-            let of_item = |test: &String| {
-                format!(
-                    "SELECT change_id FROM steps WHERE repository = $1 AND {test} AND touches = 1"
-                )
-            };
-            text += &format!(
-                " AND id IN ({})",
-                tests.iter().map(of_item).collect::<Vec<_>>().join(" UNION ")
-            );
-        }
-        let roots: Vec<_> =
-            self.roots.iter().map(|root| select.bind(&(root.key() + "/"))).collect();
-        let within = |path: &str| {
-            let test = |root| format!(" OR substr({path} || '/', 1, length({root})) = {root}");
-            format!("(1 = 0{})", roots.iter().map(test).collect::<String>())
+        let text =
+            format!("SELECT {columns} FROM changes WHERE repository = $1 AND status <> 'planned'");
+        let mut select = sql!(text, &self.repository);
+        let with = |test: &str| {
+            format!("SELECT change_id FROM steps WHERE repository = $1 AND {test} AND {MATTERS}")
         };
-        text += &format!(
-            " AND NOT EXISTS (SELECT 1 FROM steps WHERE change_id = changes.id AND path_from <> ''
-                 AND NOT ({} AND {}))",
-            within("path_from"),
-            within("path_to")
-        );
-        select.text = text.into();
-        for (test, value) in [("caller =", &self.caller), ("id =", &self.change_id)] {
+        if let Some(items) = &self.items {
+            select.push(&format!(
+                " AND id IN ({})",
+                with(&format!("item_id IN ({})", list_of(items)))
+            ));
+        }
+        if let Some(path) = &self.under {
+            let [from, to] = ["path_from", "path_to"].map(|column| select.within(column, path));
+            let (from, to) = (with(&format!("path_from <> path_to AND {from}")), with(&to));
+            select.push(&format!(" AND id IN ({from} UNION {to})"));
+        }
+        if let Some(action) = &self.action {
+            let action = select.bind(action);
+            select.push(&format!(
+                " AND EXISTS (SELECT 1 FROM steps WHERE change_id = changes.id AND action = {action})"
+            ));
+        }
+        if !self.roots.contains(&RepoPath::root()) {
+            let [from, to] = ["path_from", "path_to"].map(|column| {
+                let tests = self.roots.iter().map(|root| select.within(column, root));
+                tests.fold("1 = 0".to_owned(), |all, test| format!("{all} OR {test}"))
+            });
+            // The steps of a change that was made within the same roots need not be looked at.
+            let same = select.bind(&crate::to_json(&self.roots));
+            select.push(&format!(
+                " AND (roots = {same} OR NOT EXISTS (SELECT 1 FROM steps WHERE change_id = changes.id
+                     AND path_from <> '' AND NOT (({from}) AND ({to}))))"
+            ));
+        }
+        for (test, value) in [
+            ("caller =", &self.caller),
+            ("id =", &self.change_id),
+            ("id >=", &self.since),
+            ("id <", &self.until),
+            ("tool =", &self.tool),
+            ("status =", &self.status.map(|status| status.to_string())),
+        ] {
             value.iter().for_each(|value| select.and(test, value));
         }
         select
@@ -85,12 +99,12 @@ impl Journal {
     ) -> Result<Vec<ChangeRow>> {
         let mut select = filter.select(CHANGE_COLUMNS);
         before.into_iter().for_each(|id| select.and("id <", id));
-        select.text.to_mut().push_str(&format!(" ORDER BY id DESC LIMIT {limit}"));
+        select.push(&format!(" ORDER BY id DESC LIMIT {limit}"));
         self.read(select).await?.iter().map(ChangeRow::read).collect()
     }
 
     pub async fn count(&self, filter: &ChangeFilter) -> Result<u64> {
-        if filter.is_by_item() || filter.change_id.is_some() {
+        if !filter.is_by_caller_alone() {
             return self.number(filter.select("COUNT(*)")).await;
         }
         let mut tallies = sql!(
@@ -113,6 +127,24 @@ impl Journal {
             }
         }
         Ok(total)
+    }
+
+    /// Some of the items that a change found at `path`, or put there.
+    pub async fn items_once_at(&self, repository: &str, path: &RepoPath) -> Result<Vec<Id>> {
+        let text = "SELECT item_id FROM steps WHERE repository = $1 AND path_to = $2 AND item_id <> 0
+                    UNION SELECT item_id FROM steps
+                    WHERE repository = $1 AND path_from = $2 AND path_from <> path_to AND item_id <> 0
+                        AND action <> 'copy'
+                    ORDER BY 1 DESC LIMIT 100";
+        let rows = self.read(sql!(text, repository, &path.key())).await?;
+        rows.iter().map(|row| row.integer(0)).collect()
+    }
+
+    /// The callers that have made changes.
+    pub async fn callers(&self, repository: &str) -> Result<Vec<String>> {
+        let text =
+            "SELECT DISTINCT caller FROM tallies WHERE repository = $1 AND count > 0 ORDER BY 1";
+        self.read(sql!(text, repository)).await?.iter().map(|row| row.string(0)).collect()
     }
 
     async fn number(&self, select: Statement) -> Result<u64> {

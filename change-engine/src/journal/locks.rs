@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Claims, Job, Journal, Statement, liveness::NOBODY, sql};
 use crate::problem::{Problem, Result};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const POLL_RANGE: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(50));
 
 /// Released when dropped. If a change under it is still pending then, it becomes an [`Orphan`].
@@ -77,11 +77,12 @@ impl Drop for Lock {
 }
 
 impl Journal {
-    /// Waits for its turn. An orphan that stands in the way is passed to `settle`.
+    /// Waits for its turn, and gives a conflict when its `patience` ends. An orphan that stands in the way is passed to `settle`.
     pub async fn lock<Settled: Future<Output = Result<()>>>(
         &self,
         repository: &str,
         claims: &Claims,
+        patience: Duration,
         settle: impl Fn(Orphan) -> Settled,
     ) -> Result<Lock> {
         let lock = Lock::new(self, uuid::Uuid::new_v4().to_string()).ok_or_else(Problem::fault)?;
@@ -107,7 +108,7 @@ impl Journal {
                 ahead.push(row.string(0)?);
             }
         }
-        self.wait_for(ahead, settle).await?;
+        self.wait_for(ahead, patience, settle).await?;
         Ok(lock)
     }
 
@@ -120,15 +121,16 @@ impl Journal {
         let holder =
             sql!("SELECT holder FROM changes WHERE id = $1 AND status = 'pending'", change_id);
         let holders = self.read(holder).await?.into_iter().map(|row| row.string(0));
-        self.wait_for(holders.collect::<Result<_, _>>()?, settle).await
+        self.wait_for(holders.collect::<Result<_, _>>()?, LONGEST_WAIT, settle).await
     }
 
     async fn wait_for<Settled: Future<Output = Result<()>>>(
         &self,
         mut ahead: Vec<String>,
+        patience: Duration,
         settle: impl Fn(Orphan) -> Settled,
     ) -> Result<()> {
-        let deadline = Instant::now() + LONGEST_WAIT;
+        let deadline = Instant::now() + patience;
         let mut pause = POLL_RANGE.0;
         // The last one ahead is watched, so that a release wakes one waiter and not all of them.
         while let Some(last) = ahead.last() {

@@ -5,13 +5,18 @@
 mod blobs;
 mod claims;
 mod connect;
+mod conversion;
 mod database;
+mod events;
 mod listing;
 mod liveness;
 mod locks;
+mod pruning;
 mod rows;
+mod steps;
 #[cfg(test)]
 mod tests;
+mod transaction;
 mod writer;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -21,11 +26,19 @@ use tokio::{runtime::Handle, sync::Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
+    blobs::NEW_BYTES,
     claims::{Claim, Claims, keys_above},
     connect::{Location, private_folder},
+    conversion::Converter,
+    events::{Delivery, Event},
     listing::ChangeFilter,
-    locks::{Lock, Orphan},
-    rows::{ChangeRow, Converter, Header, Hold, ReceiptRow, Status, StepRow, Transaction},
+    locks::{LONGEST_WAIT, Lock, Orphan},
+    rows::{
+        ChangeRow, Decision, EditGroup, Header, Hold, PlanRecord, ReceiptRow, SetRecord, Status,
+        first_id_at,
+    },
+    steps::{Outcome, Outcomes, RemarkKind, StepFilter, StepRow},
+    transaction::Transaction,
 };
 use self::{
     database::{Connection, Row, Statement, sql, unavailable},
@@ -93,52 +106,6 @@ impl Journal {
     pub async fn drain(&self) {
         self.0.releases.close();
         let _ = tokio::time::timeout(Duration::from_secs(2), self.0.releases.wait()).await;
-    }
-
-    /// Deletes what is older than `retention`, but for changes that are still pending.
-    pub async fn prune(&self, retention: Duration) -> Result<()> {
-        let cutoff = jiff::Timestamp::now().as_millisecond().unsigned_abs();
-        let cutoff =
-            cutoff.saturating_sub(u64::try_from(retention.as_millis()).unwrap_or(u64::MAX));
-        let first_kept = uuid::Builder::from_unix_timestamp_millis(cutoff, &[0; 10]);
-        let first_kept = first_kept.into_uuid().to_string();
-        while self.prune_some(&first_kept).await? {}
-        self.0.process.sweep();
-        Ok(())
-    }
-
-    /// A little at a time, so that writes do not wait long. Whether there may be more.
-    async fn prune_some(&self, first_kept: &str) -> Result<bool> {
-        const IS_OVER: &str =
-            "change_id < $1 AND change_id NOT IN (SELECT id FROM changes WHERE status = 'pending')";
-        let oldest =
-            format!("SELECT change_id, position, part FROM blobs WHERE {IS_OVER} LIMIT 16");
-        let some_bytes =
-            format!("DELETE FROM blobs WHERE (change_id, position, part) IN ({oldest})");
-        let job = Job { guard: Some(sql!(some_bytes, first_kept)), ..Job::lazy(Vec::new()) };
-        if self.0.writer.run(job).await? {
-            return Ok(true);
-        }
-        let next =
-            format!("SELECT change_id FROM steps WHERE {IS_OVER} ORDER BY 1 LIMIT 1 OFFSET 2000");
-        let rows = self.read(sql!(next, first_kept)).await?;
-        let next = rows.first().map(|row| row.text(0)).transpose()?;
-        // A character more makes the bound take in that change too.
-        let bound = next.map_or(first_kept.to_owned(), |id| format!("{id}~"));
-        let statements = vec![
-            sql!(
-                "UPDATE tallies SET count = count - (
-                     SELECT COUNT(*) FROM changes
-                     WHERE id < $1 AND status <> 'pending' AND repository = tallies.repository
-                         AND caller = tallies.caller AND roots = tallies.roots)",
-                &bound
-            ),
-            sql!("DELETE FROM changes WHERE id < $1 AND status <> 'pending'", &bound),
-            sql!(format!("DELETE FROM steps WHERE {IS_OVER}"), &bound),
-            sql!(format!("DELETE FROM receipts WHERE {IS_OVER}"), &bound),
-        ];
-        self.0.writer.run(Job::lazy(statements)).await?;
-        Ok(next.is_some())
     }
 
     async fn read(&self, statement: Statement) -> Result<Vec<Row>> {

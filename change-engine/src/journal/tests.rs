@@ -32,7 +32,10 @@ impl Fixture {
 
     async fn lock(&self, journal: &Journal, claim: Claim) -> Lock {
         let settle = |orphan| async { journal.adopt(orphan).await.map(drop) };
-        journal.lock(&self.repository, &Claims::from(vec![claim]), settle).await.unwrap()
+        journal
+            .lock(&self.repository, &Claims::from(vec![claim]), LONGEST_WAIT, settle)
+            .await
+            .unwrap()
     }
 
     /// A change of `caller` to item 7 at `path`, `days_ago`, with a receipt and bytes.
@@ -54,7 +57,7 @@ impl Fixture {
             roots: r#"["/Root/Content"]"#.into(),
             status,
             touched_at: at,
-            header: Header { tool: "t".into(), at, atomic: true, steps: 1, undoes: None },
+            header: Header { tool: "t".into(), at, atomic: true, steps: 1, ..Header::default() },
         };
         let lock = self.lock(journal, Claim::named("test", &change.id)).await;
         let paths = [path.to_lowercase(), path.to_lowercase()];
@@ -66,6 +69,10 @@ impl Fixture {
             head: "s".into(),
             ops: "w".into(),
             diff: "d".into(),
+            outcome: Outcome::Applied,
+            action: "update".into(),
+            group: 0,
+            recipe: String::new(),
         };
         let receipt = ReceiptRow {
             key: change.id.clone(),
@@ -124,7 +131,8 @@ async fn a_lock_dies_with_its_process(fixture: Fixture) {
         let journal =
             runtime.block_on(Journal::open(location, runtime.handle(), |_, _, _| Ok(()))).unwrap();
         let claims = Claims::from(vec![Claim::item(&path("/Root/A"))]);
-        let lock = runtime.block_on(journal.lock(&repository, &claims, |_| async { Ok(()) }));
+        let lock = runtime
+            .block_on(journal.lock(&repository, &claims, LONGEST_WAIT, |_| async { Ok(()) }));
         // With its runtime gone first, the lock cannot be released.
         drop(runtime);
         drop(lock.unwrap());
@@ -136,7 +144,12 @@ async fn a_lock_dies_with_its_process(fixture: Fixture) {
         survivor.adopt(orphan).await.map(drop)
     };
     survivor
-        .lock(&fixture.repository, &vec![Claim::item(&path("/Root/A"))].into(), settle)
+        .lock(
+            &fixture.repository,
+            &vec![Claim::item(&path("/Root/A"))].into(),
+            LONGEST_WAIT,
+            settle,
+        )
         .await
         .unwrap();
     assert!(settled.into_inner());
@@ -207,8 +220,8 @@ async fn lists_and_totals_keep_to_repository_roots_caller_and_item(fixture: Fixt
         (fixture.within("/root/content/é"), vec![1, 0]),
         (ChangeFilter { caller: Some("a".into()), ..all.clone() }, vec![2, 0]),
         (ChangeFilter { caller: Some("a\0'".into()), ..all.clone() }, vec![]),
-        (ChangeFilter { path: Some(path("/Root/Content/É")), ..all.clone() }, vec![1]),
-        (ChangeFilter { items: vec![8], ..all.clone() }, vec![]),
+        (ChangeFilter { under: Some(path("/Root/Content/É")), ..all.clone() }, vec![1, 0]),
+        (ChangeFilter { items: Some(vec![8]), ..all.clone() }, vec![]),
         (ChangeFilter { repository: "other".into(), ..all.clone() }, vec![]),
         (ChangeFilter { roots: Vec::new(), ..all.clone() }, vec![]),
     ] {
@@ -236,7 +249,11 @@ async fn forgetting_erases_values_bytes_and_results_but_not_the_change(fixture: 
     transaction.forget(&fixture.repository, &[7]);
     journal.commit(transaction, &lock).await.unwrap();
 
-    let step = journal.steps(&change.id).await.unwrap().remove(0);
+    let step = journal
+        .steps(&change.id, &StepFilter { with_values: true, ..Default::default() })
+        .await
+        .unwrap()
+        .remove(0);
     assert_eq!([step.head, step.ops, step.diff], ["s", "", ""]);
     assert_eq!(journal.receipt(&change.id).await.unwrap().unwrap().result, "");
     assert!(kept(&journal, &change).await.is_empty());
@@ -253,7 +270,14 @@ async fn pruning_takes_old_changes_with_all_their_parts_unless_they_are_pending(
     for (change, stays) in [(old, false), (pending, true), (recent, true)] {
         assert_eq!(journal.change(&fixture.repository, &change.id).await.unwrap().is_some(), stays);
         assert_eq!(journal.receipt(&change.id).await.unwrap().is_some(), stays);
-        assert_eq!(journal.steps(&change.id).await.unwrap().len(), usize::from(stays));
+        assert_eq!(
+            journal
+                .steps(&change.id, &StepFilter { with_values: true, ..Default::default() })
+                .await
+                .unwrap()
+                .len(),
+            usize::from(stays)
+        );
         assert_eq!(kept(&journal, &change).await.is_empty(), !stays);
     }
     assert_eq!(journal.count(&fixture.within("/Root/Content")).await.unwrap(), 2);

@@ -10,7 +10,9 @@ use cms_client::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Evidence, Inversion, Op, Operation, Recheck, StepPlan, Trace, Traits, has_readers};
+use super::{
+    Evidence, Inversion, Op, Operation, Recheck, StepAction, StepPlan, Trace, Traits, has_readers,
+};
 use crate::{
     problem::{Problem, Result},
     shapes::Delta,
@@ -182,7 +184,16 @@ impl SetAccess {
 #[async_trait]
 impl Operation for SetAccess {
     fn traits(&self) -> Traits<'_> {
-        Traits { is_unversioned: true, is_anonymous: true, ..Traits::default() }
+        let breaks_inheritance = self.before.inherits && !self.after.inherits;
+        Traits { is_unversioned: true, is_anonymous: true, breaks_inheritance, ..Traits::default() }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::SetPermissions
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&self.diff())
     }
 
     fn links(&mut self) -> Vec<&mut Link> {

@@ -8,7 +8,7 @@ use cms_client::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepPlan, Trace, Traits,
+    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
     footprint::Footprint, link_to, trash::Origin,
 };
 use crate::{
@@ -162,7 +162,22 @@ async fn check_contents(source: &Item, tree: Option<&[Item]>, view: &View) -> Re
 impl Operation for Copy {
     fn traits(&self) -> Traits<'_> {
         let (source, destination) = (self.source.path.as_ref(), Some(&self.to));
-        Traits { source, destination, makes_item: true, is_long: true, ..Traits::default() }
+        Traits {
+            source,
+            destination,
+            makes_item: true,
+            is_long: true,
+            takes_whole_item: true,
+            ..Traits::default()
+        }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::Copy
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(&self.source, &self.to))
     }
 
     fn held_too(&self) -> Vec<Claim> {

@@ -9,14 +9,18 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepPlan, Trace, Traits,
-    files::{SHORT_UPLOAD_BYTES, difference, to_send},
+    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
+    files::{SHORT_UPLOAD_BYTES, delta, to_send},
     footprint::Footprint,
     link_to,
     trash::Origin,
     values::FieldChange,
 };
-use crate::{problem::Result, shapes::Delta, view::View};
+use crate::{
+    problem::Result,
+    shapes::{Delta, Patch},
+    view::View,
+};
 
 /// An item to be made. Its type and values were checked against each other.
 #[derive(Default)]
@@ -37,7 +41,7 @@ pub(crate) struct Create {
     /// For a file that is uploaded.
     digest: Option<Digest>,
     /// Where the file is text.
-    patch: Option<String>,
+    patch: Option<Patch>,
     footprint: Option<Footprint>,
     #[serde(skip)]
     bytes: Option<Blob>,
@@ -128,6 +132,14 @@ impl Operation for Create {
         Traits { destination: Some(&self.path), makes_item: true, is_long, ..Traits::default() }
     }
 
+    fn action(&self) -> StepAction {
+        StepAction::Create
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(&self.path, &self.type_name, self.fields.effect(), &self.digest))
+    }
+
     fn links(&mut self) -> Vec<&mut Link> {
         self.fields.links().into_iter().chain(&mut self.folder).collect()
     }
@@ -139,8 +151,7 @@ impl Operation for Create {
     }
 
     fn diff(&self) -> Vec<Delta> {
-        let bytes =
-            self.digest.iter().map(|it| Delta::Plain(difference(None, it, self.patch.clone())));
+        let bytes = self.digest.iter().map(|it| delta(None, it, self.patch.as_ref()));
         [Delta::new("path", (), &self.path)]
             .into_iter()
             .chain(self.fields.diff())

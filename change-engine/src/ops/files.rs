@@ -5,12 +5,13 @@ use cms_client::{Blob, Cms, Details, Digest, Error, Item, Link, Version, field::
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Purpose, Recheck, StepPlan, Trace, Traits, is_unsaved,
+    Evidence, Inversion, Operation, Outcome, Purpose, Recheck, StepAction, StepPlan, Trace, Traits,
+    is_unsaved,
 };
 use crate::{
     memory::blocking,
     problem::{Consent, Problem, Result},
-    shapes::{Delta, Difference, patch},
+    shapes::{Delta, Difference, Patch},
     values::as_text,
     view::View,
 };
@@ -28,7 +29,7 @@ pub(crate) struct ReplaceFile {
     pub(super) after: Digest,
     pub(super) kept: Kept,
     /// Where both are text.
-    patch: Option<String>,
+    patch: Option<Patch>,
     #[serde(skip)]
     old: Option<Blob>,
     #[serde(skip)]
@@ -114,11 +115,14 @@ impl View {
         if old.digest() == new.digest() {
             return Ok(None);
         }
-        Ok(Some(difference(Some(old.digest()), new.digest(), self.file_patch(old, new).await?)))
+        Ok(Some(match self.file_patch(old, new).await? {
+            Some(patch) => Difference::abridged(BYTES, &patch),
+            None => Difference::new(BYTES, old.digest(), new.digest()),
+        }))
     }
 
     /// A patch from one file's bytes to another's, if both are short texts.
-    pub(super) async fn file_patch(&self, old: &Blob, new: &Blob) -> Result<Option<String>> {
+    pub(super) async fn file_patch(&self, old: &Blob, new: &Blob) -> Result<Option<Patch>> {
         if old.size().max(new.size()) > PATCHED_FILE_BYTES {
             return Ok(None);
         }
@@ -126,22 +130,22 @@ impl View {
         let _memory =
             self.actor().engine.memory.reserve(2 * size + COMPARING_BYTES.min(100 * size)).await?;
         let (old, new) = (old.read(0, old.size()).await?, new.read(0, new.size()).await?);
-        blocking(move || Some(patch(as_text(&old)?, as_text(&new)?))).await
+        let patch = blocking(move || Some(Patch::new(as_text(&old)?, as_text(&new)?))).await?;
+        Ok(patch.map(|patch| match self.reader().account.charge(patch.size()) {
+            Ok(()) => patch,
+            Err(_) => Patch::Abridged(patch.abridged().0),
+        }))
     }
 }
 
-pub(super) fn difference(
-    before: Option<&Digest>,
-    after: &Digest,
-    patch: Option<String>,
-) -> Difference {
-    match patch.filter(|patch| !patch.is_empty()) {
-        Some(patch) => Difference::patched(BYTES, patch),
-        None => Difference::new(BYTES, before, after),
+pub(super) fn delta(before: Option<&Digest>, after: &Digest, patch: Option<&Patch>) -> Delta {
+    match patch.filter(|_| after.size > 0 || before.is_some()) {
+        Some(patch) => Delta::Text { name: BYTES.to_owned(), patch: patch.clone() },
+        None => Delta::new(BYTES, before, after),
     }
 }
 
-/// The journal holds no bytes that are still to be sent.
+/// An op that was read from the journal has no bytes.
 pub(super) fn to_send(bytes: &mut Option<Blob>) -> Result<Blob, Error> {
     bytes.take().ok_or_else(|| Error::invalid("The bytes to write are gone. Send them again."))
 }
@@ -151,6 +155,14 @@ impl Operation for ReplaceFile {
     fn traits(&self) -> Traits<'_> {
         let is_long = self.after.size > SHORT_UPLOAD_BYTES;
         Traits { saves: true, is_long, old_bytes: self.old.as_ref(), ..Traits::default() }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::Update
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(&self.before, &self.after))
     }
 
     fn links(&mut self) -> Vec<&mut Link> {
@@ -166,7 +178,7 @@ impl Operation for ReplaceFile {
     }
 
     fn diff(&self) -> Vec<Delta> {
-        vec![Delta::Plain(difference(Some(&self.before), &self.after, self.patch.clone()))]
+        vec![delta(Some(&self.before), &self.after, self.patch.as_ref())]
     }
 
     async fn recheck(&mut self, now: &Recheck<'_>) -> Result<()> {

@@ -9,7 +9,8 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Recheck, StepPlan, Trace, Traits, is_unsaved, read_back,
+    Evidence, Inversion, Operation, Recheck, StepAction, StepPlan, Trace, Traits, is_unsaved,
+    read_back,
 };
 use crate::{
     journal::Claim,
@@ -99,6 +100,14 @@ impl Operation for ChangeMembers {
         Traits::default()
     }
 
+    fn action(&self) -> StepAction {
+        StepAction::Update
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(&self.members, self.adds))
+    }
+
     fn claims(&self) -> Vec<Claim> {
         vec![memberships()]
     }
@@ -168,6 +177,14 @@ impl Operation for SetPassword {
         Traits::default()
     }
 
+    fn action(&self) -> StepAction {
+        StepAction::Update
+    }
+
+    fn effect(&self) -> String {
+        PASSWORD.to_owned()
+    }
+
     fn links(&mut self) -> Vec<&mut Link> {
         Vec::new()
     }
@@ -208,6 +225,14 @@ impl Operation for SetPassword {
 impl Operation for RevokeKeys {
     fn traits(&self) -> Traits<'_> {
         Traits { comes_last: true, ..Traits::default() }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::Update
+    }
+
+    fn effect(&self) -> String {
+        "apiKeys".to_owned()
     }
 
     fn links(&mut self) -> Vec<&mut Link> {

@@ -78,6 +78,27 @@ ops! {
     SetAccess(access),
 }
 
+/// What a step does to its item.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepAction {
+    Create,
+    Copy,
+    #[default]
+    Update,
+    Move,
+    Delete,
+    Restore,
+    ChangeState,
+    SetPermissions,
+}
+
+impl std::fmt::Display for StepAction {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 /// What an op does, as far as code outside its family must know.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traits<'a> {
@@ -100,13 +121,22 @@ pub(crate) struct Traits<'a> {
     pub is_anonymous: bool,
     /// Whether it waits for all other ops of its change, since no rollback could take it back.
     pub comes_last: bool,
+    /// Whether it acts on all that its item, or the source of its copy, holds and has below it.
+    pub takes_whole_item: bool,
+    /// Whether it stops permissions from being inherited, which later steps may rely on.
+    pub breaks_inheritance: bool,
     /// The bytes that it replaces, which the journal must keep before it is sent.
     pub old_bytes: Option<&'a cms_client::Blob>,
     /// The items that it destroys.
     pub destroys: &'a [Id],
 }
 
-impl Traits<'_> {
+impl<'a> Traits<'a> {
+    fn relocation(from: &'a RepoPath, to: &'a RepoPath) -> Self {
+        let (source, destination) = (Some(from), Some(to));
+        Self { source, destination, is_unversioned: true, is_anonymous: true, ..Self::default() }
+    }
+
     /// Whether readers see it at once, whichever version of an item of this type they get.
     pub fn reaches_all_versions(&self, content_type: &ContentType) -> bool {
         let is_shared =
@@ -120,6 +150,12 @@ impl Traits<'_> {
 #[async_trait]
 pub(crate) trait Operation: Send + Sync {
     fn traits(&self) -> Traits<'_>;
+
+    fn action(&self) -> StepAction;
+
+    /// All that it changes, before and after, as text for the hash of a plan. Planning the same
+    /// write on the same content must give the same text.
+    fn effect(&self) -> String;
 
     /// What it must lock besides its item, and the subtrees at its source and destination.
     fn claims(&self) -> Vec<Claim> {
@@ -178,6 +214,8 @@ pub struct StepPlan {
     pub(crate) undoes_live: bool,
     /// Whether it is part of taking back the making of its item.
     pub(crate) is_removed_later: bool,
+    /// Why each place that the write was meant for stays as it is.
+    pub skipped: Vec<String>,
 }
 
 impl StepPlan {
@@ -189,6 +227,7 @@ impl StepPlan {
             owns_draft: false,
             undoes_live: false,
             is_removed_later: false,
+            skipped: Vec::new(),
         }
     }
 
@@ -198,6 +237,12 @@ impl StepPlan {
 
     pub fn on_identity(self) -> Self {
         Self { is_identity: true, ..self }
+    }
+
+    /// Adds what another plan does to the same item.
+    pub fn and(mut self, other: Self) -> Self {
+        self.ops.extend(other.ops);
+        self
     }
 
     pub fn changes_something(&self) -> bool {

@@ -4,7 +4,10 @@ use async_trait::async_trait;
 use cms_client::{Cms, Details, Error, Item, Link, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Inversion, Operation, Recheck, StepPlan, Trace, Traits, link_to, read_back};
+use super::{
+    Evidence, Inversion, Operation, Recheck, StepAction, StepPlan, Trace, Traits, link_to,
+    read_back,
+};
 use crate::{
     problem::{Problem, Result},
     shapes::Delta,
@@ -67,13 +70,15 @@ impl Recheck<'_> {
 #[async_trait]
 impl Operation for Move {
     fn traits(&self) -> Traits<'_> {
-        Traits {
-            source: Some(&self.from),
-            destination: Some(&self.to),
-            is_unversioned: true,
-            is_anonymous: true,
-            ..Traits::default()
-        }
+        Traits { takes_whole_item: true, ..Traits::relocation(&self.from, &self.to) }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::Move
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(&self.from, &self.to))
     }
 
     fn links(&mut self) -> Vec<&mut Link> {

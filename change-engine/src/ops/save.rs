@@ -9,7 +9,7 @@ use cms_client::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepPlan, Trace, Traits,
+    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
     files::{Kept, ReplaceFile},
     is_unsaved,
     values::FieldChange,
@@ -150,6 +150,15 @@ impl Operation for Update {
         Traits { source, destination, fields: Some(&self.fields), saves: true, ..Traits::default() }
     }
 
+    fn action(&self) -> StepAction {
+        StepAction::Update
+    }
+
+    fn effect(&self) -> String {
+        let names = self.rename.as_ref().map(|it| (it.from.name(), it.to.name()));
+        crate::to_json(&(self.fields.effect(), names))
+    }
+
     fn links(&mut self) -> Vec<&mut Link> {
         self.fields.links()
     }
@@ -238,6 +247,18 @@ impl Operation for RestoreVersion {
     fn traits(&self) -> Traits<'_> {
         let old_bytes = self.bytes.as_ref().and_then(|bytes| bytes.traits().old_bytes);
         Traits { fields: Some(&self.fields), saves: true, old_bytes, ..Traits::default() }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::Update
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(
+            self.version,
+            self.fields.effect(),
+            self.bytes.as_ref().map(Operation::effect),
+        ))
     }
 
     fn links(&mut self) -> Vec<&mut Link> {

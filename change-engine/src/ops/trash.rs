@@ -6,16 +6,20 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Op, Operation, Outcome, Purpose, Recheck, StepPlan, Trace, Traits,
+    Evidence, Inversion, Op, Operation, Outcome, Purpose, Recheck, StepAction, StepPlan, Trace,
+    Traits,
     footprint::{Footprint, too_many},
     link_to, read_back,
 };
 use crate::{
-    journal::{ChangeFilter, Status},
+    journal::Status,
     problem::{Consent, Found, Problem, Result},
     shapes::{Delta, is_planned},
     view::View,
 };
+
+/// The tool whose change undoes several others, so that its header names none of them.
+const UNDO_OF_MANY: &str = "undo_changes";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Delete {
@@ -118,8 +122,10 @@ impl View {
         }
         let journal = self.actor().journal().await?;
         let stored = journal.latest_ops(&self.scope().repository(), trashed.item.id).await?;
-        let ops =
-            stored.iter().filter_map(|ops| serde_json::from_str::<Vec<Op>>(ops).ok()).flatten();
+        let ops = stored
+            .iter()
+            .filter_map(|(_, ops)| serde_json::from_str::<Vec<Op>>(ops).ok())
+            .flatten();
         let mut deletes =
             ops.filter_map(|op| if let Op::Delete(delete) = op { Some(delete) } else { None });
         let is_this = |mode: &Mode| matches!(mode, Mode::Trashed { at: Some(at) } if *at == trashed.deleted_at);
@@ -219,7 +225,21 @@ impl Inversion<'_> {
 impl Operation for Delete {
     fn traits(&self) -> Traits<'_> {
         let destroys = if let Mode::Destroy { tree } = &self.mode { &tree[..] } else { &[] };
-        Traits { source: Some(&self.from), is_unversioned: true, destroys, ..Traits::default() }
+        Traits {
+            source: Some(&self.from),
+            is_unversioned: true,
+            takes_whole_item: true,
+            destroys,
+            ..Traits::default()
+        }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::Delete
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(&self.from, self.obstacle()))
     }
 
     fn links(&mut self) -> Vec<&mut Link> {
@@ -322,17 +342,15 @@ impl Delete {
         if is_same || view.overlay().get(trashed.item.id).is_some() {
             return Ok(true);
         }
-        let (repository, roots) = (view.scope().repository(), vec![RepoPath::root()]);
-        let filter = ChangeFilter {
-            repository,
-            roots,
-            items: vec![trashed.item.id],
-            ..ChangeFilter::default()
+        let (journal, repository) = (view.actor().journal().await?, view.scope().repository());
+        let newest = match journal.latest_ops(&repository, trashed.item.id).await?.first() {
+            Some((change_id, _)) => journal.change(&repository, change_id).await?,
+            None => None,
         };
-        let newest = view.actor().journal().await?.changes(&filter, None, 1).await?.pop();
         let was_put_back = newest.is_some_and(|it| {
             it.status == Status::RolledBack
                 || it.header.undoes.is_some()
+                || it.header.tool == UNDO_OF_MANY
                 || it.id == inversion.change_id
         });
         Ok(was_put_back && view.journalled_folder(trashed).await?.is_some())
@@ -342,13 +360,15 @@ impl Delete {
 #[async_trait]
 impl Operation for Restore {
     fn traits(&self) -> Traits<'_> {
-        Traits {
-            source: Some(&self.from),
-            destination: Some(&self.to),
-            is_unversioned: true,
-            is_anonymous: true,
-            ..Traits::default()
-        }
+        Traits::relocation(&self.from, &self.to)
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::Restore
+    }
+
+    fn effect(&self) -> String {
+        self.to.to_string()
     }
 
     fn links(&mut self) -> Vec<&mut Link> {

@@ -2,27 +2,73 @@
 
 use std::collections::BTreeMap;
 
-use cms_client::{Fields, Item, Link, Native, Value, field::DISPLAY_NAME};
-use serde::{Deserialize, Serialize};
+use cms_client::{Digest, Fields, Item, Link, Native, Value, field::DISPLAY_NAME};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Inversion, Recheck};
 use crate::{
     memory::blocking,
     problem::Result,
-    shapes::{Delta, Difference, is_long, patch},
-    values::{has_value, has_values},
+    shapes::{Delta, Difference, Patch, is_long},
     view::View,
 };
 
-/// `before` and `after` have the same names.
+/// `before` and `after` have the same names. The journal keeps a long text as its digest alone,
+/// since its patch leads back from the text in the CMS.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct FieldChange {
     pub(crate) before: Fields,
     pub(crate) after: Fields,
     native_before: Native,
     pub(super) native_after: Native,
-    /// For each long text. They are kept, since comparing takes long.
-    patches: BTreeMap<String, String>,
+    /// For each long text.
+    patches: BTreeMap<String, Patch>,
+}
+
+impl Serialize for FieldChange {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut stored = self.clone();
+        for (name, value) in stored.before.iter_mut().chain(&mut stored.after) {
+            if self.patches.get(name).is_some_and(|patch| patch.places().is_some()) {
+                *value = as_digest(value);
+            }
+        }
+        Self::serialize(&stored, to)
+    }
+}
+
+impl<'de> Deserialize<'de> for FieldChange {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::deserialize(from)
+    }
+}
+
+/// No field that can be written has a value of the kind `Other`, so that can stand for a text.
+fn as_digest(value: &Value) -> Value {
+    match value {
+        Value::Text(text) => Value::Other(serde_json::json!(Digest::of(text.as_bytes()))),
+        other => other.clone(),
+    }
+}
+
+fn is_digest(value: &Value) -> bool {
+    matches!(value, Value::Other(_))
+}
+
+fn are_same(a: &Value, b: &Value) -> bool {
+    if is_digest(a) == is_digest(b) { a == b } else { as_digest(a) == as_digest(b) }
+}
+
+fn has_value(item: &Item, name: &str, value: &Value) -> bool {
+    match is_digest(value) {
+        true => are_same(item.field(name), value),
+        false => crate::values::has_value(item, name, value),
+    }
+}
+
+fn has_values(item: &Item, fields: &Fields) -> bool {
+    fields.iter().all(|(name, value)| has_value(item, name, value))
 }
 
 impl FieldChange {
@@ -61,13 +107,13 @@ impl FieldChange {
         view: &View,
     ) -> Vec<Difference> {
         let content_type = schema.get_or_base(&item.type_name);
-        self.diff().iter().map(|delta| delta.show(content_type, view.scope())).collect()
+        self.diff().into_iter().map(|it| it.abridged().show(content_type, view.scope())).collect()
     }
 
     pub(super) fn diff(&self) -> Vec<Delta> {
         let delta = |(name, before, after): (&String, &Value, &Value)| match self.patches.get(name)
         {
-            Some(patch) => Delta::Plain(Difference::patched(name, patch.clone())),
+            Some(patch) => Delta::Text { name: name.clone(), patch: patch.clone() },
             None => {
                 Delta::Field { name: name.clone(), before: before.clone(), after: after.clone() }
             }
@@ -78,7 +124,12 @@ impl FieldChange {
     fn differing(&self) -> impl Iterator<Item = (&String, &Value, &Value)> {
         let with_before =
             |(name, after)| (name, self.before.get(name).unwrap_or(&Value::Unset), after);
-        self.after.iter().map(with_before).filter(|(_, before, after)| before != after)
+        self.after.iter().map(with_before).filter(|(_, before, after)| !are_same(before, after))
+    }
+
+    /// For the hash of a plan.
+    pub(super) fn effect(&self) -> (&Fields, &Fields) {
+        (&self.before, &self.after)
     }
 
     pub(super) fn links(&mut self) -> Vec<&mut Link> {
@@ -92,28 +143,25 @@ impl FieldChange {
     pub(super) async fn rebase(&mut self, item: &Item) -> Result<()> {
         let before;
         (before, self.native_before) = self.values_of(item);
-        if before != self.before {
-            self.before = before;
-            self.compare().await?;
-        }
-        Ok(())
+        self.patches
+            .retain(|name, _| self.before.get(name).is_some_and(|it| are_same(it, &before[name])));
+        self.before = before;
+        self.compare().await
     }
 
     /// Takes the new values from `item`, as the CMS stored them. Gives a field that it ignored.
     pub(super) async fn confirm(&mut self, item: &Item) -> Result<Option<String>> {
         let is_ignored = |(name, before, after): &(&String, &Value, &Value)| {
-            item.field(name) == *before
+            are_same(item.field(name), before)
                 && !has_value(item, name, after)
                 && !self.native_after.contains_key(*name)
         };
         let ignored = self.differing().find(is_ignored).map(|(name, ..)| name.clone());
         let after;
         (after, self.native_after) = self.values_of(item);
-        if after != self.after {
-            self.after = after;
-            self.compare().await?;
-        }
-        Ok(ignored)
+        self.patches.retain(|name, _| are_same(&after[name], &self.after[name]));
+        self.after = after;
+        self.compare().await.map(|()| ignored)
     }
 
     fn values_of(&self, item: &Item) -> (Fields, Native) {
@@ -124,19 +172,37 @@ impl FieldChange {
     }
 
     async fn compare(&mut self) -> Result<()> {
-        self.patches.clear();
-        if self.differing().any(|(_, before, after)| is_long(before) || is_long(after)) {
+        if self.without_patch().next().is_some() {
             let change = self.clone();
             *self = blocking(|| change.with_patches()).await?;
         }
         Ok(())
     }
 
-    fn with_patches(self) -> Self {
-        let long = self.differing().filter(|(_, before, after)| is_long(before) || is_long(after));
-        let patches =
-            long.map(|(name, a, b)| (name.clone(), patch(a.as_text(), b.as_text()))).collect();
-        Self { patches, ..self }
+    fn without_patch(&self) -> impl Iterator<Item = (&String, &Value, &Value)> {
+        self.differing().filter(|(name, a, b)| {
+            !self.patches.contains_key(*name)
+                && !(is_digest(a) || is_digest(b))
+                && (is_long(a) || is_long(b))
+        })
+    }
+
+    fn with_patches(mut self) -> Self {
+        let patch = |(name, a, b): (&String, &Value, &Value)| {
+            (name.clone(), Patch::new(a.as_text(), b.as_text()))
+        };
+        let patches: Vec<_> = self.without_patch().map(patch).collect();
+        self.patches.extend(patches);
+        self
+    }
+
+    /// The value that `field` had, given an item that has the new one.
+    fn old_value(&self, field: &str, before: &Value, item: &Item) -> Option<Value> {
+        if !is_digest(before) {
+            return Some(before.clone());
+        }
+        let old = Value::text(self.patches.get(field)?.revert(item.field(field).as_text())?);
+        are_same(&old, before).then_some(old)
     }
 
     /// Gives `item` the new values.
@@ -193,8 +259,12 @@ impl FieldChange {
                 )?;
                 continue;
             }
-            let before =
-                if is_unset(&self.native_before) { Value::text(name) } else { before.clone() };
+            let before = match is_unset(&self.native_before) {
+                true => Value::text(name),
+                false => self
+                    .old_value(field, before, item)
+                    .ok_or_else(|| inversion.changed(&format!("had its {field} changed")))?,
+            };
             values.insert(field.clone(), before);
             native.extend(self.native_before.get(field).map(|it| (field.clone(), it.clone())));
         }

@@ -5,12 +5,12 @@ use cms_client::{Action, Cms, Details, Error, Item, Link, Paging, Select, State}
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepPlan, Trace, Traits,
+    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
     footprint::Footprint, is_unsaved, values::FieldChange,
 };
 use crate::{
-    actor::Role,
     problem::{Found, Result},
+    role::Role,
     shapes::Delta,
     view::View,
 };
@@ -88,7 +88,19 @@ impl ChangeState {
 #[async_trait]
 impl Operation for ChangeState {
     fn traits(&self) -> Traits<'_> {
-        Traits { state: Some(self.to.unwrap_or(State::Draft)), ..Traits::default() }
+        Traits {
+            state: Some(self.to.unwrap_or(State::Draft)),
+            takes_whole_item: true,
+            ..Traits::default()
+        }
+    }
+
+    fn action(&self) -> StepAction {
+        StepAction::ChangeState
+    }
+
+    fn effect(&self) -> String {
+        crate::to_json(&(self.action, &self.comment, self.from, self.to, self.discarded.effect()))
     }
 
     fn links(&mut self) -> Vec<&mut Link> {

@@ -4,9 +4,9 @@
 use cms_client::{Details, Item, Modes, Policy, RepoPath, State, Versioning};
 
 use crate::{
-    actor::Role,
     ops::{StepPlan, has_readers},
     problem::{Problem, Result},
+    role::Role,
     view::View,
 };
 

@@ -2,7 +2,7 @@
 
 use cms_client::{Locator, RepoPath};
 
-use crate::{journal::Claim, ops::memberships, scope::IdentityKind, view::View};
+use crate::{journal::Claim, ops::memberships, view::View};
 
 /// Items are named by id or path, as the caller gave them.
 pub enum LockHint {
@@ -38,7 +38,7 @@ impl LockHint {
         let paths = match self {
             Self::Item(item) => return Some(vec![Claim::item(&path_of(item, view).await?)]),
             Self::Identity(input) => {
-                let identity = view.scope().identity(input, IdentityKind::ANY).await.ok()?;
+                let identity = view.identity(input).await.ok()?;
                 return Some(vec![Claim::item(&identity.path?)]);
             }
             Self::Memberships => return Some(vec![memberships()]),

@@ -10,12 +10,13 @@ use async_trait::async_trait;
 use cms_client::{Details, Id, Link, State, Version};
 
 use super::{
-    hints::LockHint,
     intent::{Intent, NamedIntent},
     order::with_those_above,
     steps::{PlannedStep, Strictness, plan_steps},
 };
 use crate::{
+    actor::Actor,
+    journal::StepFilter,
     ops::{Inversion, Purpose, StepPlan, Traits, published_version},
     problem::{Code, Found, Problem, Result},
     step::{self, Obstacle, Step},
@@ -31,6 +32,21 @@ struct Inverse {
     is_removed_later: bool,
 }
 
+/// Its step and its change are in the head of the step that it becomes.
+impl serde::Serialize for Inverse {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.is_removed_later.serialize(to)
+    }
+}
+
+impl Inverse {
+    fn named(self) -> NamedIntent {
+        let (tool, path) = (self.step.head.tool.clone(), self.step.path().clone());
+        let reverts = Some(self.step.position);
+        NamedIntent { reverts, ..NamedIntent::new(tool, Ok(Box::new(self))).about(path) }
+    }
+}
+
 /// The intents that take back `steps`, last first. `all` are the steps of their change.
 pub fn inverses<'a>(
     change_id: &str,
@@ -42,34 +58,120 @@ pub fn inverses<'a>(
     let made: HashSet<_> =
         steps.iter().filter(|it| it.head.makes_item).map(|it| it.head.item.id).collect();
     let inverse = |step: Step| {
-        let (tool, reverts) = (step.head.tool.clone(), Some(step.position));
         let (change_id, versions) = (Arc::clone(&change_id), Arc::clone(&versions));
         let is_removed_later = made.contains(&step.head.item.id);
-        NamedIntent {
-            tool,
-            intent: Ok(Box::new(Inverse { change_id, step, purpose, versions, is_removed_later })),
-            reverts,
-        }
+        Inverse { change_id, step, purpose, versions, is_removed_later }.named()
     };
     steps.into_iter().rev().map(inverse).collect()
 }
 
+/// A stored step that is to be undone.
+#[derive(Clone)]
+pub struct Revert {
+    pub change_id: Arc<str>,
+    pub position: u32,
+    /// Whether the same undo also takes back the making of its item.
+    pub is_removed_later: bool,
+}
+
+/// The step of each of `reverts`, if the journal still has it.
+pub async fn reverted_steps(
+    actor: &Actor,
+    reverts: &[Revert],
+    with_values: bool,
+) -> Result<Vec<Option<Step>>> {
+    let mut positions: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
+    reverts.iter().for_each(|it| positions.entry(&it.change_id).or_default().push(it.position));
+    let mut steps = HashMap::new();
+    for (change_id, positions) in positions {
+        let filter = StepFilter { positions: Some(&positions), with_values, ..Default::default() };
+        let found = Step::load(actor.journal().await?, change_id, filter).await?;
+        steps.extend(found.into_iter().map(|step| ((change_id, step.position), step)));
+    }
+    Ok(reverts.iter().map(|it| steps.remove(&(&*it.change_id, it.position))).collect())
+}
+
+/// An intent for each of `reverts`. `may_use` refuses the tools that `actor` is not offered.
+pub async fn stored_inverses(
+    actor: &Actor,
+    reverts: &[Revert],
+    may_use: impl Fn(&str) -> Result<()>,
+) -> Result<Vec<NamedIntent>> {
+    let steps = reverted_steps(actor, reverts, true).await?;
+    let versions = Arc::new(step::versions_left(steps.iter().rev().flatten()));
+    let intent = |(revert, step): (&Revert, Option<Step>)| {
+        let Revert { change_id, position, is_removed_later } = revert.clone();
+        let reverts_change = Some(Arc::clone(&change_id));
+        let Some(step) = step else {
+            let pruned = Problem::conflict("That change is no longer in the journal.");
+            return NamedIntent::new("", Err(pruned)).about(change_id);
+        };
+        let (tool, path) = (step.head.tool.clone(), step.path().clone());
+        let named = match (step.why_not_undoable(actor.role()), may_use(&tool)) {
+            (Some(why), _) => NamedIntent { tool, ..NamedIntent::skipped(path, why) },
+            _ if step.diff.is_none() => {
+                NamedIntent { tool, ..NamedIntent::skipped(path, "its item was destroyed") }
+            }
+            _ if !step.stands() => {
+                let refusal = Problem::conflict(format!("That step on {path} was undone already."));
+                NamedIntent::new(tool, Err(refusal)).about(path)
+            }
+            // An undo does the work of the tool that it undoes, so it takes the same role.
+            (_, Err(refusal)) => {
+                NamedIntent::new(tool, Err(Problem::forbidden(refusal.detail))).about(path)
+            }
+            _ => {
+                let (purpose, versions) = (Purpose::Undo, Arc::clone(&versions));
+                Inverse { change_id, step, purpose, versions, is_removed_later }.named()
+            }
+        };
+        NamedIntent { reverts: Some(position), reverts_change, ..named }
+    };
+    Ok(reverts.iter().zip(steps).map(intent).collect())
+}
+
 #[async_trait]
 impl Intent for Inverse {
-    fn locks(&self) -> Vec<LockHint> {
-        Vec::new()
-    }
-
     async fn plan(&self, view: &View) -> Result<StepPlan> {
-        self.invert(view).await.map_err(|problem| match problem.code {
+        let planned = self.invert(view).await.map_err(|problem| match problem.code {
             // The way back needs something that is no longer there, or no longer fits.
             Code::NotFound | Code::InvalidArguments => Problem::conflict(problem.detail),
             _ => Problem { needs: None, ..problem },
-        })
+        });
+        let is_refused = planned.as_ref().is_err_and(|problem| problem.code == Code::Conflict);
+        // What later steps put below a break in inheritance would be opened without any refusal.
+        if self.purpose == Purpose::Undo
+            && (is_refused || self.step.any(|op| op.breaks_inheritance))
+            && let Some(later) = self.dependent_step(view, is_refused).await?
+        {
+            return Err(Problem::conflict(format!(
+                "Step {} ({}) cannot be undone without step {} ({} on {}), which depends on it.",
+                self.step.position,
+                self.step.path(),
+                later.position,
+                later.head.tool,
+                later.path()
+            )));
+        }
+        planned
     }
 }
 
 impl Inverse {
+    /// A later step of the same change that wrote below this one's item, or with `or_on_it` to the
+    /// item itself, and that the undo leaves standing.
+    async fn dependent_step(&self, view: &View, or_on_it: bool) -> Result<Option<Step>> {
+        let (journal, repository) = (view.actor().journal().await?, view.scope().repository());
+        let (own, path) = (self.step.position, self.step.path());
+        let later = journal.applied_within(&repository, &self.change_id, own + 1, path).await?;
+        let stays = |(_, item): &(u32, Id)| {
+            (or_on_it || *item != self.step.head.item.id) && view.overlay().get(*item).is_none()
+        };
+        let Some((position, _)) = later.into_iter().find(stays) else { return Ok(None) };
+        let filter = StepFilter { positions: Some(&[position]), ..Default::default() };
+        Ok(Step::load(journal, &self.change_id, filter).await?.pop())
+    }
+
     async fn invert(&self, view: &View) -> Result<StepPlan> {
         let Self { change_id, step, purpose, versions, .. } = self;
         let (head, left) = (&step.head, &step.head.item);
@@ -140,8 +242,8 @@ pub async fn try_undoing(view: &View, steps: &mut BTreeMap<u32, PlannedStep>) ->
     let undoable =
         steps.values().filter(|it| !it.step.ops.is_empty() && it.step.head.obstacle.is_none());
     let intents = inverses("", undoable.map(as_applied).collect(), [].iter(), Purpose::Trial);
-    let strictness = Strictness { stops_at_refusal: false, enforces_guards: false };
-    for (intent, trial) in intents.iter().zip(plan_steps(view, &intents, strictness).await) {
+    for (intent, trial) in intents.iter().zip(plan_steps(view, &intents, Strictness::LENIENT).await)
+    {
         let (refusal, is_final) = match trial {
             Ok(PlannedStep { objection: None, .. }) => continue,
             Ok(PlannedStep { objection: Some(objection), .. }) => (objection, false),

@@ -1,30 +1,41 @@
 //! From intents to a plan: the steps of a change, in waves, each with what an undo of it would meet.
 
+mod fingerprint;
+mod groups;
 mod guards;
 mod hints;
 mod intent;
 mod inverse;
 mod order;
+mod recipe;
 mod steps;
 
 use std::{collections::BTreeMap, time::Instant};
 
-use self::steps::PlannedStep;
+pub(crate) use self::{
+    fingerprint::PlanHash,
+    groups::{Groups, describe},
+    intent::{Stage, Undoing},
+    inverse::{Revert, inverses, reverted_steps, stored_inverses, try_undoing},
+    order::with_those_above,
+    recipe::intents_of,
+    steps::{PlannedStep, Strictness, plan_steps},
+};
 pub use self::{
     hints::LockHint,
-    intent::{Batch, Intent, NamedIntent},
-};
-pub(crate) use self::{
-    intent::Undoing,
-    inverse::inverses,
-    steps::{Strictness, plan_steps},
+    intent::{Arguments, Batch, Intent, NamedIntent},
+    recipe::Toolbox,
 };
 use crate::{
     actor::Actor,
-    journal::Claims,
-    problem::{Problem, Result},
+    counts::Counts,
+    journal::{Claims, PlanRecord},
+    problem::{ItemError, Problem, Result},
     view::View,
 };
+
+/// How many of the steps that stand in the way of an undo or an approval are named.
+pub(crate) const NAMED_REFUSALS: usize = 20;
 
 /// What a change will do.
 pub(crate) struct Plan {
@@ -33,6 +44,8 @@ pub(crate) struct Plan {
     pub refusals: BTreeMap<u32, Problem>,
     /// When the CMS was first read for it.
     pub read_at: Instant,
+    /// It takes more reads, so only the plans that show one have one.
+    pub hash: Option<PlanHash>,
     /// It accounts for the memory that the steps' values take.
     _view: View,
 }
@@ -40,18 +53,41 @@ pub(crate) struct Plan {
 impl Plan {
     /// An atomic batch that cannot work is refused as a whole.
     pub async fn new(actor: &Actor, batch: &Batch, is_preview: bool) -> Result<Self> {
-        let (read_at, mut view) = (Instant::now(), View::new(actor, batch.intents.len()));
+        let (read_at, count) = (Instant::now(), batch.intents.len());
+        let mut view = match batch.stage {
+            Stage::Page => View::assuming_rights(actor, count),
+            _ => View::new(actor, count),
+        };
         view.predicts_states |= is_preview;
-        let strictness = Strictness { stops_at_refusal: batch.atomic, enforces_guards: true };
+        // An undo and an approval name all that is in their way, so that it can be left out.
+        let lists_refusals = batch.undoing.is_some() || batch.stage == Stage::Approval;
+        let strictness = Strictness {
+            stops_at: if batch.atomic && !lists_refusals { |_| true } else { |_| false },
+            takes_fingerprints: batch.is_listed || batch.stage != Stage::New,
+            enforces_guards: true,
+        };
         let (mut steps, mut refusals) = (BTreeMap::new(), BTreeMap::new());
-        for (position, planned) in (0..).zip(plan_steps(&view, &batch.intents, strictness).await) {
+        let mut hash = PlanHash::default();
+        let planned = plan_steps(&view, &batch.intents, strictness).await;
+        for (position, planned) in batch.intents.iter().map(|named| named.position).zip(planned) {
             match planned {
-                Ok(planned) => drop(steps.insert(position, planned.at(position))),
-                Err(problem) if batch.atomic => return Err(batch.blame(position, problem)),
+                Ok(planned) => {
+                    planned.fingerprint.iter().for_each(|fingerprint| hash.add(fingerprint));
+                    steps.insert(position, planned);
+                }
                 Err(problem) => drop(refusals.insert(position, batch.blame(position, problem))),
             }
         }
-        inverse::try_undoing(&view, &mut steps).await?;
+        if let Some(first) = refusals.values().next().filter(|_| batch.is_refused_whole()) {
+            return Err(match refusals.values().find(|problem| problem.is_outage()) {
+                Some(outage) => outage.clone(),
+                None if lists_refusals => listing(first.clone(), batch, &refusals),
+                None => first.clone(),
+            });
+        }
+        if batch.stage != Stage::Page {
+            try_undoing(&view, &mut steps).await?;
+        }
         // A step that cannot be taken back is in the way of earlier ones too, so the last is named.
         let mut obstacles =
             steps.iter().rev().filter_map(|(at, it)| Some((*at, it.step.head.obstacle.as_ref()?)));
@@ -64,10 +100,34 @@ impl Plan {
             );
             return Err(batch.blame(position, Problem::invalid_arguments(detail)));
         }
-        Ok(Self { steps, refusals, read_at, _view: view })
+        let hash = strictness.takes_fingerprints.then_some(hash);
+        Ok(Self { steps, refusals, read_at, hash, _view: view })
     }
 
     pub fn claims(&self) -> Claims {
         self.steps.values().flat_map(|planned| Vec::from(planned.step.claims())).collect()
     }
+
+    /// Sorts the steps into groups, and gives what the journal keeps of the plan as a whole.
+    pub fn record(&mut self, actor: &Actor) -> PlanRecord {
+        let (mut groups, mut obstacle, is_lone) = (Groups::default(), None, self.steps.len() == 1);
+        for PlannedStep { step, .. } in self.steps.values_mut().filter(|it| !it.step.ops.is_empty())
+        {
+            obstacle = obstacle.or_else(|| step.why_not_undoable(actor.role()).map(String::from));
+            if !is_lone {
+                groups.add(step);
+            }
+        }
+        let hash = self.hash.as_ref().map(|hash| hash.as_str().to_owned());
+        PlanRecord { hash, groups: groups.largest(), obstacle }
+    }
+}
+
+fn listing(first: Problem, batch: &Batch, refusals: &BTreeMap<u32, Problem>) -> Problem {
+    let error =
+        |(position, problem): (&u32, &Problem)| Some(batch.intent(*position)?.error(problem));
+    let errors: Vec<ItemError> = refusals.iter().filter_map(error).take(NAMED_REFUSALS).collect();
+    let (matched, failed) = (batch.intents.len() as u64, refusals.len() as u64);
+    first
+        .listing(Counts { matched, changed: matched - failed, failed, ..Counts::default() }, errors)
 }

@@ -7,6 +7,7 @@ use cms_client::{Item, PAGE_ITEMS, State};
 use futures::future::join_all;
 
 use super::{
+    fingerprint::Fingerprint,
     guards,
     intent::NamedIntent,
     order::{Order, Touches},
@@ -14,6 +15,7 @@ use super::{
 use crate::{
     ops::StepPlan,
     problem::{Problem, Result},
+    shapes::is_planned,
     step::{self, Head, Obstacle, Step},
     view::View,
 };
@@ -23,9 +25,17 @@ const ROUNDS_IN_A_PAGE: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Strictness {
-    pub stops_at_refusal: bool,
+    /// Whether planning ends at this refusal of a step.
+    pub stops_at: fn(&Problem) -> bool,
+    pub takes_fingerprints: bool,
     /// Otherwise a step that the guards refuse is planned all the same, with their `objection`.
     pub enforces_guards: bool,
+}
+
+impl Strictness {
+    /// For taking back steps, as many as can be.
+    pub const LENIENT: Self =
+        Self { stops_at: |_| false, takes_fingerprints: false, enforces_guards: false };
 }
 
 pub struct PlannedStep {
@@ -33,6 +43,9 @@ pub struct PlannedStep {
     /// The item as the step will leave it.
     pub after: Item,
     pub objection: Option<Problem>,
+    /// A step that changes nothing has none.
+    pub fingerprint: Option<Fingerprint>,
+    pub skipped: Vec<String>,
 }
 
 impl PlannedStep {
@@ -47,6 +60,7 @@ struct Candidate {
     plan: StepPlan,
     verdict: guards::Verdict,
     touches: Touches,
+    fingerprint: Option<Fingerprint>,
     /// How many steps had been dealt with when it was planned.
     planned_after: usize,
 }
@@ -73,15 +87,16 @@ pub async fn plan_steps(
                 for (slot, named) in candidates.iter_mut().zip(page).skip(offset) {
                     if !slot.as_ref().is_some_and(holds) {
                         let view = &tentative;
-                        planning
-                            .push(async move { *slot = candidate(view, named, index).await.ok() });
+                        planning.push(async move {
+                            *slot = candidate(view, named, index, strictness).await.ok()
+                        });
                     }
                 }
                 join_all(planning).await;
             }
             let found = match candidates[offset].take().filter(holds) {
                 Some(found) => Ok(found),
-                None => candidate(view, named, index).await,
+                None => candidate(view, named, index, strictness).await,
             };
             let step = match found {
                 Ok(Candidate {
@@ -93,7 +108,7 @@ pub async fn plan_steps(
                 }
                 Err(refusal) => Err(refusal),
             };
-            let stops = step.is_err() && strictness.stops_at_refusal;
+            let stops = step.as_ref().is_err_and(strictness.stops_at);
             planned.push(step);
             if stops {
                 return planned;
@@ -103,10 +118,29 @@ pub async fn plan_steps(
     planned
 }
 
-async fn candidate(view: &View, named: &NamedIntent, planned_after: usize) -> Result<Candidate> {
+async fn candidate(
+    view: &View,
+    named: &NamedIntent,
+    planned_after: usize,
+    strictness: Strictness,
+) -> Result<Candidate> {
     let mut plan = named.intent.as_ref().map_err(Clone::clone)?.plan(view).await?;
-    let verdict = guards::judge(view, &plan).await?;
-    Ok(Candidate { touches: Touches::of(&mut plan), plan, verdict, planned_after })
+    let expected = named.expected.as_ref();
+    let fingerprint = async {
+        match strictness.takes_fingerprints && plan.changes_something() {
+            true => Fingerprint::of(view, &plan, expected).await.map(Some),
+            false => Ok(None),
+        }
+    };
+    let (verdict, fingerprint) = futures::join!(guards::judge(view, &plan), fingerprint);
+    let (verdict, fingerprint) = (verdict?, fingerprint?);
+    if expected.is_some_and(|then| !fingerprint.as_ref().is_some_and(|now| now.matches(then))) {
+        return Err(Problem::conflict(format!(
+            "{} was changed after the plan was made, so it was left alone.",
+            named.label
+        )));
+    }
+    Ok(Candidate { touches: Touches::of(&mut plan), plan, verdict, fingerprint, planned_after })
 }
 
 async fn accept(
@@ -115,7 +149,7 @@ async fn accept(
     candidate: Candidate,
     wave: u32,
 ) -> Result<PlannedStep> {
-    let Candidate { plan, verdict, .. } = candidate;
+    let Candidate { plan, verdict, fingerprint, .. } = candidate;
     let (subject, mut after) = (&plan.subject, plan.subject.item.clone());
     for op in &plan.ops {
         op.assume(subject, view).await?;
@@ -150,9 +184,23 @@ async fn accept(
         undoes_live: plan.undoes_live,
         sent: None,
         version_between: None,
+        action: Default::default(),
+        queue: None,
+        attempts: 0,
+        reverts_change: named.reverts_change.as_deref().map(String::from),
+        undone_by: None,
+        stored_folder: is_planned(subject.item.id)
+            .then(|| view.overlay().stored_folder(&subject.item.path))
+            .flatten(),
+        planned_state: None,
         item: plan.subject.item,
     };
-    let mut step = Step { position: 0, head, ops: plan.ops, diff: None };
-    step.refresh_diff();
-    Ok(PlannedStep { step, after, objection: verdict.objection })
+    let step = Step { position: named.position, ..Step::new(head, plan.ops) };
+    Ok(PlannedStep {
+        step,
+        after,
+        objection: verdict.objection,
+        fingerprint,
+        skipped: plan.skipped,
+    })
 }

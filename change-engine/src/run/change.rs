@@ -5,13 +5,21 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use cms_client::Id;
 use jiff::Timestamp;
 
+use super::events::announce;
 use crate::{
     actor::Actor,
-    journal::{ChangeRow, Header, Hold, Journal, Lock, ReceiptRow, Status, StepRow, Transaction},
-    problem::{Problem, Result},
+    journal::{
+        ChangeRow, Claim, Event, Header, Hold, Journal, Lock, Outcome, ReceiptRow, RemarkKind,
+        Status, StepFilter, Transaction,
+    },
+    problem::{ChangeLink, ItemError, Problem, Result},
     step::{OpState, Step, status_of},
 };
 
+/// Added to a step's position, for the number of the error that it met when it ran.
+pub const RUN_ERRORS: u32 = 1 << 31;
+
+/// Of a set write, it holds only the steps that run under its lock.
 pub struct Change {
     pub actor: Actor,
     pub row: ChangeRow,
@@ -22,24 +30,44 @@ pub struct Change {
     pub is_cut_off: bool,
     pub journal: Journal,
     pub lock: Lock,
+    /// Where it was approved, its steps as they were proposed.
+    pub proposal: Option<Vec<Step>>,
     is_stored: bool,
     unsaved: BTreeSet<u32>,
+    errors: Vec<(u32, ItemError)>,
     destroyed: Vec<Id>,
+    /// Those of the steps that it does not hold.
+    other_holds: Vec<Hold>,
+}
+
+/// Every lock under which steps of a set write run or are settled has this claim. So only one does
+/// at a time, and the change's row can name it.
+pub fn page_claim(change_id: &str) -> Claim {
+    Claim::named("page", change_id)
+}
+
+impl ChangeRow {
+    pub(crate) fn new(actor: &Actor, status: Status, header: Header) -> Self {
+        let id = uuid::Uuid::now_v7();
+        // Filters by time go by the id.
+        let at = id.get_timestamp().map(|at| at.to_unix());
+        let at = at.and_then(|(seconds, nanos)| Timestamp::new(seconds as i64, nanos as i32).ok());
+        let at = at.unwrap_or_else(Timestamp::now);
+        Self {
+            id: id.to_string(),
+            repository: actor.scope().repository(),
+            caller: actor.name().to_owned(),
+            roots: crate::to_json(&actor.scope().roots()),
+            status,
+            touched_at: at,
+            header: Header { at, ..header },
+        }
+    }
 }
 
 impl Change {
     /// Nothing is stored until there is something to send.
-    pub fn begin(actor: &Actor, journal: &Journal, lock: Lock, header: Header) -> Self {
-        let row = ChangeRow {
-            // Made under the lock, so that the changes to one item sort as they were applied.
-            id: uuid::Uuid::now_v7().to_string(),
-            repository: actor.scope().repository(),
-            caller: actor.name().to_owned(),
-            roots: crate::to_json(&actor.scope().roots()),
-            status: Status::Pending,
-            touched_at: header.at,
-            header,
-        };
+    pub fn begin(actor: &Actor, journal: &Journal, lock: Lock, row: ChangeRow) -> Self {
         Self {
             actor: actor.clone(),
             row,
@@ -48,17 +76,50 @@ impl Change {
             is_cut_off: false,
             journal: journal.clone(),
             lock,
+            proposal: None,
             is_stored: false,
             unsaved: BTreeSet::new(),
+            errors: Vec::new(),
             destroyed: Vec::new(),
+            other_holds: Vec::new(),
         }
     }
 
+    /// Goes on with a stored change, of which it holds `steps`.
+    pub async fn with_steps(
+        actor: &Actor,
+        lock: Lock,
+        row: ChangeRow,
+        steps: Vec<Step>,
+    ) -> Result<Self> {
+        let steps = steps.into_iter().map(|step| (step.position, step)).collect();
+        Ok(Self { steps, is_stored: true, ..Self::begin(actor, actor.journal().await?, lock, row) })
+    }
+
+    /// Goes on with a set write, of which it holds `steps`. None of those has been sent.
+    pub async fn page(actor: &Actor, lock: Lock, row: ChangeRow, steps: Vec<Step>) -> Result<Self> {
+        let mut holds = actor.journal().await?.holds(&row.repository).await?.into_iter();
+        let other_holds = holds.find(|(id, _)| *id == row.id).unwrap_or_default().1;
+        Ok(Self { other_holds, ..Self::with_steps(actor, lock, row, steps).await? })
+    }
+
+    /// Goes on with a stored change. Of a set write, it holds the steps that are not settled.
     pub async fn resume(actor: &Actor, lock: Lock, row: ChangeRow) -> Result<Self> {
         let journal = actor.journal().await?;
-        let steps = by_position(&journal.steps(&row.id).await?)?;
-        let begun = Self::begin(actor, journal, lock, row.header.clone());
-        Ok(Self { row, steps, is_stored: true, ..begun })
+        let all = StepFilter { with_values: true, ..StepFilter::default() };
+        let steps = if row.is_set() {
+            let positions = journal.running(&row.id).await?;
+            let running = StepFilter { positions: Some(&positions), ..all.clone() };
+            let mut steps = Step::load(journal, &row.id, running).await?;
+            for outcomes in [&[Outcome::Unanswered], &[Outcome::Partial]] {
+                let open = StepFilter { outcomes, ..all.clone() };
+                steps.extend(Step::load(journal, &row.id, open).await?);
+            }
+            steps
+        } else {
+            Step::load(journal, &row.id, all).await?
+        };
+        Self::with_steps(actor, lock, row, steps).await
     }
 
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Step> + Clone {
@@ -88,6 +149,24 @@ impl Change {
         self.steps.insert(step.position, step);
     }
 
+    /// Holds `step` in place of the stored one, which stays as it is until `step` is sent.
+    pub fn replace(&mut self, step: Step) {
+        self.steps.insert(step.position, step);
+    }
+
+    /// Records why the step at `position` was not applied.
+    pub fn note_error(&mut self, position: u32, error: ItemError) {
+        self.errors.push((position, ItemError { step: Some(position), ..error }));
+    }
+
+    /// The first position that no step has.
+    pub async fn free_position(&self) -> Result<u32> {
+        let held = self.steps.keys().next_back().map_or(0, |last| last + 1);
+        let stored =
+            if self.row.is_set() { self.journal.end_of_steps(&self.row.id).await? } else { 0 };
+        Ok(held.max(stored).max(self.row.header.steps))
+    }
+
     /// Has the journal forget the values of these items, which no longer exist.
     pub fn forget(&mut self, items: &[Id]) {
         self.destroyed.extend(items);
@@ -105,7 +184,8 @@ impl Change {
     }
 
     pub fn status(&self) -> Status {
-        status_of(self.steps(), self.row.header.steps)
+        let outcomes = self.steps().map(|step| step.outcome(self.is_rollback(step.position)));
+        status_of(&outcomes.collect(), &self.row.header)
     }
 
     /// Whether anything reached the CMS, or may have.
@@ -115,9 +195,8 @@ impl Change {
 
     fn holds(&self) -> Vec<Hold> {
         let unanswered = self.steps().filter(|step| step.has(|state| state == OpState::Unanswered));
-        unanswered
-            .filter_map(|step| Some(Hold { claims: step.reach(), until: step.head.sent?.until }))
-            .collect()
+        let hold = |step: &Step| Some(Hold { claims: step.reach(), until: step.head.sent?.until });
+        unanswered.filter_map(hold).chain(self.other_holds.iter().cloned()).collect()
     }
 
     /// When the last request with no answer can no longer arrive.
@@ -148,10 +227,29 @@ impl Change {
             .chain(self.unsaved.iter().copied())
             .collect::<BTreeSet<_>>()
         {
-            transaction.put_step(&self.row, self.steps[&position].to_row());
+            transaction
+                .put_step(&self.row, self.steps[&position].to_row(self.is_rollback(position)));
         }
+        let id = &self.row.id;
+        for (position, error) in &self.errors {
+            transaction.put_remark(
+                id,
+                RemarkKind::Error,
+                RUN_ERRORS + position,
+                crate::to_json(error),
+            );
+        }
+        if self.row.is_set() {
+            let running: Vec<_> = self.given_steps().map(|step| step.position).collect();
+            transaction.set_running(id, Some(&self.lock), &running, &self.holds());
+            return transaction;
+        }
+        if self.proposal.is_some() {
+            transaction.set_header(&self.row);
+        }
+        transaction.set_status(id, status);
         let holds = if status == Status::Pending { Vec::new() } else { self.holds() };
-        transaction.update_change(&self.row.id, status, &holds, &self.lock);
+        transaction.set_running(id, Some(&self.lock), &[], &holds);
         transaction
     }
 
@@ -159,12 +257,23 @@ impl Change {
         self.journal.commit(transaction, &self.lock).await?;
         self.is_stored = true;
         self.unsaved.clear();
+        self.errors.clear();
         self.destroyed.clear();
         Ok(())
     }
 
-    /// Stores the final status, and `result` as the answer to a retry.
+    /// Stores the final status, and `result` as the answer to a retry. A set write gets its status
+    /// only when all its steps have run.
     pub async fn finish(&mut self, result: Option<String>) -> Result<()> {
+        if self.row.is_set() {
+            let mut transaction = self.unsaved_work(Status::Pending);
+            transaction.set_running(&self.row.id, None, &[], &self.holds());
+            self.mark_undone(&mut transaction).await?;
+            return self.commit(transaction).await;
+        }
+        if let Some(steps) = self.proposal.take_if(|_| !self.steps.values().any(Step::was_sent)) {
+            return self.propose_again(&steps).await;
+        }
         let status = self.status();
         let keeps_key = status != Status::RolledBack;
         let mut transaction = Transaction::default();
@@ -185,44 +294,71 @@ impl Change {
             Some(receipt) => transaction.put_receipt(&ReceiptRow { result, ..receipt.clone() }),
             None => {}
         }
+        if self.row.header.decision.is_some() {
+            transaction.drop_new_bytes(&self.row.id);
+        }
         self.mark_undone(&mut transaction).await?;
+        let (row, engine) = (ChangeRow { status, ..self.row.clone() }, self.actor.engine.clone());
+        if self.has_sent()
+            && status != self.row.status
+            && matches!(status, Status::Applied | Status::Partial)
+        {
+            announce(&engine, &mut transaction, &row, Event::Applied);
+        }
         self.commit(transaction).await?;
-        self.row.status = status;
+        engine.new_events.notify_waiters();
+        self.row = row;
         Ok(())
+    }
+
+    /// An approval of which the CMS took nothing leaves its proposal waiting.
+    async fn propose_again(&mut self, steps: &[Step]) -> Result<()> {
+        let mut transaction = Transaction::default();
+        (self.row.status, self.row.header.decision) = (Status::Proposed, None);
+        steps.iter().for_each(|step| transaction.put_step(&self.row, step.to_row(false)));
+        transaction.set_header(&self.row);
+        transaction.set_status(&self.row.id, Status::Proposed);
+        self.commit(transaction).await
     }
 
     /// Marks the steps that this change undid. Undoing an undo brings back what that one undid, and
     /// so on down the chain.
     async fn mark_undone(&self, transaction: &mut Transaction) -> Result<()> {
-        let undoing = self.given_steps().filter(|step| step.was_sent());
-        let mut marks: HashMap<_, _> =
-            undoing.filter_map(|it| Some((it.head.reverts?, it.is_whole()))).collect();
-        let mut undone = self.row.header.undoes.clone();
-        while let Some(id) = undone.filter(|_| !marks.is_empty()) {
-            let Some(change) = self.journal.change(&self.row.repository, &id).await? else { break };
-            let mut steps = by_position(&self.journal.step_heads(&id).await?)?;
-            let mut next = HashMap::new();
-            for (position, is_undone) in marks {
-                let Some(step) = steps.get_mut(&position).filter(|step| step.stands() == is_undone)
-                else {
-                    continue;
-                };
+        // By change and position, whether the step is undone now.
+        let mut marks: BTreeMap<String, HashMap<u32, bool>> = BTreeMap::new();
+        for step in self.given_steps().filter(|step| step.was_sent()) {
+            if let Some((change_id, position)) = step.reverted(&self.row.header) {
+                marks.entry(change_id.to_owned()).or_default().insert(position, step.is_whole());
+            }
+        }
+        let by = ChangeLink { change_id: self.row.id.clone(), caller: self.row.caller.clone() };
+        while let Some((id, own)) = marks.pop_last() {
+            let Some(change) = self.journal.change(&self.row.repository, &id).await? else {
+                continue;
+            };
+            let positions: Vec<_> = own.keys().copied().collect();
+            // The status of a set write depends only on which outcomes there are.
+            let most = if change.is_set() { positions.len() as u32 + 1 } else { u32::MAX };
+            let mut outcomes = self.journal.outcomes(&id, most).await?;
+            let filter = StepFilter { positions: Some(&positions), ..StepFilter::default() };
+            for mut step in Step::load(&self.journal, &id, filter).await? {
+                let (is_undone, before) = (own[&step.position], step.outcome(false));
                 match is_undone {
+                    _ if step.stands() != is_undone => continue,
                     true => step.advance(OpState::is_in_effect, OpState::Undone),
                     false => step.advance(|state| state == OpState::Undone, OpState::Applied),
                 }
-                transaction.set_head(&id, position, &step.stored_head());
-                next.extend(step.head.reverts.map(|position| (position, !is_undone)));
+                step.head.undone_by = is_undone.then(|| by.clone());
+                transaction.set_head(&id, step.position, &step.stored_head(), step.outcome(false));
+                outcomes.move_one(before, step.outcome(false));
+                if let Some((change_id, position)) = step.reverted(&change.header) {
+                    marks.entry(change_id.to_owned()).or_default().insert(position, !is_undone);
+                }
             }
-            transaction.set_status(&id, status_of(steps.values(), change.header.steps));
-            (marks, undone) = (next, change.header.undoes);
+            transaction.set_status(&id, status_of(&outcomes, &change.header));
         }
         Ok(())
     }
-}
-
-fn by_position(rows: &[StepRow]) -> Result<BTreeMap<u32, Step>> {
-    rows.iter().map(|row| Ok((row.position, Step::from_row(row)?))).collect()
 }
 
 /// The refusal of a write to `what`, which an unanswered request may reach until then.

@@ -11,17 +11,18 @@ use std::{
 
 use futures::{FutureExt, StreamExt, future::join_all, stream::FuturesUnordered};
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use super::{change::Change, delivery::Request, recheck::Effects};
 use crate::{
-    problem::{Problem, Result},
+    problem::{Code, Problem, Result},
     step::{OpState, Sent},
     view::View,
 };
 
 /// No value is written on a read that is older, unless the CMS itself is slower than that.
 const FRESH_FOR: Duration = Duration::from_secs(1);
-const STEPS_IN_A_PAGE: usize = 100;
+pub const STEPS_IN_A_PAGE: usize = 100;
 
 /// Told how much of a long call is done, and of how much if that is known.
 pub type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
@@ -30,6 +31,8 @@ pub struct Execution<'a> {
     change: &'a mut Change,
     stops_at_failure: bool,
     progress: Option<&'a Progress>,
+    /// In a set write: no step is begun once this is cancelled, or the CMS has stopped answering.
+    halt: Option<CancellationToken>,
     effects: Effects,
     failures: BTreeMap<u32, Problem>,
     /// The steps whose remaining op waits for all others.
@@ -44,7 +47,11 @@ impl<'a> Execution<'a> {
         progress: Option<&'a Progress>,
     ) -> Self {
         let (effects, failures, waiting) = Default::default();
-        Self { change, stops_at_failure, progress, effects, failures, waiting, done: 0 }
+        Self { change, stops_at_failure, progress, halt: None, effects, failures, waiting, done: 0 }
+    }
+
+    pub fn halted_by(self, halt: &CancellationToken) -> Self {
+        Self { halt: Some(halt.child_token()), ..self }
     }
 
     /// Runs the steps at `positions`, which were planned on what the CMS held at `read_at`. Gives
@@ -64,7 +71,7 @@ impl<'a> Execution<'a> {
                 self.send(&mut queue, Some(read_at)).await;
             }
             let mut page_size = STEPS_IN_A_PAGE;
-            while !queue.is_empty() && !self.has_stopped() {
+            while !queue.is_empty() && !self.has_stopped() && !self.is_halted() {
                 let mut page =
                     self.recheck(queue.drain(..page_size.min(queue.len())).collect()).await;
                 let count = page.len();
@@ -85,6 +92,10 @@ impl<'a> Execution<'a> {
 
     fn has_stopped(&self) -> bool {
         self.stops_at_failure && !self.failures.is_empty()
+    }
+
+    fn is_halted(&self) -> bool {
+        self.halt.as_ref().is_some_and(CancellationToken::is_cancelled)
     }
 
     /// Gives those of `page` that can still be sent.
@@ -123,8 +134,9 @@ impl<'a> Execution<'a> {
                 && !self.has_stopped()
             {
                 let is_fresh = is_first || read_at.is_none_or(|at| at.elapsed() < FRESH_FOR);
+                let may_begin = is_fresh && (read_at.is_none() || !self.is_halted());
                 let Some(position) =
-                    begun.pop_front().or_else(|| is_fresh.then(|| queue.pop_front())?)
+                    begun.pop_front().or_else(|| may_begin.then(|| queue.pop_front())?)
                 else {
                     break;
                 };
@@ -183,10 +195,8 @@ impl<'a> Execution<'a> {
                 change.journal.keep_bytes(&change.row, *position, step.head.item.id, old).await?;
             }
         }
-        let sent = Sent {
-            at: change.actor.cms().clock(),
-            until: jiff::Timestamp::now() + change.actor.limits().late_write,
-        };
+        let (at, on) = (change.actor.cms().clock(), jiff::Timestamp::now());
+        let sent = Sent { at, on, until: on + change.actor.limits().late_write };
         for position in positions {
             let step = change.step_mut(*position);
             let index = step.next_op().ok_or_else(Problem::fault)?;
@@ -205,16 +215,20 @@ impl<'a> Execution<'a> {
             return None;
         }
         let item = &self.change.step(position).head.item;
-        self.effects.ids.insert(planned_id, item.id);
+        if planned_id != item.id {
+            self.effects.ids.insert(planned_id, item.id);
+            self.effects.stand_ins.insert(item.id, planned_id);
+        }
         self.effects.left.insert(item.id, item.clone());
         Some(position)
     }
 
     fn fail(&mut self, position: u32, problem: Problem) {
         let id = self.change.step(position).head.item.id;
-        let stand_ins =
-            self.effects.ids.iter().filter(|(_, real)| **real == id).map(|(planned, _)| *planned);
-        self.effects.failed.extend(stand_ins.chain([id]));
+        self.effects.failed.extend(self.effects.stand_ins.get(&id).into_iter().chain([&id]));
+        if problem.is_outage() && problem.code != Code::CmsError {
+            self.halt.iter().for_each(CancellationToken::cancel);
+        }
         self.failures.insert(position, problem);
         self.report_step();
     }

@@ -24,16 +24,28 @@ pub struct IdempotencyKey {
 pub enum Attempt {
     /// While the lock is held, others with this key wait.
     First(Lock, ReceiptRow),
-    Repeat(BatchResult),
+    /// With the change, where its outcome had to be looked into.
+    Repeat(ReceiptRow, Option<Box<Change>>),
+}
+
+/// All of a call that bears on what it writes.
+fn call_text(tool: &str, arguments: &Map<String, Value>, bytes: Option<&Blob>) -> String {
+    let bears = |name: &str| !["dryRun", "waitSeconds"].contains(&name);
+    let arguments: std::collections::BTreeMap<_, _> =
+        arguments.iter().filter(|(name, _)| bears(name)).collect();
+    crate::to_json(&(tool, arguments, bytes.map(Blob::digest)))
+}
+
+/// What tells a command that is run again from other commands.
+pub fn command_of(tool: &str, arguments: &Map<String, Value>) -> String {
+    Digest::of(call_text(tool, arguments, None).as_bytes()).sha256
 }
 
 impl IdempotencyKey {
     /// `None` for a call with no key.
     pub fn of(tool: &str, arguments: &Map<String, Value>, bytes: Option<&Blob>) -> Option<Self> {
         let key = arguments.get("idempotencyKey")?.as_str()?.to_owned();
-        let arguments: std::collections::BTreeMap<_, _> =
-            arguments.iter().filter(|(name, _)| *name != "dryRun").collect();
-        let text = crate::to_json(&(tool, arguments, bytes.map(Blob::digest)));
+        let text = call_text(tool, arguments, bytes);
         let may_hold_password = text.contains("\"password\"") || text.contains("\\\"password\\\"");
         Some(Self { key, sha256: Digest::of(text.as_bytes()).sha256, may_hold_password })
     }
@@ -54,7 +66,7 @@ impl IdempotencyKey {
         blocking(stretch).await?.ok_or_else(Problem::fault)
     }
 
-    pub(super) async fn attempt(&self, actor: &Actor) -> Result<Attempt> {
+    pub(crate) async fn attempt(&self, actor: &Actor) -> Result<Attempt> {
         let key = crate::to_json(&(actor.scope().repository(), actor.name(), &self.key));
         let key = Digest::of(key.as_bytes()).sha256;
         let fingerprint = self.fingerprint(key.clone()).await?;
@@ -82,27 +94,20 @@ impl IdempotencyKey {
                  each new write, and the same arguments for a retry.",
             ));
         }
-        repeat(actor, &receipt, first.as_ref()).await.map(Attempt::Repeat)
+        Ok(Attempt::Repeat(receipt, first.map(Box::new)))
     }
 }
 
 /// The first result. What was never stored of it, was forgotten with a destroyed item, or was not
 /// known at the time, is made anew from the steps.
-async fn repeat(
+pub async fn repeat(
     actor: &Actor,
     receipt: &ReceiptRow,
     change: Option<&Change>,
 ) -> Result<BatchResult> {
     let steps: Vec<Step> = match change {
         Some(change) => change.given_steps().cloned().collect(),
-        None => actor
-            .journal()
-            .await?
-            .step_heads(&receipt.change_id)
-            .await?
-            .iter()
-            .map(Step::from_row)
-            .collect::<Result<_>>()?,
+        None => Step::load(actor.journal().await?, &receipt.change_id, Default::default()).await?,
     };
     // The roots may be narrower now than they were.
     for step in steps.iter().filter(|step| !step.head.is_identity) {
@@ -121,7 +126,8 @@ async fn repeat(
     }
     let first: Option<BatchResult> =
         Some(&receipt.result).filter(|it| !it.is_empty()).map(|it| stored(it)).transpose()?;
-    let (known, skipped) = first.map(|first| (first.results, first.skipped)).unwrap_or_default();
+    let (known, skipped, review) =
+        first.map(|first| (first.results, first.skipped, first.review)).unwrap_or_default();
     let count =
         change.map_or(known.len().max(steps.len()), |change| change.row.header.steps as usize);
     let (scope, mut known, mut results) = (actor.scope(), known.into_iter(), Vec::new());
@@ -149,5 +155,5 @@ async fn repeat(
             _ => Err(change.map_or_else(cause, |change| change.failure(cause(), Some(position)))),
         }));
     }
-    Ok(BatchResult { skipped, ..BatchResult::new(results, false) })
+    Ok(BatchResult { skipped, review, ..BatchResult::new(results, false) })
 }

@@ -1,13 +1,25 @@
 //! Runs a plan: locks, journals, sends and confirms its steps, and takes them back if it must.
 
+mod apply;
 mod change;
 mod delivery;
+mod events;
 mod execution;
 mod idempotency;
 mod recheck;
 mod recovery;
+mod request;
 mod rollback;
-mod write;
 
-pub(crate) use self::{change::held, recovery::settled};
-pub use self::{execution::Progress, idempotency::IdempotencyKey, write::WriteRequest};
+pub(crate) use self::{
+    change::{Change, RUN_ERRORS, held, page_claim},
+    events::announce,
+    execution::{Execution, STEPS_IN_A_PAGE},
+    idempotency::{Attempt, repeat},
+    recovery::settled,
+};
+pub use self::{
+    execution::Progress,
+    idempotency::{IdempotencyKey, command_of},
+    request::WriteRequest,
+};

@@ -17,6 +17,8 @@ use crate::{
 pub struct Effects {
     /// The real ids of the items that were made, by their stand-in ids.
     pub ids: HashMap<Id, Id>,
+    /// The other way round.
+    pub stand_ins: HashMap<Id, Id>,
     /// The items as the change left them.
     pub left: HashMap<Id, Item>,
     /// The items of the steps that failed, by the ids that they have in the plan.

@@ -5,10 +5,13 @@ use std::{sync::Arc, time::Duration};
 use futures::future::join_all;
 use jiff::Timestamp;
 
-use super::{change::Change, delivery::Request};
+use super::{
+    change::{Change, page_claim},
+    delivery::Request,
+};
 use crate::{
     actor::{Actor, Engine},
-    journal::{ChangeRow, Claim, Claims, Lock, Orphan, Status, Transaction},
+    journal::{ChangeRow, Claim, Claims, LONGEST_WAIT, Lock, Orphan, Status, Transaction},
     ops::Purpose,
     problem::{Code, Problem, Result},
     step::{OpState, Step},
@@ -39,9 +42,18 @@ impl Engine {
 
 impl Actor {
     /// Waits for its turn, and settles the change of any dead process that stands in the way.
-    pub(super) async fn lock(&self, claims: &Claims) -> Result<Lock> {
+    pub(crate) async fn lock(&self, claims: &Claims) -> Result<Lock> {
+        self.lock_within(claims, LONGEST_WAIT).await
+    }
+
+    pub(crate) async fn lock_within(&self, claims: &Claims, patience: Duration) -> Result<Lock> {
         let settle = |orphan| adopt(&self.engine, orphan);
-        self.journal().await?.lock(&self.scope().repository(), claims, settle).await
+        self.journal().await?.lock(&self.scope().repository(), claims, patience, settle).await
+    }
+
+    /// Keeps a change from being settled, undone or decided by anyone else.
+    pub(crate) async fn lock_change(&self, change_id: &str) -> Result<Lock> {
+        self.lock(&Claims::from_iter([Claim::named("change", change_id)])).await
     }
 }
 
@@ -49,7 +61,7 @@ impl Actor {
 async fn adopt(engine: &Arc<Engine>, orphan: Orphan) -> Result<()> {
     let journal = engine.journal().await?;
     let Some(lock) = journal.adopt(orphan).await? else { return Ok(()) };
-    let Some(row) = journal.pending_under(&lock).await? else { return Ok(()) };
+    let Some(mut row) = journal.pending_under(&lock).await? else { return Ok(()) };
     let age = age(&row);
     let (lock, problem) = match engine.actor(&row.caller) {
         Some(actor) => {
@@ -70,6 +82,8 @@ async fn adopt(engine: &Arc<Engine>, orphan: Orphan) -> Result<()> {
         return Err(problem);
     }
     let mut transaction = Transaction::default();
+    row.header.set.iter_mut().for_each(|set| set.is_cancelled = true);
+    transaction.set_header(&row);
     transaction.set_status(&row.id, Status::Unknown);
     journal.commit(transaction, &lock).await
 }
@@ -82,7 +96,7 @@ fn age(change: &ChangeRow) -> Duration {
 /// comes with a lock that keeps it as it is.
 pub async fn settled(actor: &Actor, change_id: &str) -> Result<Option<Change>> {
     let (journal, repository) = (actor.journal().await?, actor.scope().repository());
-    let lock = actor.lock(&Claims::from_iter([Claim::named("change", change_id)])).await?;
+    let lock = actor.lock_change(change_id).await?;
     journal.wait_for_change(change_id, |orphan| adopt(&actor.engine, orphan)).await?;
     let Some(row) = journal.change(&repository, change_id).await? else { return Ok(None) };
     let change = Change::resume(actor, lock, row.clone()).await?;
@@ -94,7 +108,7 @@ pub async fn settled(actor: &Actor, change_id: &str) -> Result<Option<Change>> {
 
     let claims =
         change.steps().filter(|step| step.was_sent()).flat_map(|step| Vec::from(step.claims()));
-    let claims = claims.collect();
+    let claims = claims.chain([page_claim(change_id)]).collect();
     let mut settling = Change::resume(&author, author.lock(&claims).await?, row).await?;
     settling.settle(None).await?;
     Change::resume(actor, change.lock, settling.row).await.map(Some)

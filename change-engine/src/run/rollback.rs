@@ -19,7 +19,7 @@ use crate::{
 impl Change {
     /// Takes back all steps of an atomic change that is not whole, or else those that are not whole
     /// themselves. A step that cannot be taken back stays, and the others are still tried.
-    pub(super) async fn roll_back(&mut self, purpose: Purpose) {
+    pub async fn roll_back(&mut self, purpose: Purpose) {
         let takes_all = self.takes_all_back();
         // A rollback's request with no answer is not sent again while it may arrive.
         let awaited =
@@ -52,11 +52,19 @@ impl Change {
     async fn take_back(&mut self, steps: Vec<Step>, purpose: Purpose) -> Vec<(u32, Problem)> {
         let (read_at, view) = (Instant::now(), View::unrestricted(&self.actor, steps.len()));
         let intents = inverses(&self.row.id, steps, self.steps(), purpose);
-        let strictness = Strictness { stops_at_refusal: false, enforces_guards: false };
-        let first =
-            self.steps().next_back().map_or(0, |last| last.position + 1).max(self.row.header.steps);
+        let first = match self.free_position().await {
+            Ok(first) => first,
+            Err(problem) => {
+                return intents
+                    .iter()
+                    .filter_map(|it| Some((it.reverts?, problem.clone())))
+                    .collect();
+            }
+        };
         let (mut refused, mut positions) = (Vec::new(), Vec::new());
-        for (intent, planned) in intents.iter().zip(plan_steps(&view, &intents, strictness).await) {
+        for (intent, planned) in
+            intents.iter().zip(plan_steps(&view, &intents, Strictness::LENIENT).await)
+        {
             let Some(reverted) = intent.reverts else { continue };
             match planned {
                 Ok(planned) if planned.step.ops.is_empty() => self.mark_rolled_back(reverted, None),
@@ -75,7 +83,7 @@ impl Change {
     }
 
     /// What to tell the caller of a change that failed for `cause`, or with `position`, of one step.
-    pub(super) fn failure(&self, cause: Problem, position: Option<u32>) -> Problem {
+    pub fn failure(&self, cause: Problem, position: Option<u32>) -> Problem {
         let given = |step: &Step| {
             step.head.reverts.filter(|_| self.is_rollback(step.position)).unwrap_or(step.position)
         };

@@ -24,6 +24,7 @@ pub struct Page {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct PageArguments {
+    /// Default 20.
     #[schemars(range(min = 1, max = 200))]
     pub limit: Option<u32>,
     /// nextCursor of the last page.

@@ -3,8 +3,23 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{diff::Difference, item::Item};
-use crate::problem::Problem;
+use super::{diff::Difference, item::Item, summary::Skipped};
+use crate::{journal::Status, problem::Problem};
+
+/// What an approval of a write needs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    /// Only for a write that was proposed. While it is proposed, nothing has reached the CMS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    /// Stands for what the write changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan_hash: Option<String>,
+    /// Where a person can look at the proposal, and decide on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_url: Option<String>,
+}
 
 /// What a write did, or in a dry run would do.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +43,8 @@ pub struct Write {
     /// A version that was saved directly in the CMS between the check and this write.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version_between: Option<String>,
+    #[serde(flatten)]
+    pub review: Review,
 }
 
 /// What several writes did as one change.
@@ -46,16 +63,9 @@ pub struct BatchResult {
     pub dry_run: bool,
     /// In an undo, the steps of the change that cannot be taken back, and stay.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub skipped: Vec<SkippedStep>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct SkippedStep {
-    /// Counted from 0.
-    pub step: u32,
-    pub tool: String,
-    pub path: String,
-    pub reason: String,
+    pub skipped: Vec<Skipped>,
+    #[serde(flatten)]
+    pub review: Review,
 }
 
 /// A step's write. Only where steps stand alone can it be an error.
@@ -96,6 +106,14 @@ impl BatchResult {
         });
         let undoable = changing().next().is_some() && changing().all(|write| write.undoable);
         let failed = results.iter().filter(|it| matches!(it, StepResult::Failed(_))).count();
-        Self { change_id, undoable, dry_run, failed, results, skipped: Vec::new() }
+        Self {
+            change_id,
+            undoable,
+            dry_run,
+            failed,
+            results,
+            skipped: Vec::new(),
+            review: Review::default(),
+        }
     }
 }

@@ -3,25 +3,32 @@
 use std::borrow::Cow;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::problem::{Problem, Result};
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TextEdit {
+    /// Exact text; must match once.
     pub find: Option<String>,
+    /// For find.
     #[schemars(length(min = 0))]
     pub replace: Option<String>,
+    /// Replace every match.
     pub all: Option<bool>,
+    /// Text to add at the end.
     pub append: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FieldEdit {
+    /// Its name.
     pub field: String,
     #[serde(flatten)]
     pub text: TextEdit,
+    /// References or choices.
     pub add: Option<Vec<String>>,
+    /// As add.
     pub remove: Option<Vec<String>>,
     /// Moves a date: "14 days", "-2 weeks".
     pub shift: Option<String>,

@@ -6,7 +6,7 @@ mod edits;
 mod scalars;
 mod targets;
 
-use cms_client::{Fields, Item, Modes, Value, field};
+use cms_client::{Item, Modes, Value, field};
 pub use dates::is_day;
 pub(crate) use dates::shifted;
 pub(crate) use edits::edit_text;
@@ -30,10 +30,6 @@ pub(crate) fn has_value(item: &Item, name: &str, value: &Value) -> bool {
         (Value::Choices(stored), Value::Unset) if Modes::is_field(name) => stored == &["0"],
         (stored, other) => stored == other,
     }
-}
-
-pub(crate) fn has_values(item: &Item, fields: &Fields) -> bool {
-    fields.iter().all(|(name, value)| has_value(item, name, value))
 }
 
 /// The bytes as text, if that is what they are.

@@ -4,8 +4,8 @@ use cms_client::{Details, Error, Item, RepoPath, Schema};
 
 use super::View;
 use crate::{
-    actor::Role,
     problem::{Problem, Result},
+    role::Role,
 };
 
 impl View {

@@ -6,9 +6,11 @@ mod fields;
 mod identities;
 mod inheritance;
 mod loader;
+mod lookahead;
 mod overlay;
 mod placement;
 mod reader;
+mod rewriting;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -18,7 +20,7 @@ use cms_client::{
 };
 use parking_lot::{Mutex, MutexGuard};
 
-pub use self::reader::MOST_TREE_ITEMS;
+pub use self::{lookahead::Lookahead, reader::MOST_TREE_ITEMS};
 use self::{
     overlay::{Occupant, Overlay},
     reader::Reader,
@@ -61,6 +63,26 @@ impl View {
     /// For finishing or taking back what was begun, which must work even if the roots have changed.
     pub(crate) fn unrestricted(actor: &Actor, steps: usize) -> Self {
         Self { scope: actor.scope().unrestricted(), ..Self::new(actor, steps) }
+    }
+
+    /// For planning steps again just before they are sent. Their rights were checked when they were
+    /// first planned, and the CMS checks them again, so they are not read.
+    pub(crate) fn assuming_rights(actor: &Actor, steps: usize) -> Self {
+        let mut reader = Reader::new(actor, steps > 1);
+        reader.assumes_rights = true;
+        Self { reader: reader.into(), ..Self::new(actor, steps) }
+    }
+
+    /// For the next page of a plan. It keeps the effects of the earlier steps, and nothing that
+    /// was read for them.
+    pub(crate) fn next_page(&self) -> Self {
+        let reader = Arc::new(Reader::new(&self.actor, true));
+        Self { reader, pinned: Arc::default(), ..self.clone() }
+    }
+
+    /// A view whose further steps leave this one as it is.
+    pub(crate) fn forked(&self) -> Self {
+        Self { overlay: Arc::new(Mutex::new(self.overlay().clone())), ..self.clone() }
     }
 
     pub(crate) fn tentative(&self) -> Self {
@@ -158,6 +180,9 @@ impl View {
 
     /// Whether the user can see something at `path`, wherever that is.
     pub async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
+        if self.overlay().was_filled(path) {
+            return Ok(true);
+        }
         let stored = match self.overlay().occupant(path) {
             Occupant::Foreseen(_) => return Ok(true),
             Occupant::Stored { path, .. } => path,

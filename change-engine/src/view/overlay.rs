@@ -1,9 +1,13 @@
 //! The effects of steps that have not been sent, so that a later step can be planned on them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
 use cms_client::{Blob, Details, Digest, Id, Item, Link, Permissions, RepoPath};
 
+use super::lookahead::{Lookahead, Subject};
 use crate::{
     journal::keys_above,
     shapes::{FIRST_PLANNED_ID, is_planned},
@@ -56,7 +60,7 @@ pub enum Occupant<'a> {
     Nothing,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Overlay {
     items: HashMap<Id, Foreseen>,
     /// By path key, the foreseen item there, or `None` where one has left.
@@ -66,11 +70,53 @@ pub struct Overlay {
     /// By the key of the path that they are deleted from.
     deleted: HashMap<String, Id>,
     planned_ids: Id,
+    /// The paths that were given to items which are forgotten since.
+    filled: Arc<HashSet<u64>>,
 }
 
 impl Overlay {
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Forgets what no intent from the index `next` on needs, but that its path is taken.
+    pub fn forget_unneeded(&mut self, lookahead: &Lookahead, next: u32) {
+        let is_needed = |key: &str| lookahead.is_needed(Subject::Place(key), next);
+        let filled = Arc::make_mut(&mut self.filled);
+        self.items.retain(|id, known| {
+            let (path, stored) = (&known.item().path, known.stored.as_ref().map(|it| &it.path));
+            let mut paths = [Some(path), stored, known.deleted_from.as_ref()].into_iter().flatten();
+            let stays = lookahead.is_needed(Subject::Item(*id), next)
+                || paths.any(|path| is_needed(&path.key()));
+            if !stays && stored != Some(path) && !path.is_in_trash() {
+                filled.insert(Subject::Place(&path.key()).hashed());
+            }
+            stays
+        });
+        let items = &self.items;
+        self.places
+            .retain(|key, id| id.map_or_else(|| is_needed(key), |id| items.contains_key(&id)));
+        self.origins.retain(|_, id| items.contains_key(id));
+        self.deleted.retain(|_, id| items.contains_key(id));
+    }
+
+    pub fn was_filled(&self, path: &RepoPath) -> bool {
+        !self.filled.is_empty() && self.filled.contains(&Subject::Place(&path.key()).hashed())
+    }
+
+    /// Where the folder of `path` is only planned, the nearest folder above that exists now.
+    pub fn stored_folder(&self, path: &RepoPath) -> Option<RepoPath> {
+        let folders = std::iter::successors(path.parent(), RepoPath::parent);
+        let is_stored = |path: &RepoPath| self.is_in_place(path);
+        folders
+            .enumerate()
+            .find(|(_, it)| is_stored(it))
+            .filter(|(up, _)| *up > 0)
+            .map(|(_, it)| it)
     }
 
     pub fn new_id(&mut self) -> Id {

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use cms_client::{
-    Blob, Details, Digest, Id, Item, Link, Located, Locator, Modes, Permissions, Schema, Spool,
-    Trashed, Version,
+    Blob, Details, Digest, Id, Item, Link, Listing, Located, Locator, Modes, Permissions, Query,
+    Rights, Schema, Select, Spool, State, Trashed, Version,
 };
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -19,6 +19,19 @@ use crate::{
 /// The most items below one that are read, such as to compare them before an undo removes them.
 pub const MOST_TREE_ITEMS: usize = 10_000;
 const PARALLEL_DOWNLOADS: usize = 8;
+/// More items below one are counted by a search, which takes a request but reads none of them.
+const MOST_COUNTED_BY_READING: usize = 20;
+const ASSUMED_RIGHTS: Rights = Rights {
+    save: true,
+    add: true,
+    delete: true,
+    delete_children: true,
+    publish: true,
+    approve: false,
+    force_undo_checkout: false,
+    restore_version: true,
+    set_permissions: true,
+};
 
 /// The CMS's word on one item, or `None` if the item was only missing from a page.
 type Lookup<T> = Option<Result<T>>;
@@ -28,6 +41,8 @@ pub struct Reader {
     actor: Actor,
     /// Whether it serves many steps.
     pub is_paged: bool,
+    /// Whether an item that is named by its id is taken to allow all that its state does.
+    pub assumes_rights: bool,
     pub account: Account,
     spool: OnceCell<Spool>,
     downloads: Semaphore,
@@ -36,6 +51,7 @@ pub struct Reader {
     items: Loader<Id, Option<Item>>,
     located: Loader<Locator, Lookup<Located>>,
     descendants: Loader<Item, Option<Arc<[Item]>>>,
+    counts: Loader<Item, Option<usize>>,
     trashed: Loader<Id, Option<Trashed>>,
     obstacles: Loader<Item, Option<String>>,
     hidden_targets: Loader<Item, bool>,
@@ -53,6 +69,7 @@ impl Reader {
         Self {
             actor: actor.clone(),
             is_paged,
+            assumes_rights: false,
             account: actor.engine.memory.account(),
             spool: OnceCell::new(),
             downloads: Semaphore::new(PARALLEL_DOWNLOADS),
@@ -61,6 +78,7 @@ impl Reader {
             items: Loader::default(),
             located: Loader::default(),
             descendants: Loader::default(),
+            counts: Loader::default(),
             trashed: Loader::default(),
             obstacles: Loader::default(),
             hidden_targets: Loader::default(),
@@ -84,7 +102,7 @@ impl Reader {
         let ask = |page: Vec<Locator>| async move {
             let found = match &page[..] {
                 [only] => vec![Some(cms.details(only).await.map_err(Into::into))],
-                _ => in_order(&page, cms.details_many(&page).await?, |it| {
+                _ => in_order(&page, self.many_details(&page).await?, |it| {
                     (it.item.id, &it.item.path)
                 }),
             };
@@ -92,6 +110,50 @@ impl Reader {
             Ok(found)
         };
         self.details.load(address(item, alone), item.clone(), ask).await
+    }
+
+    async fn many_details(&self, page: &[Locator]) -> Result<Vec<Details>> {
+        let (mut ids, mut rest, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        for item in page {
+            match item {
+                Locator::Id(id) if self.assumes_rights => ids.push(*id),
+                _ => rest.push(item.clone()),
+            }
+        }
+        let cms = self.actor.cms();
+        for item in if ids.is_empty() { Vec::new() } else { cms.get_many(&ids).await? } {
+            match item.state {
+                State::Published | State::Draft => {
+                    found.push(Details { item, rights: ASSUMED_RIGHTS, checked_out_to: None })
+                }
+                // The engine's own rules ask who holds such an item, or may approve it.
+                _ => rest.push(item.id.into()),
+            }
+        }
+        if !rest.is_empty() {
+            found.extend(cms.details_many(&rest).await?);
+        }
+        Ok(found)
+    }
+
+    /// How many items the user can open below `item`.
+    pub async fn count_below(&self, item: &Item) -> Result<u64> {
+        let cms = self.actor.cms();
+        let ask = |page: Vec<Item>| async move {
+            Ok(match cms.descendants(&page, MOST_COUNTED_BY_READING).await {
+                Err(error) if error.kind == cms_client::ErrorKind::TooLarge => {
+                    vec![None; page.len()]
+                }
+                found => found?.iter().map(|below| below.as_ref().map(Vec::len)).collect(),
+            })
+        };
+        let address = (String::new(), item.id.to_string());
+        if let Some(count) = self.counts.load(address, item.clone(), ask).await? {
+            return Ok(count as u64);
+        }
+        let _turn = self.downloads.acquire().await;
+        let query = Query { within: vec![item.path.clone()], ..Query::default() };
+        Ok(cms.search(&query, &Listing::first(1, Select::Nothing)).await?.total.saturating_sub(1))
     }
 
     /// With `alone`, it is asked for by itself, which always gives the CMS's word.
@@ -115,9 +177,7 @@ impl Reader {
         };
         match self.items.load((String::new(), id.to_string()), id, ask).await? {
             Some(item) => Ok(Some(item)),
-            None => {
-                self.actor.cms().get(&id.into(), &cms_client::Select::Content, None).await.found()
-            }
+            None => self.actor.cms().get(&id.into(), &Select::Content, None).await.found(),
         }
     }
 

@@ -3,6 +3,7 @@
 mod encoding;
 mod html;
 mod matcher;
+mod names;
 mod replace;
 #[cfg(test)]
 mod tests;
@@ -11,4 +12,5 @@ mod view;
 pub use encoding::{Decoded, Encoding, check_encoding, decode, is_binary};
 pub use html::{begins_with_tag, is_html_name};
 pub use matcher::{MAX_PHRASE_BYTES, Matcher, Obstacle, Place, Syntax, excerpt};
+pub use names::{is_document_name, may_be_text};
 pub use replace::{MAX_SKIPPED, Replaced, Skipped, with_line_ends_of};

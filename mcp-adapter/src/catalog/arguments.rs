@@ -17,7 +17,10 @@ const N8N_EXTRAS: [&str; 5] = ["toolCallId", "sessionId", "chatInput", "action",
 
 /// The arguments that name an item or hold a field's value. Only these take an item as it was
 /// read.
-const ITEM_OR_VALUE: [&str; 11] = [
+const ITEM_OR_VALUE: [&str; 14] = [
+    "ids",
+    "exclude",
+    "values",
     "contentId",
     "parent",
     "target",
@@ -64,8 +67,8 @@ fn read_object(
         };
         let is_content = property.get("minLength").is_some_and(|least| least == 0);
         let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
-        if is_blank && name == "expectedRevision" {
-            // Only the tool can tell whether the item exists, and so has a revision to expect.
+        if is_blank && (name == "expectedRevision" || name == "expectedPlan") {
+            // Only the tool can tell whether there is a revision, or a plan, to expect.
             *value = "".into();
         } else if is_blank && is_write && property.get("type").is_some_and(|it| it == "boolean") {
             // Mostly a shell variable that was never set. As absent, it would let the write go.

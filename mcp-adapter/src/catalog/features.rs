@@ -13,6 +13,9 @@ pub fn offered(schema: &JsonObject, features: &[Feature]) -> JsonObject {
     let mut schema = schema.clone();
     let Some(Value::Object(arguments)) = schema.get_mut("properties") else { return schema };
     arguments.retain(|_, argument| {
+        if let Value::Object(inner) = argument {
+            *inner = offered(inner, features);
+        }
         match argument.as_object_mut().and_then(|argument| argument.remove("x-needs")) {
             Some(Value::Object(by_value)) => {
                 let is_offered =

@@ -25,8 +25,6 @@ pub struct Tool {
     needs: Option<Feature>,
     /// It also has the arguments that are not offered, so that the CMS can say why it lacks them.
     arguments: Arc<JsonObject>,
-    /// For a batch, the tools that its steps can name.
-    steps: Arc<[Tool]>,
 }
 
 impl Tool {
@@ -42,20 +40,15 @@ impl Tool {
         definition.description = definition.description.map(|text| text.replace('\n', " ").into());
         // Each tool works on the one repository.
         definition.annotations.get_or_insert_default().open_world_hint = Some(false);
-        let (arguments, steps) =
-            (Arc::new(schemas::for_input(&definition.input_schema)), Arc::default());
-        Self { toolset, role, definition, named_output_schema, needs, arguments, steps }
+        let arguments = Arc::new(schemas::for_input(&definition.input_schema));
+        Self { toolset, role, definition, named_output_schema, needs, arguments }
     }
 
     /// `tools` as a CMS with these features has them.
     pub(crate) fn for_cms(tools: &[Self], features: &[Feature]) -> Vec<Self> {
-        let steps: Arc<[Self]> = tools.iter().filter(|tool| tool.is_step()).cloned().collect();
         let mut tools = tools.to_vec();
         for tool in &mut tools {
             tool.definition.input_schema = Arc::new(features::offered(&tool.arguments, features));
-            if tool.takes("steps") {
-                tool.steps = Arc::clone(&steps);
-            }
         }
         tools
     }
@@ -93,33 +86,25 @@ impl Tool {
         self.read_within(sent, &mut ValueLimit::default())
     }
 
-    fn read_within(&self, sent: Value, limit: &mut ValueLimit) -> Result<JsonObject> {
-        let read = arguments::read(sent, &self.arguments, limit)?;
-        // A batch reads each step's arguments later, and keeps them all. What they decode to
-        // therefore counts against the batch's own limit. Their other faults are the step's.
-        for step in read.get("steps").and_then(Value::as_array).into_iter().flatten() {
-            let tool = self.steps.iter().find(|tool| step["tool"] == tool.name());
-            match tool.map(|tool| tool.read_within(step["arguments"].clone(), limit)) {
-                Some(Err(problem)) if problem.code == crate::Code::TooLarge => return Err(problem),
-                _ => {}
-            }
-        }
-        Ok(read)
+    /// For several calls that are kept together, so that they share one `limit`.
+    pub(crate) fn read_within(&self, sent: Value, limit: &mut ValueLimit) -> Result<JsonObject> {
+        arguments::read(sent, &self.arguments, limit)
     }
 }
 
-/// The one of `tools` with this name, or why someone with this role cannot have it.
+/// The one of `tools` with this name, or why someone whose role for each is `role_for` cannot have it.
 pub(crate) fn offered<'a>(
     tools: &'a [Tool],
     name: &str,
-    role: Role,
+    role_for: impl Fn(&Tool) -> Role,
     options: &Options,
 ) -> Result<&'a Tool> {
     let Some(tool) = tools.iter().find(|tool| tool.name() == name) else {
-        let offered = tools.iter().filter(|tool| tool.is_offered(role, options));
+        let offered = tools.iter().filter(|tool| tool.is_offered(role_for(tool), options));
         let hint = suggestion(name, offered.map(Tool::name));
         return Err(Problem::unknown_tool(format!("There is no tool {name:.100}. {hint}")));
     };
+    let role = role_for(tool);
     if tool.is_offered(role, options) {
         Ok(tool)
     } else if !options.toolsets.contains(&tool.toolset) {

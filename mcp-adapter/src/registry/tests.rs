@@ -15,6 +15,7 @@ fn check_input(schema: &Value, place: &str, depth: usize) {
         Some("object") => match schema["properties"].as_object() {
             Some(properties) => {
                 for (name, property) in properties {
+                    assert!(property["description"].is_string(), "{place}.{name} is not described");
                     check_input(property, &format!("{place}.{name}"), depth + 1);
                 }
             }
@@ -61,11 +62,11 @@ fn an_editors_default_list_is_small_enough_for_a_model() {
                "inputSchema": tool.definition.input_schema})
     };
     let list: Vec<Value> = offered.map(read).collect();
-    assert!(list.len() < 30, "{} tools", list.len());
+    assert!(list.len() < 38, "{} tools", list.len());
     // With a space after each comma and colon, as Python writes JSON.
     let text = json!(list).to_string();
     let size = text.len() + text.matches("\":").count() + text.matches(",\"").count();
-    assert!(size < 20_000, "{size} bytes");
+    assert!(size < 30_000, "{size} bytes");
 }
 
 #[test]
@@ -79,10 +80,11 @@ fn what_the_cms_lacks_is_not_offered() {
     for lacking in ["move_content", "restore_content", "restore_version", "set_permissions"] {
         assert_eq!(arguments(lacking), None);
         let refusal =
-            crate::catalog::offered(all_tools(), lacking, Role::Admin, &options).err().unwrap();
+            crate::catalog::offered(all_tools(), lacking, |_| Role::Admin, &options).err().unwrap();
         assert_eq!(refusal.code, crate::Code::Unsupported);
     }
     assert_eq!(arguments("search_content").unwrap().get("query"), None);
+    assert_eq!(arguments("change_many").unwrap()["select"]["properties"].get("query"), None);
     assert_eq!(arguments("get_content").unwrap().get("version"), None);
     let actions = arguments("change_state").unwrap()["action"]["enum"].take();
     assert_eq!(actions, json!(["publish", "approve", "reject"]));

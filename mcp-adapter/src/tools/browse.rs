@@ -16,6 +16,7 @@ pub struct GetContent {
     /// Only these fields.
     #[schemars(length(max = 100))]
     fields: Option<Vec<String>>,
+    /// Such as "1.0".
     #[schemars(pattern(VERSION_PATTERN), extend("x-needs" = Feature::Versions))]
     version: Option<String>,
     /// Longer text moves to longFields. Default 20000.

@@ -4,12 +4,13 @@ use cms_client::check_name;
 
 use super::{prelude::*, writing::Target};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct CopyContent {
     #[serde(flatten)]
     item: Target,
     /// Id or path of the copy's parent.
     target: String,
+    /// Default: the same.
     name: Option<String>,
 }
 

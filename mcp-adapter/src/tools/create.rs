@@ -7,11 +7,12 @@ use serde_json::{Map, Value};
 use super::prelude::*;
 use crate::Code;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CreateContent {
     /// Id or path.
     pub parent: String,
+    /// Such as Task.
     #[serde(rename = "type")]
     pub type_name: String,
     /// The last part of the path.
@@ -19,12 +20,14 @@ pub struct CreateContent {
     /// Values by field name.
     #[serde(default)]
     pub fields: Map<String, Value>,
+    /// Default fail.
     #[serde(default)]
     pub if_exists: IfExists,
+    /// For ifExists.
     pub expected_revision: Option<String>,
 }
 
-#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum IfExists {
     #[default]

@@ -1,7 +1,7 @@
 //! The bridge about itself.
 
 use super::prelude::*;
-use crate::{Role, Toolset, manual, shapes::Reference};
+use crate::{Role, Toolset, Writes, manual, shapes::Reference};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Pong {
@@ -17,6 +17,10 @@ pub struct ServerInfo {
     /// Your name in the bridge's settings.
     caller: String,
     role: Role,
+    /// Whether your writes are applied, or wait for an approval.
+    writes: Writes,
+    /// Whether you see, decide and undo the changes of others.
+    approver: bool,
     roots: Vec<String>,
     /// Whom the CMS takes you for.
     cms_user: Reference,
@@ -28,6 +32,7 @@ pub struct ServerInfo {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchDocs {
+    /// Some words.
     #[schemars(length(max = 500))]
     query: String,
 }
@@ -40,6 +45,7 @@ pub struct DocHits {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct GetDoc {
+    /// From the contents.
     page: Option<String>,
 }
 
@@ -78,6 +84,8 @@ impl Call {
             backend: about.backend,
             caller: caller.name().to_owned(),
             role: caller.role(),
+            writes: caller.writes(),
+            approver: caller.oversees(),
             roots: caller.roots().iter().map(ToString::to_string).collect(),
             cms_user: (&about.user).into(),
             read_only: caller.bridge.options.read_only,

@@ -1,10 +1,11 @@
 //! Finding a literal string by reading the content itself, a bounded part of it in each call.
 
 use cms_client::{Id, Listing, Paging, Position, Query, Select, Value, field};
+use formats::text::may_be_text;
 use futures::TryStreamExt;
 use regex::{Regex, RegexBuilder};
 
-use super::{prelude::*, read_file::may_be_text};
+use super::prelude::*;
 
 const ITEMS_PER_REQUEST: u32 = 100;
 const ITEMS_PER_CALL: usize = 500;
@@ -15,12 +16,15 @@ const EXCERPT_CONTEXT_CHARS: usize = 60;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FindText {
+    /// Exact text.
     #[schemars(length(max = 1000))]
     find: String,
     /// Id or path of a folder or an item.
     under: String,
+    /// Subtypes included.
     #[serde(rename = "type")]
     type_name: Option<String>,
+    /// Match any letter case.
     #[serde(default)]
     ignore_case: bool,
     #[serde(flatten)]
@@ -57,7 +61,7 @@ type ScanPosition = (Option<Id>, Option<(Id, String)>);
 #[tool_router(router = find_text_tools, vis = "pub(super)")]
 impl Call {
     /// Find an exact string in text fields and text files, also where the index misses it. Follow
-    /// nextCursor until there is none: a page can be empty.
+    /// nextCursor: a page can be empty. replace_text changes it everywhere.
     #[tool(annotations(read_only_hint = true))]
     async fn find_text(
         &self,

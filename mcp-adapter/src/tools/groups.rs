@@ -8,14 +8,15 @@ use serde_json::{Map, Value};
 use super::prelude::*;
 use crate::IdentityKind;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct CreateGroup {
+    /// The last part of the path.
     name: String,
     /// Id or path. Default: /Root/IMS/Public.
     parent: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct UpdateGroup {
     /// Id, path or name.
@@ -24,9 +25,11 @@ pub struct UpdateGroup {
     #[serde(default)]
     #[schemars(length(max = 500))]
     add: Vec<String>,
+    /// As add.
     #[serde(default)]
     #[schemars(length(max = 500))]
     remove: Vec<String>,
+    /// The revision you read.
     expected_revision: Option<String>,
 }
 

@@ -10,13 +10,18 @@ mod docs;
 mod find_text;
 mod groups;
 mod history;
+mod import_rows;
 mod listing;
 mod permissions;
 mod read_file;
 mod relocate;
+mod replacing;
+mod rows;
 mod search;
 mod select;
+mod sets;
 mod table;
+mod toolbox;
 mod trash;
 mod types;
 mod update;
@@ -31,6 +36,7 @@ use rmcp::handler::server::tool::ToolRouter;
 
 pub(crate) use self::{
     create::{CreateContent, IfExists},
+    toolbox::toolbox,
     write_file::WriteFile,
 };
 use crate::{
@@ -58,6 +64,9 @@ pub(crate) fn routers() -> Vec<(Toolset, Role, Option<Feature>, ToolRouter<Call>
         (Versions, Reader, Some(Feature::Versions), Call::version_tools()),
         (Versions, Editor, Some(Feature::Workflow), Call::workflow_tools()),
         (Versions, Editor, Some(Feature::Versions), Call::restore_version_tools()),
+        (Sets, Editor, None, Call::set_tools()),
+        (Sets, Editor, None, Call::import_tools()),
+        (Sets, Editor, None, Call::undo_set_tools()),
         (Changes, Editor, None, Call::batch_tools()),
         (Changes, Editor, None, Call::history_tools()),
         (Sets, Reader, None, Call::table_tools()),

@@ -37,7 +37,7 @@ impl From<&AccessEntry> for PermissionEntry {
     }
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SetPermissions {
     #[serde(flatten)]
@@ -47,6 +47,7 @@ pub struct SetPermissions {
     /// Permissions such as See, Open, OpenMinor, Save, AddNew, Delete, Publish, Approve.
     #[serde(default)]
     allow: Vec<String>,
+    /// As allow. A denial wins.
     #[serde(default)]
     deny: Vec<String>,
     /// Permissions to leave undecided, or "all".

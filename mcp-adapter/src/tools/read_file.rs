@@ -20,10 +20,12 @@ pub struct ReadFile {
     content_id: String,
     /// A text field to read in place of the file.
     field: Option<String>,
+    /// Such as "1.0".
     #[schemars(pattern(VERSION_PATTERN), extend("x-needs" = Feature::Versions))]
     version: Option<String>,
     /// Bytes for a file, characters for a field.
     offset: Option<u64>,
+    /// As offset.
     #[schemars(range(min = 1, max = 16_777_216))]
     length: Option<usize>,
 }
@@ -189,17 +191,6 @@ fn check_offset(offset: u64, size: u64) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-/// False for names whose bytes need not be fetched to know that they are no text.
-pub fn may_be_text(name: &str) -> bool {
-    const PACKED: [&str; 22] = [
-        "png", "jpg", "jpeg", "gif", "webp", "tif", "tiff", "ico", "mp3", "mp4", "mov", "webm",
-        "wav", "zip", "gz", "7z", "pdf", "docx", "xlsx", "pptx", "woff2", "exe",
-    ];
-    !name
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| PACKED.contains(&extension.to_lowercase().as_str()))
 }
 
 #[cfg(test)]

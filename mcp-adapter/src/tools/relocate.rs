@@ -2,7 +2,7 @@
 
 use super::{prelude::*, writing::Target};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct MoveContent {
     #[serde(flatten)]
     item: Target,

@@ -1,6 +1,6 @@
 //! A selection: the set of items that one call reads or changes.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use cms_client::{ContentType, Error, Hit, Id, Locator, Query, RepoPath, Scan};
 
@@ -20,23 +20,16 @@ pub struct Selection {
 }
 
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub struct Selected {
     pub id: Id,
     pub path: RepoPath,
-    pub type_name: Arc<str>,
 }
 
 impl Selection {
     /// The selected items in id order. More than `most` are refused.
-    #[allow(dead_code)]
     pub async fn items(&self, scope: &Scope, most: usize) -> Result<Vec<Selected>> {
-        let (mut items, mut types) = (Vec::new(), HashSet::<Arc<str>>::new());
-        let keep = |Hit { id, path, type_name, .. }| {
-            let type_name = types.get(&*type_name).cloned().unwrap_or_else(|| type_name.into());
-            types.insert(Arc::clone(&type_name));
-            items.push(Selected { id, path, type_name });
-        };
+        let mut items = Vec::new();
+        let keep = |Hit { id, path, .. }| items.push(Selected { id, path });
         self.each(scope, self.query(scope).await?, None, most, keep).await?;
         items.sort_unstable_by_key(|item| item.id);
         items.shrink_to_fit();
@@ -109,7 +102,7 @@ impl Selection {
     }
 
     /// The keys of the paths that `exclude` names.
-    async fn excluded(&self, scope: &Scope) -> Result<HashSet<String>> {
+    pub(super) async fn excluded(&self, scope: &Scope) -> Result<HashSet<String>> {
         let found = async {
             scope.locate_all(&locators(self.exclude.as_deref().unwrap_or_default())?).await
         };
@@ -175,6 +168,8 @@ mod tests {
     use cms_client::embedded::Repository;
     use serde_json::json;
 
+    use std::sync::Arc;
+
     use super::*;
 
     #[tokio::test]
@@ -186,7 +181,7 @@ mod tests {
         let selection: Selection = serde_json::from_value(tasks).unwrap();
         let items = selection.items(&scope, 12).await.unwrap();
         assert!(items.len() == 12 && items.is_sorted_by(|a, b| a.id < b.id));
-        assert!(items.iter().all(|it| &*it.type_name == "Task" && it.path.name() != "Tasks"));
+        assert!(items.iter().all(|it| it.path.name() != "Tasks"));
         let refusal = selection.items(&scope, 11).await.unwrap_err();
         assert!(refusal.status == 413 && refusal.detail.contains("limits.set_items"), "{refusal}");
     }

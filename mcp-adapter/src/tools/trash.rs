@@ -5,7 +5,7 @@ use cms_client::{Id, Locator, Paging, RepoPath};
 use super::{prelude::*, writing::Target};
 use crate::shapes::{Cursor, DEFAULT_MAX_CHARS};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct DeleteContent {
     #[serde(flatten)]
     target: Target,
@@ -14,7 +14,7 @@ pub struct DeleteContent {
     permanent: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RestoreContent {
     #[serde(flatten)]
     item: Target,

@@ -12,6 +12,7 @@ pub struct ListContentTypes {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct GetContentType {
+    /// Such as Task.
     #[serde(rename = "type")]
     type_name: String,
 }

@@ -6,15 +6,14 @@ use serde_json::{Map, Value};
 use super::{prelude::*, writing::Target};
 use crate::values::FieldEdit;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct UpdateContent {
     #[serde(flatten)]
     target: Target,
     /// New values by field name; null clears.
     #[serde(default)]
     fields: Map<String, Value>,
-    /// For text: find (must match once, unless all) and replace, or append. For references and
-    /// choices: add, remove.
+    /// Changes to part of a value.
     #[serde(default)]
     #[schemars(length(max = 200))]
     edits: Vec<FieldEdit>,

@@ -55,30 +55,40 @@ struct Grant {
     entry: PermissionEntry,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CreateUser {
+    /// What the user signs in with.
     #[schemars(length(max = 100))]
     login_name: String,
+    /// An e-mail address.
     email: String,
+    /// As others see it.
     full_name: String,
     /// Default: a random one, which nobody learns.
     #[schemars(with = "Option<String>", length(max = 256))]
+    #[serde(skip_serializing)]
     password: Option<SecretString>,
     /// Id or path. Default: /Root/IMS/Public.
     parent: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct UpdateUser {
     /// Id, path, login name or e-mail address.
     user: String,
+    /// A new address.
     email: Option<String>,
+    /// A new name.
     full_name: Option<String>,
+    /// A new password.
     #[schemars(with = "Option<String>", length(max = 256))]
+    #[serde(skip_serializing)]
     password: Option<SecretString>,
+    /// False locks the user out.
     enabled: Option<bool>,
+    /// The revision you read.
     expected_revision: Option<String>,
 }
 
@@ -160,6 +170,10 @@ impl Call {
 
 #[async_trait]
 impl Intent for CreateUser {
+    fn holds_password(&self) -> bool {
+        self.password.is_some()
+    }
+
     fn locks(&self) -> Vec<LockHint> {
         vec![new_identity(self.parent.as_deref(), &clean_name(&self.login_name))]
     }
@@ -194,6 +208,10 @@ impl Intent for CreateUser {
 
 #[async_trait]
 impl Intent for UpdateUser {
+    fn holds_password(&self) -> bool {
+        self.password.is_some()
+    }
+
     fn locks(&self) -> Vec<LockHint> {
         vec![LockHint::Identity(self.user.clone())]
     }

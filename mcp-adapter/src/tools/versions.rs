@@ -20,6 +20,7 @@ pub struct ListVersions {
 pub struct DiffVersions {
     /// Id or path.
     content_id: String,
+    /// Such as "1.0".
     #[schemars(pattern(VERSION_PATTERN))]
     from: String,
     /// Default: the newest.

@@ -4,18 +4,20 @@ use cms_client::Action;
 
 use super::{prelude::*, writing::Target};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RestoreVersion {
     #[serde(flatten)]
     target: Target,
+    /// Such as "1.0".
     #[schemars(pattern(VERSION_PATTERN))]
     version: String,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ChangeState {
     #[serde(flatten)]
     target: Target,
+    /// What to do.
     #[schemars(extend("x-needs" = {
         "checkout": Feature::Checkout,
         "checkin": Feature::Checkout,

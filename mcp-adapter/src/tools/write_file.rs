@@ -7,16 +7,18 @@ use cms_client::{Blob, Details, Locator, RepoPath, check_name};
 use super::prelude::*;
 use crate::{Consent, values::TextEdit};
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WriteFile {
     /// In a folder that exists.
     pub path: String,
+    /// The whole content.
     #[schemars(length(min = 0))]
     pub text: Option<String>,
+    /// Or its bytes.
     #[schemars(length(min = 0))]
     pub base64: Option<String>,
-    /// As in update_content, with no field.
+    /// Changes to part of its text.
     #[serde(default)]
     #[schemars(length(max = 200))]
     pub edits: Vec<TextEdit>,
@@ -26,6 +28,7 @@ pub struct WriteFile {
     /// Admin: replace a file too large for undo.
     #[serde(default)]
     pub permanent: bool,
+    /// The revision you read.
     pub expected_revision: Option<String>,
     /// From a door that takes bytes as they are.
     #[serde(skip)]
@@ -47,6 +50,10 @@ impl Call {
 
 #[async_trait]
 impl Intent for WriteFile {
+    fn bytes(&self) -> Option<&Blob> {
+        self.bytes.as_ref()
+    }
+
     fn locks(&self) -> Vec<LockHint> {
         vec![LockHint::Subtree(self.path.clone())]
     }

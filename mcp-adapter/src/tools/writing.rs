@@ -1,10 +1,14 @@
 //! What all tools that write share.
 
-use change_engine::{Batch, NamedIntent, WriteRequest};
+use std::{sync::atomic::Ordering, time::Duration};
+
+use change_engine::{Batch, NamedIntent, Set, Work, WriteRequest, Written};
 use cms_client::Details;
 
-use super::prelude::*;
-use crate::shapes::{BatchResult, StepResult};
+use super::{prelude::*, toolbox::toolbox};
+use crate::shapes::{BatchResult, StepResult, Summary};
+
+const DEFAULT_WAIT_SECONDS: u64 = 20;
 
 /// A write's own arguments, with those that every write takes.
 #[derive(Deserialize, JsonSchema)]
@@ -24,10 +28,71 @@ pub(crate) struct WriteOptions {
     /// Makes a retry safe.
     #[schemars(length(max = 255))]
     idempotency_key: Option<String>,
+    /// What only some writes take.
+    #[serde(skip)]
+    plan: PlanOptions,
+    #[serde(skip)]
+    run: RunOptions,
+}
+
+impl WriteOptions {
+    pub fn with_plan(self, plan: PlanOptions) -> Self {
+        Self { plan, ..self }
+    }
+
+    pub fn with_run(self, run: RunOptions) -> Self {
+        Self { run, ..self }
+    }
+}
+
+/// For a write of several steps.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct PlanOptions {
+    /// The dry run's planHash.
+    #[schemars(length(max = 64))]
+    expected_plan: Option<String>,
+    /// Why, for reviewers.
+    #[schemars(length(max = 500))]
+    note: Option<String>,
+    /// Only ask for approval.
+    #[serde(default)]
+    propose: bool,
+}
+
+/// For a write that can be a set write.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RunOptions {
+    /// Go on without items that fail.
+    #[serde(default)]
+    pub skip_errors: bool,
+    /// Then answer pending. Default 20.
+    #[schemars(range(max = 3600))]
+    wait_seconds: Option<u64>,
+}
+
+/// A set write's own arguments, with those that each takes.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct SetWriting<T> {
+    #[serde(flatten)]
+    pub what: T,
+    #[serde(flatten)]
+    options: WriteOptions,
+    #[serde(flatten)]
+    plan: PlanOptions,
+    #[serde(flatten)]
+    run: RunOptions,
+}
+
+impl<T> SetWriting<T> {
+    pub fn parts(self) -> (T, WriteOptions) {
+        (self.what, WriteOptions { plan: self.plan, run: self.run, ..self.options })
+    }
 }
 
 /// The item that a write changes.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Target {
     /// Id or path.
@@ -53,24 +118,60 @@ impl Call {
             return Err(Failure::Step(intent));
         }
         let batch = Batch::whole(vec![NamedIntent::new(self.tool.name(), Ok(intent))]);
-        match self.change(write.options, async { Ok(batch) }).await?.results.pop() {
-            Some(StepResult::Write(write)) => Ok(Json(*write)),
+        let BatchResult { mut results, review, .. } =
+            self.write_batch(write.options, async { Ok(batch) }).await?;
+        match results.pop() {
+            Some(StepResult::Write(write)) => Ok(Json(Write { review, ..*write })),
             _ => Err(Problem::fault().into()),
         }
     }
 
-    /// Runs a batch. `batch` is not awaited for a retry whose result is known.
-    pub async fn change(
+    pub async fn write_batch(
         &self,
         options: WriteOptions,
         batch: impl Future<Output = Result<Batch>>,
     ) -> Result<BatchResult> {
+        match self.change(options, async { batch.await.map(Work::Batch) }).await? {
+            Written::Batch(result) => Ok(result),
+            Written::Set(_) => Err(Problem::fault()),
+        }
+    }
+
+    pub async fn write_set(
+        &self,
+        options: WriteOptions,
+        set: impl Future<Output = Result<Set>>,
+    ) -> Result<Json<Summary>, Failure> {
+        match self.change(options, async { set.await.map(Work::Set) }).await? {
+            Written::Set(summary) => Ok(Json(summary)),
+            Written::Batch(_) => Err(Problem::fault().into()),
+        }
+    }
+
+    /// Makes one change. `work` is not awaited for a retry whose result is known.
+    pub async fn change(
+        &self,
+        options: WriteOptions,
+        work: impl Future<Output = Result<Work>>,
+    ) -> Result<Written> {
+        let WriteOptions { dry_run, idempotency_key, plan, run } = options;
+        let wait = Duration::from_secs(run.wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS));
         let request = WriteRequest {
             tool: self.tool.name().to_owned(),
-            dry_run: options.dry_run,
-            key: options.idempotency_key.and(self.key.clone()),
+            toolbox: toolbox(&self.caller, self.handlers),
+            dry_run,
+            propose: plan.propose,
+            key: idempotency_key.and(self.key.clone()),
+            // For a write, an empty one is mostly a variable that was never set, and is refused.
+            expected_plan: plan.expected_plan.filter(|hash| !(dry_run && hash.is_empty())),
+            note: plan.note,
             progress: self.options.progress.clone(),
+            skips_errors: run.skip_errors,
+            wait: (!self.options.is_command).then_some(wait),
+            command: self.command.clone(),
         };
-        self.caller.actor.write(request, batch).await
+        let written = self.caller.actor.write(request, work).await?;
+        self.is_proposed.store(written.is_proposed(), Ordering::Relaxed);
+        Ok(written)
     }
 }

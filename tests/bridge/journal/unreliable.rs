@@ -260,6 +260,8 @@ impl InProcess {
             roots: vec![self.root.clone()],
             cms: Arc::clone(&self.cms),
             has_local_files: true,
+            writes: Default::default(),
+            is_approver: false,
         };
         let bridge = mcp_adapter::Bridge::new(self.options.clone(), vec![caller]);
         bridge.start().await.unwrap();

@@ -136,7 +136,9 @@ impl Toolbox {
             }
             return server.call(name, arguments).await;
         }
-        let running = async { Ok(self.caller.call(&call.name, arguments).await?.json) };
+        let options = mcp_adapter::CallOptions { is_for_model: true, ..Default::default() };
+        let running =
+            async { Ok(self.caller.call_with(&call.name, arguments, options).await?.json) };
         if entry.is_read() { running.await } else { ledger.watch(&call.name, running).await }
     }
 

@@ -109,9 +109,10 @@ impl PlainCall {
 
     pub async fn answer(self, client: &Client, turn: Hold) -> Vec<u8> {
         let Self { tool, id, arguments, is_newest } = self;
-        let options = CallOptions { takes_images: true, ..CallOptions::default() };
+        let options =
+            CallOptions { takes_images: true, is_for_model: true, ..CallOptions::default() };
         let (text, image, is_error) = match client.call(turn, tool, arguments, options).await {
-            Ok(Reply { json, image }) => (json, image, false),
+            Ok(Reply { json, image, .. }) => (json, image, false),
             Err(problem) => (problem.to_json(), None, true),
         };
         // The result goes in twice: escaped, and as it is.

@@ -17,7 +17,7 @@ use crate::{
         reference::{PackId, parse_version},
         source::Source,
     },
-    shapes::{BatchResult, StepResult},
+    shapes::{BatchResult, Review, StepResult},
     tools::{CreateContent, IfExists, WriteFile, prelude::*},
 };
 
@@ -65,6 +65,8 @@ pub struct Publication {
     dry_run: bool,
     /// False while its folders and files are drafts or await approval.
     visible_to_readers: bool,
+    #[serde(flatten)]
+    review: Review,
 }
 
 #[tool_router(router = pack_validation_tools, vis = "pub(crate)")]
@@ -100,7 +102,7 @@ impl Call {
         let path = local_path(&self.caller, "path", &path)?;
         let version = version.as_deref().map(parse_version).transpose()?;
         let batch = publishing(self.caller.clone(), path, publisher, version);
-        let result = self.change(write.options, batch).await?;
+        let result = self.write_batch(write.options, batch).await?;
         Ok(Json(Publication::of(result).ok_or_else(Problem::fault)?))
     }
 }
@@ -195,7 +197,9 @@ fn step(intent: impl Intent + 'static) -> NamedIntent {
 
 impl Publication {
     /// From the writes alone, so that a retry gets the first answer whatever the folder holds now.
-    fn of(BatchResult { change_id, results, undoable, dry_run, .. }: BatchResult) -> Option<Self> {
+    fn of(
+        BatchResult { change_id, results, undoable, dry_run, review, .. }: BatchResult,
+    ) -> Option<Self> {
         let writes = results.into_iter().map(|result| match result {
             StepResult::Write(write) => Some(write),
             StepResult::Failed(_) => None,
@@ -217,6 +221,7 @@ impl Publication {
             undoable,
             dry_run,
             visible_to_readers: writes.iter().all(|write| write.visible_to_readers),
+            review,
         })
     }
 }

@@ -64,7 +64,7 @@ impl Call {
             arguments: &arguments,
             query: select.query(scope).await?,
             of_type: select.of_type(scope).await?,
-            most_items: 1_000_000,
+            most_items: self.caller.actor.limits().set_items,
         };
         Ok(Json(match arguments.group_by.as_deref() {
             None | Some([]) => request.rows().await?,

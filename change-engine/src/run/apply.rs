@@ -1,63 +1,58 @@
-//! The way of a write: answer a retry, lock, plan, and preview or apply.
+//! The way of a batch: lock, plan, and preview or apply.
 
 use std::collections::BTreeMap;
 
-use futures::FutureExt;
 use jiff::Timestamp;
 
 use super::{
     change::{Change, held},
     execution::{Execution, Progress},
-    idempotency::{Attempt, IdempotencyKey},
     recovery::settled,
+    request::WriteRequest,
 };
 use crate::{
     actor::Actor,
-    journal::{Header, Hold, Lock, ReceiptRow},
+    journal::{ChangeRow, Header, Hold, Lock, ReceiptRow, Status},
     ops::Purpose,
     plan::{Batch, Plan},
-    problem::{Code, Problem, Result},
-    shapes::{BatchResult, StepResult, Write},
+    problem::{Code, ItemError, Problem, Result},
+    shapes::{BatchResult, Review, StepResult, Write},
 };
 
 /// How often a write is planned again because its items have moved out of what it had locked.
 const MOST_ROUNDS: usize = 6;
 
-/// How a batch is to be written.
-pub struct WriteRequest {
-    /// The tool that was called, for the list of changes.
-    pub tool: String,
-    pub dry_run: bool,
-    pub key: Option<IdempotencyKey>,
-    pub progress: Option<Progress>,
+impl Batch {
+    pub(crate) fn header(&self, request: &WriteRequest, plan: &mut Plan, actor: &Actor) -> Header {
+        Header {
+            tool: request.tool.clone(),
+            atomic: self.atomic,
+            steps: self.intents.len() as u32,
+            undoes: self.undoing.as_ref().map(|undoing| undoing.change_id.clone()),
+            note: request.note.clone(),
+            plan: plan.record(actor),
+            ..Header::default()
+        }
+    }
+
+    pub(crate) fn error(&self, position: u32, problem: &Problem) -> ItemError {
+        let label = self.intent(position).map(|it| it.label.clone()).filter(|it| !it.is_empty());
+        ItemError::new(label.unwrap_or(format!("steps[{position}]")), Some(position), problem)
+    }
 }
 
 impl Actor {
-    /// Runs a batch as one change. `batch` is not awaited for a retry whose result is known.
-    pub async fn write(
+    pub(crate) async fn preview(
         &self,
-        request: WriteRequest,
-        batch: impl Future<Output = Result<Batch>>,
-    ) -> Result<BatchResult> {
-        if request.dry_run {
-            return self.preview(&batch.await?).boxed().await;
-        }
-        let (_key_lock, receipt) = match &request.key {
-            Some(key) => match key.attempt(self).boxed().await? {
-                Attempt::First(lock, receipt) => (Some(lock), Some(receipt)),
-                Attempt::Repeat(result) => return Ok(result),
-            },
-            None => (None, None),
-        };
-        self.apply(&request, &batch.await?, receipt).boxed().await
-    }
-
-    async fn preview(&self, batch: &Batch) -> Result<BatchResult> {
+        request: &WriteRequest,
+        batch: &Batch,
+    ) -> Result<(Plan, BatchResult)> {
         let mut plan = Plan::new(self, batch, true).await?;
         // A preview needs no journal, so it goes ahead without one.
         if self.engine.may_have_journal() {
             refuse_held(&mut plan, batch, &self.holds().await.unwrap_or_default())?;
         }
+        plan.hash.iter().try_for_each(|hash| hash.check(request.expected_plan.as_deref()))?;
         let schema = self.scope().schema().await?;
         let previews = plan.steps.iter().map(|(position, planned)| {
             (
@@ -65,30 +60,39 @@ impl Actor {
                 planned.step.result(planned.after.state, None, self.role(), &schema, self.scope()),
             )
         });
-        Ok(result(batch, previews.collect(), plan.refusals, true))
+        let hash = plan.hash.as_ref().map(|hash| hash.as_str().to_owned());
+        let result = result(batch, previews.collect(), plan.refusals.clone(), hash, true);
+        Ok((plan, result))
     }
 
-    async fn apply(
+    pub(crate) async fn apply(
         &self,
         request: &WriteRequest,
         batch: &Batch,
         receipt: Option<ReceiptRow>,
     ) -> Result<BatchResult> {
         let (lock, mut plan) = self.lock_and_plan(batch).await?;
-        let schema = self.scope().schema().await?;
-        let header = Header {
-            tool: request.tool.clone(),
-            at: Timestamp::now(),
-            atomic: batch.atomic,
-            steps: batch.intents.len() as u32,
-            undoes: batch.undoing.as_ref().map(|undoing| undoing.change_id.clone()),
-        };
-        let mut change = Change::begin(self, self.journal().await?, lock, header);
+        plan.hash.iter().try_for_each(|hash| hash.check(request.expected_plan.as_deref()))?;
+        // Made under the lock, so that the changes to one item sort as they were applied.
+        let row = ChangeRow::new(self, Status::Pending, batch.header(request, &mut plan, self));
+        let mut change = Change::begin(self, self.journal().await?, lock, row);
         change.receipt = receipt.map(|it| ReceiptRow { change_id: change.row.id.clone(), ..it });
+        self.carry_out(change, batch, plan, request.progress.as_ref()).await
+    }
+
+    /// Runs `plan` as `change`, which has the lock that it was made under.
+    pub(crate) async fn carry_out(
+        &self,
+        mut change: Change,
+        batch: &Batch,
+        mut plan: Plan,
+        progress: Option<&Progress>,
+    ) -> Result<BatchResult> {
+        let schema = self.scope().schema().await?;
         let positions: Vec<_> = plan.steps.keys().copied().collect();
         std::mem::take(&mut plan.steps).into_values().for_each(|planned| change.put(planned.step));
 
-        let execution = Execution::new(&mut change, batch.atomic, request.progress.as_ref());
+        let execution = Execution::new(&mut change, batch.atomic, progress);
         let failures = execution.run(&positions, plan.read_at).await;
         change.roll_back(Purpose::Rollback).await;
         let mut refusals = plan.refusals;
@@ -103,6 +107,12 @@ impl Actor {
             refusals.insert(position, problem);
         }
 
+        for (position, problem) in refusals.iter().filter(|_| !batch.atomic) {
+            // The details of an unknown outcome are in the steps, which are kept up to date.
+            if change.has_sent() && problem.code != Code::OutcomeUnknown {
+                change.note_error(*position, batch.error(*position, problem));
+            }
+        }
         let writes = change
             .given_steps()
             .filter(|step| !refusals.contains_key(&step.position))
@@ -118,7 +128,8 @@ impl Actor {
                     ),
                 )
             });
-        let result = result(batch, writes.collect(), refusals, false);
+        let result =
+            result(batch, writes.collect(), refusals, change.row.header.plan.hash.clone(), false);
         let ops_sent: usize = change.steps().map(|step| step.head.states.len()).sum();
         match change.conclude(change.receipt.is_some().then(|| crate::to_json(&result))).await {
             // One op stands, whatever recovery makes of it. Of several, it may take some back.
@@ -136,7 +147,7 @@ impl Actor {
 
     /// Locks what the batch will likely need, and plans it. If the plan needs more, as when an item
     /// has moved meanwhile, it starts again with that too.
-    async fn lock_and_plan(&self, batch: &Batch) -> Result<(Lock, Plan)> {
+    pub(crate) async fn lock_and_plan(&self, batch: &Batch) -> Result<(Lock, Plan)> {
         let (mut claims, mut examined) = (batch.likely_claims(self).await, Vec::new());
         for _ in 0..MOST_ROUNDS {
             let lock = self.lock(&claims).await?;
@@ -176,7 +187,7 @@ impl Actor {
 
 impl Change {
     /// Ends the change, or leaves it to recovery if its rollback was cut off.
-    async fn conclude(&mut self, result: Option<String>) -> Result<()> {
+    pub async fn conclude(&mut self, result: Option<String>) -> Result<()> {
         if self.is_cut_off { self.save().await } else { self.finish(result).await }
     }
 }
@@ -195,7 +206,7 @@ fn refuse_held(plan: &mut Plan, batch: &Batch, holds: &[(String, Vec<Hold>)]) ->
         };
         let what = format!("{}, or to something above or below it,", planned.step.path());
         let refusal = batch.blame(*position, held(what, until));
-        if batch.atomic {
+        if batch.is_refused_whole() {
             return Err(refusal);
         }
         plan.refusals.insert(*position, refusal);
@@ -208,6 +219,7 @@ fn result(
     batch: &Batch,
     writes: BTreeMap<u32, Write>,
     refusals: BTreeMap<u32, Problem>,
+    plan_hash: Option<String>,
     dry_run: bool,
 ) -> BatchResult {
     let mut results: BTreeMap<_, _> =
@@ -216,6 +228,7 @@ fn result(
     let skipped = batch.undoing.as_ref().map(|undoing| undoing.skipped.clone()).unwrap_or_default();
     BatchResult {
         skipped,
+        review: Review { plan_hash, ..Review::default() },
         ..BatchResult::new(results.into_values().map(StepResult::from).collect(), dry_run)
     }
 }

@@ -1,0 +1,108 @@
+//! Which changes a caller means.
+
+use cms_client::{FieldDef, FieldKind, Locator, Value};
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    actor::Actor,
+    journal::{ChangeFilter, ChangeRow, first_id_at},
+    problem::{Problem, Result},
+    values,
+};
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ChangeCriteria {
+    /// Who made them.
+    pub caller: Option<String>,
+    /// A date or time, or a span back from now: "2 hours".
+    pub since: Option<String>,
+    /// As since.
+    pub until: Option<String>,
+    /// A folder that they wrote in.
+    pub under: Option<String>,
+    /// The tool that was called.
+    pub tool: Option<String>,
+}
+
+impl ChangeCriteria {
+    pub(crate) async fn filter(&self, actor: &Actor) -> Result<ChangeFilter> {
+        if let Some(other) =
+            self.caller.as_ref().filter(|it| *it != actor.name() && !actor.oversees())
+        {
+            return Err(Problem::forbidden(format!(
+                "Seeing the changes of {other:.60} needs the admin role, or being an approver."
+            )));
+        }
+        let under = match self.under.as_deref().map(str::parse).transpose()? {
+            // Nothing need be there now.
+            Some(Locator::Path(path)) => Some(path),
+            Some(id) => Some(actor.scope().path_of(&id).await?),
+            None => None,
+        };
+        let filter = filter_for(actor);
+        Ok(ChangeFilter {
+            caller: filter.caller.clone().or(self.caller.clone()),
+            since: self
+                .since
+                .as_deref()
+                .map(|it| span_of("since", it))
+                .transpose()?
+                .map(|it| first_id_at(it.0)),
+            until: self
+                .until
+                .as_deref()
+                .map(|it| span_of("until", it))
+                .transpose()?
+                .map(|it| first_id_at(it.1)),
+            tool: self.tool.as_deref().map(|tool| tool.trim().to_lowercase()),
+            under,
+            ..filter
+        })
+    }
+}
+
+/// The first moment that `input` means, and the first that it no longer does.
+fn span_of(name: &str, input: &str) -> Result<(Timestamp, Timestamp)> {
+    if let Ok(span) = input.trim().parse::<jiff::Span>() {
+        let then = TimeZone::UTC.to_datetime(Timestamp::now()).saturating_sub(span.abs());
+        let then = TimeZone::UTC.to_timestamp(then).unwrap_or_default();
+        return Ok((then, then));
+    }
+    let field =
+        FieldDef { name: name.to_owned(), kind: FieldKind::DateTime, ..FieldDef::default() };
+    let start = match values::parse(&input.into(), &field)? {
+        Value::Date(start) => start,
+        _ => Timestamp::UNIX_EPOCH,
+    };
+    let length = match (input.contains(':'), input.contains('.')) {
+        (false, _) => SignedDuration::from_hours(24),
+        (true, false) => SignedDuration::from_secs(1),
+        (true, true) => SignedDuration::from_millis(1),
+    };
+    Ok((start, start.checked_add(length).unwrap_or(start)))
+}
+
+pub fn filter_for(actor: &Actor) -> ChangeFilter {
+    ChangeFilter {
+        repository: actor.scope().repository(),
+        roots: actor.scope().roots().to_vec(),
+        caller: (!actor.oversees()).then(|| actor.name().to_owned()),
+        ..ChangeFilter::default()
+    }
+}
+
+pub async fn find_change(actor: &Actor, change_id: &str) -> Result<ChangeRow> {
+    let filter =
+        ChangeFilter { change_id: Some(change_id.trim().to_lowercase()), ..filter_for(actor) };
+    let mut found = actor.journal().await?.changes(&filter, None, 1).await?;
+    found.pop().ok_or_else(|| no_change(change_id))
+}
+
+pub fn no_change(change_id: &str) -> Problem {
+    Problem::not_found(format!(
+        "There is no change {change_id:.60} that you can see. It may be another caller's, or older \
+         than journal.retention_days. See list_changes."
+    ))
+}

@@ -1,0 +1,214 @@
+//! The list of changes.
+
+use cms_client::{Id, Locator, Select};
+use futures::{StreamExt, TryStreamExt, stream};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    criteria::ChangeCriteria,
+    sight::PARALLEL_READS,
+    steps::{ChangeStep, shown_steps, telling_steps, why_not_undoable},
+    summary::counts_of,
+};
+use crate::{
+    actor::Actor,
+    counts::Counts,
+    journal::{ChangeFilter, ChangeRow, Status, StepFilter},
+    ops::StepAction,
+    plan::Toolbox,
+    problem::{ChangeLink, Found, Result},
+    shapes::{Difference, PageArguments},
+    step::Step,
+};
+
+/// How many steps of a change a list shows.
+const STEPS_IN_A_LIST: usize = 10;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangeQuery {
+    /// Id or path of an item that they changed.
+    content_id: Option<String>,
+    /// Only this change.
+    change_id: Option<String>,
+    #[serde(flatten)]
+    criteria: ChangeCriteria,
+    /// Only with this status.
+    status: Option<Status>,
+    /// Only with a step that does this.
+    action: Option<StepAction>,
+    #[serde(flatten)]
+    page: PageArguments,
+}
+
+/// Part of the list of changes, newest first.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangePage {
+    items: Vec<ListedChange>,
+    total: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_cursor: Option<String>,
+}
+
+/// One call that wrote, or that proposed to.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Change")]
+struct ListedChange {
+    change_id: String,
+    caller: String,
+    tool: String,
+    at: String,
+    status: Status,
+    /// The first step's item.
+    content_id: Id,
+    path: String,
+    /// The diffs of the steps that are shown, one after another. A model gets them only once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<Vec<Difference>>,
+    /// The first ten, or for a change that was asked for by its id, up to limits.batch_steps.
+    /// get_change gives all.
+    steps: Vec<ChangeStep>,
+    step_count: usize,
+    /// For a set write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counts: Option<Counts>,
+    /// Whether undo_change can be tried. A later edit may still stand in its way.
+    undoable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why_not_undoable: Option<String>,
+    /// The change that this one undid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undoes: Option<String>,
+    /// The change that undid this one, or some of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undone_by: Option<ChangeLink>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+    /// Who approved, rejected or cancelled it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decided_by: Option<String>,
+}
+
+impl ChangePage {
+    /// Gives each diff only once, and at most `steps` steps of each change.
+    pub fn shorten(&mut self, steps: usize) {
+        for change in &mut self.items {
+            change.diff = None;
+            change.steps.truncate(steps);
+        }
+    }
+}
+
+impl Actor {
+    pub async fn list_changes(
+        &self,
+        query: ChangeQuery,
+        toolbox: &dyn Toolbox,
+    ) -> Result<ChangePage> {
+        let ChangeQuery { content_id, change_id, criteria, status, action, page } = query;
+        let list = ("changes", &content_id, &change_id, &criteria, status, action);
+        let cursor = page.cursor::<Option<String>>(list)?;
+        let (journal, mut filter) = (self.journal().await?, criteria.filter(self).await?);
+        filter.change_id = change_id.map(|id| id.trim().to_lowercase());
+        (filter.status, filter.action) = (status, action.map(|action| action.to_string()));
+        filter.items = match content_id.as_deref().map(str::parse).transpose()? {
+            Some(Locator::Id(id)) => Some(vec![id]),
+            Some(Locator::Path(path)) => {
+                let present = self.scope().reference_target(&(&path).into()).await?;
+                let former = journal.items_once_at(&filter.repository, &path).await?;
+                Some(present.map(|it| it.id).into_iter().chain(former).collect())
+            }
+            None => None,
+        };
+
+        let mut rows =
+            journal.changes(&filter, cursor.position.as_deref(), cursor.limit + 1).await?;
+        let has_more = rows.len() > cursor.limit as usize;
+        rows.truncate(cursor.limit as usize);
+        let (count, last) = (rows.len(), rows.last().map(|row| row.id.clone()));
+        let filter = &filter;
+        let shown =
+            stream::iter(rows).map(|row| show(self, row, filter, toolbox)).buffered(PARALLEL_READS);
+        let items: Vec<ListedChange> =
+            shown.try_collect::<Vec<_>>().await?.into_iter().flatten().collect();
+        // How often an item was changed is hidden together with the item.
+        if let Some(id) =
+            filter.items.iter().flatten().next().filter(|_| items.is_empty() && has_more)
+            && self.scope().get(&(*id).into(), &Select::Nothing, None).await.in_reach()?.is_none()
+        {
+            return Ok(ChangePage { items, total: 0, next_cursor: None });
+        }
+        let total = match cursor.total {
+            Some(total) => total,
+            None => journal.count(filter).await?.saturating_sub((count - items.len()) as u64),
+        };
+        Ok(ChangePage { items, total, next_cursor: has_more.then(|| cursor.encode(last, total)) })
+    }
+
+    /// The callers whose changes this one may see, of those that have made any.
+    pub async fn known_callers(&self) -> Result<Vec<String>> {
+        let mut callers = self.journal().await?.callers(&self.scope().repository()).await?;
+        callers.retain(|name| self.oversees() || name == self.name());
+        Ok(callers)
+    }
+}
+
+async fn show(
+    actor: &Actor,
+    row: ChangeRow,
+    filter: &ChangeFilter,
+    toolbox: &dyn Toolbox,
+) -> Result<Option<ListedChange>> {
+    let journal = actor.journal().await?;
+    let mut telling = telling_steps(journal, &row).await?;
+    telling.retain(|step| step.was_sent() || step.head.queue.is_some());
+    let is_refused = |tool: &str| toolbox.may_use(actor, tool).is_err();
+    let is_beyond_caller =
+        is_refused("undo_change") || telling.iter().any(|it| is_refused(&it.head.tool));
+    let why_not_undoable = why_not_undoable(row.status, &telling, actor.role())
+        .or(is_beyond_caller.then_some("your role, or the bridge's settings, do not allow it"))
+        .map(String::from);
+    let undone_by = telling.iter().find_map(|step| step.head.undone_by.clone());
+
+    let most =
+        if filter.change_id.is_some() { actor.limits().batch_steps } else { STEPS_IN_A_LIST };
+    let (items, within) = (filter.items.as_deref(), filter.under.as_ref());
+    let (step_count, counts, mut listed) = if row.is_set() {
+        let (limit, below) = (Some(most), Some(row.header.steps));
+        let some = StepFilter { items, within, limit, below, ..StepFilter::default() };
+        let steps = Step::load(journal, &row.id, some).await?;
+        (row.header.steps as usize, Some(counts_of(actor, &row).await?), steps)
+    } else {
+        (telling.len(), None, telling)
+    };
+    // The steps that were asked about come first.
+    listed.sort_by_key(|step| {
+        let is_within = |path| step.path().is_within(path) || step.head.first_path.is_within(path);
+        !(items.is_some_and(|ids| ids.contains(&step.head.item.id))
+            || within.is_some_and(is_within))
+    });
+    let steps = shown_steps(actor, &row, &listed.iter().take(most).collect::<Vec<_>>()).await?;
+    let Some(first) = steps.first() else { return Ok(None) };
+    Ok(Some(ListedChange {
+        change_id: row.id,
+        caller: row.caller,
+        tool: row.header.tool,
+        at: format!("{:.3}", row.header.at),
+        status: row.status,
+        content_id: first.content_id,
+        path: first.path.clone(),
+        diff: Some(steps.iter().flat_map(|step| step.diff.clone()).collect()),
+        steps,
+        step_count,
+        counts,
+        undoable: why_not_undoable.is_none(),
+        why_not_undoable,
+        undoes: row.header.undoes,
+        undone_by,
+        note: row.header.note,
+        decided_by: row.header.decision.map(|decision| decision.by),
+    }))
+}

@@ -1,0 +1,21 @@
+//! The journal as a caller may see it: their own changes, or everyone's for an admin or an approver,
+//! and only within their present roots and rights.
+
+mod criteria;
+mod list;
+mod report;
+mod sight;
+mod steps;
+mod summary;
+
+pub use self::{
+    criteria::ChangeCriteria,
+    list::{ChangePage, ChangeQuery},
+    report::{ChangeReport, ReportQuery},
+};
+pub(crate) use self::{
+    criteria::{filter_for, find_change, no_change},
+    sight::check_sees_all,
+    steps::{telling_steps, why_not_undoable},
+    summary::{edit_of, summary_of},
+};

@@ -1,0 +1,230 @@
+//! One change in full, a page at a time.
+
+use cms_client::Select;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    criteria::{find_change, no_change},
+    steps::{ChangeStep, shown_steps},
+    summary::{errors_of, skipped_of, summary_of},
+};
+use crate::{
+    actor::Actor,
+    journal::{ChangeRow, Outcome, Status, StepFilter},
+    ops::StepAction,
+    problem::{Found, Problem, Result},
+    run::RUN_ERRORS,
+    shapes::{Difference, PageArguments, Summary},
+    step::Step,
+    view::View,
+};
+
+const NAMED_CONTENTS: usize = 50;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReportQuery {
+    /// From a write, or list_changes.
+    change_id: String,
+    /// Only this step (from 0), with its whole diff.
+    step: Option<u32>,
+    /// Only the steps of this group in edits; 0 for all others.
+    group: Option<u32>,
+    /// What to page through. Default steps.
+    list: Option<List>,
+    #[serde(flatten)]
+    page: PageArguments,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum List {
+    Steps,
+    Errors,
+    Skipped,
+}
+
+/// A change's summary, with a page of its steps.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangeReport {
+    #[serde(flatten)]
+    summary: Summary,
+    caller: String,
+    tool: String,
+    at: String,
+    /// The change that this one undid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undoes: Option<String>,
+    /// For a proposal that waits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<String>,
+    step_count: u32,
+    steps: Vec<ChangeStep>,
+    /// For one step that deletes a folder: what is in that, while the CMS still has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contents: Option<Contents>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Contents {
+    /// Absent if they are too many to read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<usize>,
+    /// The first 50, from the folder down.
+    paths: Vec<String>,
+}
+
+impl Actor {
+    /// With `text_bytes`, a step's whole diff comes in pages of about that size.
+    pub async fn report_change(
+        &self,
+        query: ReportQuery,
+        text_bytes: Option<usize>,
+    ) -> Result<ChangeReport> {
+        let ReportQuery { change_id, step, group, list, page } = query;
+        let change = find_change(self, &change_id).await?;
+        let cursor = page.cursor::<u32>(("change", &change.id, step, group, list))?;
+        let (from, limit) = (cursor.position, cursor.limit);
+        let mut summary = summary_of(self, &change).await?;
+        if summary.examples.is_empty() && change.caller != self.name() {
+            return Err(no_change(&change_id));
+        }
+        let (mut steps, mut contents, mut next) = (Vec::new(), None, None);
+        match (step, list.unwrap_or(List::Steps)) {
+            (Some(position), _) => {
+                let mut step;
+                (step, contents) = self.whole_step(&change, position).await?;
+                if let Some(bytes) = text_bytes {
+                    (step.diff, next) = part_of(step.diff, from as usize, bytes);
+                }
+                (steps, summary.examples) = (vec![step], Vec::new());
+            }
+            (_, List::Errors) => {
+                (summary.errors, next) = errors_of(self, &change, from, limit).await?
+            }
+            (_, List::Skipped) => {
+                (summary.skipped, next) = skipped_of(self, &change, from, limit).await?
+            }
+            (_, List::Steps) => {
+                let named: Vec<_> = summary.edits.iter().map(|edit| edit.group).collect();
+                let groups = group.filter(|group| *group > 0).map(|group| [group]);
+                let filter = StepFilter {
+                    from,
+                    below: Some(change.header.steps),
+                    groups: groups.as_ref().map(|group| &group[..]),
+                    other_groups_than: if group == Some(0) { &named } else { &[] },
+                    limit: Some(limit as usize + 1),
+                    ..StepFilter::default()
+                };
+                let found = Step::load(self.journal().await?, &change.id, filter).await?;
+                next = found.get(limit as usize).map(|step| step.position);
+                steps =
+                    self.with_errors(&change, &found[..found.len().min(limit as usize)]).await?;
+            }
+        }
+        let expires_at = change.header.at + self.engine.settings.proposal_life;
+        Ok(ChangeReport {
+            summary,
+            caller: change.caller,
+            tool: change.header.tool,
+            at: format!("{:.3}", change.header.at),
+            undoes: change.header.undoes,
+            expires_at: (change.status == Status::Proposed).then(|| format!("{expires_at:.0}")),
+            step_count: change.header.steps,
+            steps,
+            contents,
+            next_cursor: next.map(|next| cursor.encode(next, 0)),
+        })
+    }
+
+    async fn with_errors(&self, change: &ChangeRow, steps: &[Step]) -> Result<Vec<ChangeStep>> {
+        let mut shown = shown_steps(self, change, &steps.iter().collect::<Vec<_>>()).await?;
+        let has_failed =
+            |it: &&Step| matches!(it.outcome(false), Outcome::Failed | Outcome::Partial);
+        for step in steps.iter().filter(has_failed) {
+            let Some(shown) = shown.iter_mut().find(|it| it.step == step.position) else {
+                continue;
+            };
+            let errors = errors_of(self, change, RUN_ERRORS + step.position, 1).await?.0;
+            shown.error = errors.into_iter().find(|error| error.step == Some(step.position));
+        }
+        Ok(shown)
+    }
+
+    async fn whole_step(
+        &self,
+        change: &ChangeRow,
+        position: u32,
+    ) -> Result<(ChangeStep, Option<Contents>)> {
+        let (positions, below) = (Some(&[position][..]), Some(change.header.steps));
+        let filter = StepFilter { positions, below, with_values: true, ..StepFilter::default() };
+        let mut steps = Step::load(self.journal().await?, &change.id, filter).await?;
+        for step in steps.iter_mut().filter(|step| step.diff.is_some()) {
+            step.diff = Some(step.whole_diff());
+        }
+        let shown = self.with_errors(change, &steps).await?.pop().ok_or_else(|| {
+            Problem::not_found(format!(
+                "The change has no step {position} that you can see. Its {} steps are counted from 0.",
+                change.header.steps
+            ))
+        })?;
+        let deleted = steps.iter().find(|step| step.head.action == StepAction::Delete);
+        let Some(id) = deleted.map(|step| step.head.item.id) else { return Ok((shown, None)) };
+        let Some(top) = self.cms().get(&id.into(), &Select::Content, None).await.in_reach()? else {
+            return Ok((shown, None));
+        };
+        let below = View::new(self, 1).reader().descendants(&top).await?;
+        let paths = below.iter().flat_map(|items| items.iter());
+        let mut paths: Vec<_> =
+            paths.filter_map(|it| it.path.as_str().get(top.path.as_str().len() + 1..)).collect();
+        paths.sort_by_key(|path| (path.matches('/').count(), *path));
+        let paths = paths.into_iter().take(NAMED_CONTENTS).map(String::from).collect();
+        Ok((shown, Some(Contents { count: below.as_ref().map(|items| items.len()), paths })))
+    }
+}
+
+/// The part of `diff` that starts `from` bytes into it, and where the next part starts. Only patches
+/// are split, at a line end if there is one.
+fn part_of(diff: Vec<Difference>, from: usize, bytes: usize) -> (Vec<Difference>, Option<u32>) {
+    let (mut part, mut passed, mut room) = (Vec::new(), 0, bytes);
+    for mut difference in diff {
+        let size = difference
+            .patch
+            .as_ref()
+            .map_or_else(|| crate::to_json(&difference).len(), String::len);
+        let (start, skip) = (passed, from.saturating_sub(passed));
+        passed += size;
+        if skip >= size {
+            continue;
+        }
+        let Some(patch) = &mut difference.patch else {
+            if size > room && !part.is_empty() {
+                return (part, Some(start as u32));
+            }
+            room = room.saturating_sub(size);
+            part.push(difference);
+            continue;
+        };
+        let skip = patch.floor_char_boundary(skip);
+        // What JSON escapes takes more room.
+        let cost =
+            |it: char| if it < ' ' { 6 } else { it.len_utf8() + usize::from("\"\\".contains(it)) };
+        let end = patch[skip..].char_indices().find_map(|(at, character)| {
+            room = room.saturating_sub(if character == '\n' { 2 } else { cost(character) });
+            (room == 0 && at > 0).then_some(at)
+        });
+        let rest = &patch[skip..];
+        let end = end
+            .map(|end| rest[..end].rfind('\n').filter(|at| *at > end / 2).map_or(end, |at| at + 1));
+        *patch = rest[..end.unwrap_or(rest.len())].to_owned();
+        part.push(difference);
+        if let Some(end) = end {
+            return (part, Some((start + skip + end) as u32));
+        }
+    }
+    (part, None)
+}

@@ -1,0 +1,268 @@
+//! Applies a proposal: exactly the plan that was shown, once, as its author with today's rights.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::decision::Decider;
+use crate::{
+    actor::Actor,
+    counts::Counts,
+    history::check_sees_all,
+    journal::{
+        ChangeRow, Claim, Decision, Journal, Lock, Outcome, RemarkKind, Status, StepFilter,
+        Transaction,
+    },
+    ops::StepAction,
+    plan::{Batch, NAMED_REFUSALS, Stage, Toolbox, intents_of, with_those_above},
+    problem::{Code, ItemError, Problem, Result},
+    run::{Change, Progress, RUN_ERRORS, STEPS_IN_A_PAGE},
+    set::{Set, Walk, await_set, start},
+    step::{Queue, Step},
+    view::Lookahead,
+    work::Written,
+};
+
+pub struct Approval {
+    /// That of the plan which the approver has seen.
+    pub plan_hash: String,
+    /// The positions of the steps to leave out.
+    pub without: Vec<u32>,
+    pub decider: Decider,
+    pub toolbox: Arc<dyn Toolbox>,
+    /// How long a set write is waited for. With none, to its end.
+    pub wait: Option<Duration>,
+    pub progress: Option<Progress>,
+}
+
+impl Actor {
+    /// Gives the result that the write would have had if it had not been proposed.
+    pub async fn approve(&self, change_id: &str, mut approval: Approval) -> Result<Written> {
+        let (mut change, lock) = self.open_proposal(change_id, approval.decider).await?;
+        let hash = change.header.plan.hash.as_deref().unwrap_or_default();
+        if !hash.eq_ignore_ascii_case(approval.plan_hash.trim()) {
+            return Err(Problem::stale_revision(
+                "planHash is not that of this proposal, so nothing was written. Look at the proposal \
+                 again, and send its planHash.",
+            ));
+        }
+        let as_author = |problem: Problem| {
+            Problem::forbidden(format!(
+                "{} can no longer make this change. {problem}",
+                change.caller
+            ))
+        };
+        let gone = || Problem::forbidden("That caller is not in the bridge's settings.");
+        let author = self.engine.actor(&change.caller).ok_or_else(gone).map_err(as_author)?;
+        approval.toolbox.may_use(&author, &change.header.tool).map_err(as_author)?;
+
+        approval.without.sort_unstable();
+        approval.without.dedup();
+        let left_out = left_out_steps(self.journal().await?, &change, &approval.without).await?;
+        let lookahead = self.check_kept_steps(&change, &left_out).await?;
+        change.status = Status::Pending;
+        change.header.decision = Some(Decision { by: self.name().to_owned(), comment: None });
+        if !change.is_set() {
+            return apply_batch(&author, change, left_out, &approval).await.map_err(as_stale);
+        }
+        check_set(&author, &change, lookahead, &approval).await.map_err(as_stale)?;
+        release_set(&author, &mut change, &left_out, lock).await?;
+        let Approval { toolbox, wait, progress, .. } = &approval;
+        start(self, &change, toolbox, None);
+        await_set(self, &change.id, toolbox, *wait, progress.as_ref()).await.map(Written::Set)
+    }
+
+    /// Refuses if the actor cannot see a step that is to run, or if one depends on a step that is
+    /// left out. Gives what the steps depend on.
+    async fn check_kept_steps(&self, change: &ChangeRow, left_out: &[Step]) -> Result<Lookahead> {
+        // By key, a step that makes, moves or closes what is there; by its id's, any step on an item.
+        let mut foundations: HashMap<String, &Step> = HashMap::new();
+        for step in left_out.iter().rev() {
+            let paths = step.ops.iter().map(|op| op.traits()).flat_map(|op| {
+                let closed = op.breaks_inheritance.then(|| step.path());
+                [op.destination, op.source.filter(|_| !op.makes_item), closed]
+            });
+            foundations.extend(paths.flatten().map(|path| (path.key(), step)));
+            foundations.insert(Claim::id(step.head.item.id).key().to_owned(), step);
+        }
+        let without: Vec<_> = left_out.iter().map(|step| step.position).collect();
+        let (mut lookahead, mut count) = (Lookahead::default(), 0);
+        let mut pages = kept_steps(self, change, &without).await?.boxed();
+        while let Some(page) = pages.try_next().await? {
+            check_sees_all(self, change, &page.iter().collect::<Vec<_>>()).await?;
+            for step in &page {
+                let destinations = step.ops.iter().filter_map(|op| op.traits().destination);
+                let paths = destinations.chain([&step.head.first_path]);
+                let mut keys: Vec<_> = paths.map(|path| path.key()).collect();
+                // It would publish the item without the edit that was to come first.
+                if step.head.action == StepAction::ChangeState {
+                    keys.push(Claim::id(step.head.item.id).key().to_owned());
+                }
+                let mut needed = keys
+                    .iter()
+                    .flat_map(|key| with_those_above(key))
+                    .filter_map(|key| foundations.get(key));
+                if let Some(needed) = needed.find(|needed| needed.position < step.position) {
+                    return Err(Problem::conflict(format!(
+                        "Step {} ({} on {}) cannot be left out, since step {} ({}) depends on it. Keep \
+                         it, or leave both out.",
+                        needed.position,
+                        needed.head.tool,
+                        needed.path(),
+                        step.position,
+                        step.path()
+                    )));
+                }
+                step.look_ahead(&mut lookahead, count);
+                count += 1;
+            }
+        }
+        if count == 0 {
+            return Err(Problem::invalid_arguments(
+                "without leaves no step to apply. Reject the proposal.",
+            ));
+        }
+        Ok(lookahead)
+    }
+}
+
+async fn left_out_steps(
+    journal: &Journal,
+    change: &ChangeRow,
+    without: &[u32],
+) -> Result<Vec<Step>> {
+    if let Some(position) = without.last().filter(|last| **last >= change.header.steps) {
+        return Err(Problem::invalid_arguments(format!(
+            "The proposal has no step {position}. Its {} steps are counted from 0.",
+            change.header.steps
+        )));
+    }
+    let (outcomes, positions) = (&[Outcome::Waiting], Some(without));
+    let filter = StepFilter { outcomes, positions, with_values: true, ..StepFilter::default() };
+    let mut steps = Step::load(journal, &change.id, filter).await?;
+    steps.iter_mut().for_each(|step| step.head.queue = Some(Queue::LeftOut));
+    Ok(steps)
+}
+
+/// The waiting steps of `change` but those at the sorted positions `without`, a page at a time.
+async fn kept_steps(
+    actor: &Actor,
+    change: &ChangeRow,
+    without: &[u32],
+) -> Result<impl futures::Stream<Item = Result<Vec<Step>>> + Send + use<>> {
+    let limit = Some(change.header.set.as_ref().map_or(STEPS_IN_A_PAGE, |set| set.page));
+    let shared = Arc::new((actor.journal().await?.clone(), change.id.clone(), without.to_vec()));
+    Ok(stream::try_unfold(0, move |from| {
+        let shared = Arc::clone(&shared);
+        async move {
+            let ((journal, id, without), outcomes) = (&*shared, &[Outcome::Waiting]);
+            let filter =
+                StepFilter { outcomes, from, limit, with_values: true, ..StepFilter::default() };
+            let mut steps = Step::load(journal, id, filter).await?;
+            let next = steps.last().map(|last| last.position + 1);
+            steps.retain(|step| without.binary_search(&step.position).is_err());
+            Ok(next.map(|next| (steps, next)))
+        }
+    }))
+}
+
+async fn apply_batch(
+    author: &Actor,
+    row: ChangeRow,
+    left_out: Vec<Step>,
+    approval: &Approval,
+) -> Result<Written> {
+    let journal = author.journal().await?;
+    let all = StepFilter { with_values: true, ..StepFilter::default() };
+    let proposed = Step::load(journal, &row.id, all).await?;
+    let is_kept = |step: &&Step| {
+        step.outcome(false) == Outcome::Waiting
+            && approval.without.binary_search(&step.position).is_err()
+    };
+    let kept: Vec<_> = proposed.iter().filter(is_kept).cloned().collect();
+    let intents = intents_of(&kept, &row, author, &*approval.toolbox).await?;
+    let claims = kept.iter().flat_map(|step| Vec::from(step.claims())).collect();
+    let batch =
+        Batch { atomic: row.header.atomic, ..Batch::again(intents, Some(claims), Stage::Approval) };
+    let (lock, mut plan) = author.lock_and_plan(&batch).await?;
+
+    let refused: Vec<(u32, ItemError)> =
+        journal.remarks(&row.id, RemarkKind::Error, RUN_ERRORS, row.header.steps).await?;
+    let refusal =
+        |(number, it): (u32, ItemError)| (number - RUN_ERRORS, Problem::new(it.code, it.detail));
+    plan.refusals.extend(refused.into_iter().map(refusal));
+    let mut change = Change::with_steps(author, lock, row, proposed.clone()).await?;
+    left_out.into_iter().for_each(|step| change.put(step));
+    change.proposal = Some(proposed);
+    author.carry_out(change, &batch, plan, approval.progress.as_ref()).await.map(Written::Batch)
+}
+
+/// Plans all of a proposed set write again, and refuses it if any step comes out otherwise.
+async fn check_set(
+    author: &Actor,
+    change: &ChangeRow,
+    lookahead: Lookahead,
+    approval: &Approval,
+) -> Result<()> {
+    let shared = Arc::new((author.clone(), change.clone(), Arc::clone(&approval.toolbox)));
+    let intents = kept_steps(author, change, &approval.without).await?.and_then(move |steps| {
+        let shared = Arc::clone(&shared);
+        async move { intents_of(&steps, &shared.1, &shared.0, &*shared.2).await }
+    });
+    let intents = intents.map_ok(|page| stream::iter(page).map(Ok)).try_flatten();
+    let page = change.header.set.as_ref().map_or(1, |set| set.page);
+    let mut walk = Walk::new(author, Set::new(intents, lookahead, page));
+    let (mut counts, mut errors) = (Counts::default(), Vec::new());
+    loop {
+        let page = walk.next_page().await?;
+        if page.is_empty() {
+            break;
+        }
+        for (named, planned) in page {
+            counts.matched += 1;
+            let Err(problem) = planned else { continue };
+            counts.failed += 1;
+            errors.extend((errors.len() < NAMED_REFUSALS).then(|| named.error(&problem)));
+        }
+    }
+    counts.changed = counts.matched - counts.failed;
+    match errors.first() {
+        Some(first) => Err(Problem::new(first.code, &first.detail).listing(counts, errors)),
+        None => Ok(()),
+    }
+}
+
+/// Makes a proposed set write a pending one, which any process carries on with.
+async fn release_set(
+    author: &Actor,
+    change: &mut ChangeRow,
+    left_out: &[Step],
+    lock: Lock,
+) -> Result<()> {
+    let user = author.cms().user().await?;
+    if let Some(set) = &mut change.header.set {
+        (set.role, set.user, set.command) = (author.role(), user, None);
+    }
+    let mut transaction = Transaction::default();
+    left_out.iter().for_each(|step| transaction.put_step(change, step.to_row(false)));
+    transaction.set_header(change);
+    transaction.set_status(&change.id, Status::Pending);
+    author.journal().await?.commit(transaction, &lock).await
+}
+
+/// Words the refusal of steps that no longer plan as they were proposed.
+fn as_stale(problem: Problem) -> Problem {
+    let Some(refusals) = &problem.items else { return problem };
+    let steps: Vec<_> = refusals.errors.iter().filter_map(|error| error.step).collect();
+    let (failed, first) = (refusals.counts.failed, &problem.detail);
+    let more = if failed > steps.len() as u64 { " and more" } else { "" };
+    let (code, cause) = match problem.code {
+        Code::Forbidden => (Code::Forbidden, "Its author may no longer make all of the change"),
+        _ => (Code::StaleRevision, "What the proposal replaces has changed since it was made"),
+    };
+    let detail = format!(
+        "{cause}, so nothing was written. Leave the steps {steps:?}{more} out with without, or \
+         reject it. The first: {first}"
+    );
+    Problem { items: problem.items.clone(), ..Problem::new(code, detail) }
+}

@@ -1,0 +1,153 @@
+//! Who may decide on a proposal, and the ways in which one ends without being applied.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::{
+    actor::{Actor, Engine},
+    history::{check_sees_all, find_change, summary_of, telling_steps},
+    journal::{ChangeRow, Decision, Event, Lock, Status, Transaction, first_id_at},
+    problem::{Problem, Result},
+    role::Writes,
+    run::announce,
+    set::cancel_set,
+    shapes::Summary,
+};
+
+/// On whose word a proposal is decided.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Decider {
+    /// The actor's own.
+    Caller,
+    /// That of the person whom the actor works for. The door has made sure that a person spoke, in
+    /// a way that the actor cannot.
+    Person,
+}
+
+impl Engine {
+    /// Ends the proposals that have waited too long.
+    pub async fn expire_proposals(self: &Arc<Self>) -> Result<()> {
+        let Some(actor) = self.actors().next() else { return Ok(()) };
+        let (journal, repository) = (self.journal().await?, actor.scope().repository());
+        let first_kept = first_id_at(Timestamp::now() - self.settings.proposal_life);
+        for change in journal.changes_that_are(&repository, Status::Proposed, &first_kept).await? {
+            let lock = actor.lock_change(&change.id).await?;
+            let change = journal.change(&repository, &change.id).await?;
+            if let Some(change) = change.filter(|it| it.status == Status::Proposed) {
+                actor.end_proposal(change, Status::Expired, None, &lock).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Actor {
+    /// Refuses unless the actor may decide on this change, whatever its status.
+    pub(super) fn check_may_decide(&self, change: &ChangeRow, decider: Decider) -> Result<()> {
+        let refusal = match decider {
+            Decider::Person => return Ok(()),
+            _ if change.caller == self.name() => {
+                "Nobody decides on their own proposal. Ask an approver."
+            }
+            _ if self.writes() != Writes::Direct => {
+                "Your own writes need an approval, so you cannot decide on those of others."
+            }
+            Decider::Caller => return Ok(()),
+        };
+        Err(Problem::forbidden(refusal))
+    }
+
+    /// A change that the actor can see, with a lock that keeps others from deciding on it.
+    async fn locked_change(&self, change_id: &str) -> Result<(ChangeRow, Lock)> {
+        let lock = self.lock_change(&find_change(self, change_id).await?.id).await?;
+        let change = find_change(self, change_id).await?;
+        let steps = telling_steps(self.journal().await?, &change).await?;
+        check_sees_all(self, &change, &steps.iter().collect::<Vec<_>>()).await?;
+        Ok((change, lock))
+    }
+
+    /// A proposal that still waits, and on which the actor may decide.
+    pub(super) async fn open_proposal(
+        &self,
+        change_id: &str,
+        decider: Decider,
+    ) -> Result<(ChangeRow, Lock)> {
+        let (mut change, lock) = self.locked_change(change_id).await?;
+        self.check_may_decide(&change, decider)?;
+        let has_run_out = change.header.at + self.engine.settings.proposal_life <= Timestamp::now();
+        if change.status == Status::Proposed && has_run_out {
+            change = self.end_proposal(change, Status::Expired, None, &lock).await?;
+        }
+        let detail = match (change.status, &change.header.decision) {
+            (Status::Proposed, _) => return Ok((change, lock)),
+            (Status::Expired, _) => {
+                "The proposal has expired (journal.proposal_days). It must be proposed again."
+                    .to_owned()
+            }
+            (status, Some(Decision { by, .. })) => {
+                format!("{by} has decided on that change already. Its status is {status}.")
+            }
+            (status, None) => format!("That change is no proposal. Its status is {status}."),
+        };
+        Err(Problem::conflict(detail))
+    }
+
+    pub async fn reject(
+        &self,
+        change_id: &str,
+        comment: Option<String>,
+        decider: Decider,
+    ) -> Result<Summary> {
+        let (change, lock) = self.open_proposal(change_id, decider).await?;
+        let decision = Some(Decision { by: self.name().to_owned(), comment });
+        summary_of(self, &self.end_proposal(change, Status::Rejected, decision, &lock).await?).await
+    }
+
+    /// Stops a set write, or withdraws a proposal.
+    pub async fn cancel(&self, change_id: &str) -> Result<Summary> {
+        let (change, lock) = self.locked_change(change_id).await?;
+        if change.caller != self.name() {
+            self.check_may_decide(&change, Decider::Caller)?;
+        }
+        match change.status {
+            Status::Proposed => {
+                let decision = Some(Decision { by: self.name().to_owned(), comment: None });
+                self.end_proposal(change, Status::Cancelled, decision, &lock).await?;
+            }
+            Status::Pending if change.is_set() => cancel_set(self, change, lock).await?,
+            Status::Cancelled => {}
+            status => {
+                return Err(Problem::conflict(format!(
+                    "Only a set write that is under way, or a proposal, can be cancelled. That \
+                     change's status is {status}. undo_change takes back what was applied."
+                )));
+            }
+        }
+        self.summarise(change_id).await
+    }
+
+    pub async fn summarise(&self, change_id: &str) -> Result<Summary> {
+        summary_of(self, &find_change(self, change_id).await?).await
+    }
+
+    async fn end_proposal(
+        &self,
+        mut change: ChangeRow,
+        status: Status,
+        decision: Option<Decision>,
+        lock: &Lock,
+    ) -> Result<ChangeRow> {
+        (change.status, change.header.decision) = (status, decision);
+        let mut transaction = Transaction::default();
+        transaction.set_header(&change);
+        transaction.set_status(&change.id, status);
+        transaction.drop_new_bytes(&change.id);
+        if status == Status::Rejected {
+            announce(&self.engine, &mut transaction, &change, Event::Rejected);
+        }
+        self.journal().await?.commit(transaction, lock).await?;
+        self.engine.new_events.notify_waiters();
+        Ok(change)
+    }
+}

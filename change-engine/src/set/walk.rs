@@ -1,0 +1,150 @@
+//! Plans any number of intents a page at a time, in memory that does not grow with them.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::Duration,
+};
+
+use cms_client::PAGE_ITEMS;
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+
+use crate::{
+    actor::Actor,
+    plan::{NamedIntent, PlannedStep, Strictness, plan_steps, try_undoing},
+    problem::{Code, Problem, Result},
+    view::{Lookahead, View},
+};
+
+/// The most items whose planned effects are kept for later steps.
+const MOST_REMEMBERED: usize = 100_000;
+/// A trial of an undo copies all that is remembered. Past this, only the ops tell what is undoable.
+const MOST_REMEMBERED_IN_A_TRIAL: usize = 2000;
+const WAIT_FOR_MEMORY: Duration = Duration::from_millis(200);
+
+/// The intents of a set write.
+pub struct Set {
+    pub(crate) intents: BoxStream<'static, Result<NamedIntent>>,
+    pub(crate) lookahead: Lookahead,
+    /// How many intents may be in memory at once.
+    pub(crate) most_at_once: usize,
+    /// The one change that it undoes.
+    pub(crate) undoes: Option<String>,
+}
+
+impl Set {
+    /// `most_at_once` is how many of the intents fit in memory: see [`steps_that_fit`].
+    pub fn new(
+        intents: impl futures::Stream<Item = Result<NamedIntent>> + Send + 'static,
+        lookahead: Lookahead,
+        most_at_once: usize,
+    ) -> Self {
+        let most_at_once = most_at_once.min(PAGE_ITEMS);
+        Self { intents: intents.fuse().boxed(), lookahead, most_at_once, undoes: None }
+    }
+}
+
+/// How many steps of this size may be in memory at once.
+pub fn steps_that_fit(bytes_each: usize) -> usize {
+    ((4 << 20) / bytes_each.max(1)).max(1)
+}
+
+pub struct Walk {
+    set: Set,
+    view: View,
+    queue: VecDeque<NamedIntent>,
+    /// It shrinks where the items are too large to be read together.
+    page_size: usize,
+    done: u32,
+    /// How many items were remembered when the unneeded ones were last forgotten.
+    remembered: usize,
+}
+
+impl Walk {
+    pub fn new(actor: &Actor, set: Set) -> Self {
+        let (view, page_size) = (View::new(actor, PAGE_ITEMS), set.most_at_once);
+        Self { set, view, queue: VecDeque::new(), page_size, done: 0, remembered: 0 }
+    }
+
+    /// The next intents, each with its step or its refusal. At the end there are none.
+    pub async fn next_page(&mut self) -> Result<Vec<(NamedIntent, Result<PlannedStep>)>> {
+        loop {
+            if self.view.actor().engine.runners.stopping.is_cancelled() {
+                return Err(Problem::conflict(
+                    "The bridge was stopped while it planned the change, so nothing was written.",
+                ));
+            }
+            while self.queue.len() < self.page_size
+                && let Some(intent) = self.set.intents.try_next().await?
+            {
+                self.queue.push_back(intent);
+            }
+            let planned = self.plan_some().await?;
+            if !planned.is_empty() || self.queue.is_empty() {
+                self.done += planned.len() as u32;
+                return Ok(self.queue.drain(..planned.len()).zip(planned).collect());
+            }
+        }
+    }
+
+    async fn plan_some(&mut self) -> Result<Vec<Result<PlannedStep>>> {
+        self.forget()?;
+        self.view = self.view.next_page();
+        let count = self.page_size.min(self.queue.len());
+        let strictness = Strictness {
+            stops_at: |problem| problem.is_outage() || problem.code == Code::TooLarge,
+            takes_fingerprints: true,
+            enforces_guards: true,
+        };
+        let page = &self.queue.make_contiguous()[..count];
+        let mut planned = plan_steps(&self.view, page, strictness).await;
+        match planned.last().and_then(|last| last.as_ref().err()) {
+            Some(problem) if problem.code == Code::RateLimited => {
+                planned.pop();
+                tokio::time::sleep(WAIT_FOR_MEMORY).await;
+            }
+            Some(problem) if problem.is_outage() => return Err(problem.clone()),
+            Some(problem) if problem.code == Code::TooLarge && count > 1 => {
+                planned.pop();
+                self.page_size = count / 2;
+            }
+            _ => self.page_size = self.set.most_at_once.min(count + count / 4 + 1),
+        }
+        self.with_obstacles(planned).await
+    }
+
+    /// Forgetting goes over all that is remembered, so it waits until that has doubled.
+    fn forget(&mut self) -> Result<()> {
+        let mut overlay = self.view.overlay();
+        if overlay.len() > 2 * self.remembered {
+            overlay.forget_unneeded(&self.set.lookahead, self.done);
+            self.remembered = overlay.len();
+        }
+        if self.remembered > MOST_REMEMBERED {
+            return Err(Problem::too_large(format!(
+                "Later steps of the change depend on earlier ones for over {MOST_REMEMBERED} items. \
+                 Split it."
+            )));
+        }
+        Ok(())
+    }
+
+    async fn with_obstacles(
+        &mut self,
+        planned: Vec<Result<PlannedStep>>,
+    ) -> Result<Vec<Result<PlannedStep>>> {
+        if self.remembered > MOST_REMEMBERED_IN_A_TRIAL {
+            return Ok(planned);
+        }
+        let mut steps = BTreeMap::new();
+        let refusals: Vec<_> = (0..)
+            .zip(planned)
+            .map(|(index, planned)| planned.map(|it| drop(steps.insert(index, it.at(index)))))
+            .collect();
+        try_undoing(&self.view.forked(), &mut steps).await?;
+        let mut steps = steps.into_values();
+        Ok(refusals
+            .into_iter()
+            .map(|it| it.and_then(|()| steps.next().ok_or_else(Problem::fault)))
+            .collect())
+    }
+}

@@ -1,0 +1,69 @@
+//! Deciding on proposals. None of this is a tool, so no model is offered it.
+
+use std::time::Duration;
+
+use change_engine::{Approval, Decider, Written};
+use tracing::Instrument;
+
+use crate::{Caller, Problem, Progress, Result, registry, shapes::Summary, tools::toolbox};
+
+/// What an approver says yes to.
+pub struct Approving {
+    /// That of the plan which the approver has seen.
+    pub plan_hash: String,
+    /// The positions of the steps to leave out.
+    pub without: Vec<u32>,
+    pub decider: Decider,
+    /// How long a set write is waited for. With none, to its end.
+    pub wait: Option<Duration>,
+    pub progress: Option<Progress>,
+}
+
+impl Caller {
+    /// Gives the result that the write would have had if it had not been proposed. Like a write, it
+    /// runs to its end even if its future is dropped.
+    pub async fn approve(&self, change_id: &str, approving: Approving) -> Result<Written> {
+        let Approving { plan_hash, without, decider, wait, progress } = approving;
+        let toolbox = toolbox(&Self { only_tools: None, ..self.clone() }, registry::handlers());
+        let approval = Approval { plan_hash, without, decider, toolbox, wait, progress };
+        let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
+        self.decide(async move { actor.approve(&change_id, approval).await }).await
+    }
+
+    pub async fn reject(
+        &self,
+        change_id: &str,
+        comment: Option<String>,
+        decider: Decider,
+    ) -> Result<Summary> {
+        let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
+        self.decide(async move { actor.reject(&change_id, comment, decider).await }).await
+    }
+
+    /// What `cancel_change` does, whether or not that tool is offered.
+    pub async fn cancel(&self, change_id: &str) -> Result<Summary> {
+        let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
+        self.decide(async move { actor.cancel(&change_id).await }).await
+    }
+
+    pub async fn summary_of(&self, change_id: &str) -> Result<Summary> {
+        self.actor.summarise(change_id).await
+    }
+
+    /// The callers whose changes this one may see, of those that have made any.
+    pub async fn known_callers(&self) -> Result<Vec<String>> {
+        self.actor.known_callers().await
+    }
+
+    async fn decide<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        if self.bridge.options.read_only {
+            return Err(Problem::forbidden(
+                "The bridge is in read-only mode (the setting read_only).",
+            ));
+        }
+        self.bridge.writes.spawn(work.in_current_span()).await.map_err(|_| Problem::fault())?
+    }
+}

@@ -1,0 +1,207 @@
+//! The step of `replace_text` for one item.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use change_engine::{Intent, View, ops::StepPlan};
+use cms_client::{Blob, FieldKind, Id, Item, Value, field};
+use formats::text::{self, Matcher, Replaced, Syntax};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
+
+use crate::{Problem, Result};
+
+const MOST_FILE_BYTES: usize = 32 << 20;
+const MOST_FIELD_BYTES: usize = 16 << 20;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Replacement {
+    /// Exact text.
+    #[schemars(length(max = 2000))]
+    pub find: String,
+    /// May be empty.
+    #[schemars(length(min = 0, max = 20_000))]
+    pub replace: String,
+    /// Match any letter case.
+    #[serde(default)]
+    ignore_case: bool,
+    /// Not inside longer words.
+    #[serde(default)]
+    whole_word: bool,
+    /// Only these; Binary is a file's text.
+    #[schemars(length(min = 1, max = 100))]
+    pub fields: Option<Vec<String>>,
+    /// Also in HTML tags and links.
+    #[serde(default)]
+    in_markup: bool,
+    /// Of files that are not UTF-8.
+    pub encoding: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReplaceIn {
+    pub item: Id,
+    pub replacement: Arc<Replacement>,
+}
+
+pub fn problem_of(error: formats::Error) -> Problem {
+    match error.kind {
+        formats::ErrorKind::TooLarge => Problem::too_large(error.to_string()),
+        _ => Problem::invalid_arguments(error.to_string()),
+    }
+}
+
+impl Replacement {
+    /// The last one is kept, since each step of a set write needs it and it is slow to make.
+    pub fn matcher(&self) -> Result<Matcher> {
+        type Phrase = (String, bool, bool);
+        static LAST: Mutex<Option<(Phrase, Matcher)>> = Mutex::new(None);
+        let phrase = (self.find.clone(), self.ignore_case, self.whole_word);
+        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, matcher)) = last.as_ref().filter(|(known, _)| *known == phrase) {
+            return Ok(matcher.clone());
+        }
+        let matcher =
+            Matcher::new(&self.find, self.ignore_case, self.whole_word).map_err(problem_of)?;
+        Ok(last.insert((phrase, matcher)).1.clone())
+    }
+
+    fn looks_in(&self, field: &str) -> bool {
+        self.fields.as_ref().is_none_or(|names| names.iter().any(|name| name == field))
+    }
+
+    /// The new text if it differs, and why each place that stays does.
+    fn apply(
+        &self,
+        text: &str,
+        is_html: bool,
+        field: &str,
+        most: usize,
+    ) -> Result<(Option<String>, Vec<String>)> {
+        let syntax =
+            if is_html { Syntax::Html { in_markup: self.in_markup } } else { Syntax::Plain };
+        let Replaced { text, skipped, skipped_count, left_in_markup, .. } =
+            self.matcher()?.replace(text, syntax, &self.replace, most).map_err(problem_of)?;
+        let field = if field == field::BYTES { "the file" } else { field };
+        let places =
+            |count| if count == 1 { "1 place".to_owned() } else { format!("{count} places") };
+        let mut reasons = Vec::new();
+        if let Some(first) = skipped.first() {
+            reasons.push(format!(
+                "{} in {field} cannot be changed: {}.",
+                places(skipped_count),
+                first.reason
+            ));
+        }
+        if left_in_markup > 0 {
+            let places = places(left_in_markup);
+            reasons
+                .push(format!("{places} in the markup of {field}, which only inMarkup changes."));
+        }
+        Ok((text, reasons))
+    }
+}
+
+#[async_trait]
+impl Intent for ReplaceIn {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
+        let subject = view.content(&self.item.to_string(), None).await?;
+        let (item, mut skipped) = (&subject.item, Vec::new());
+        let matcher = self.replacement.matcher()?;
+        if self.replacement.fields.is_none()
+            && matcher.find(item.name(), Syntax::Plain).next().is_some()
+        {
+            skipped.push("It is in the item's name, which only update_content changes.".to_owned());
+        }
+        let fields = self.new_fields(item, view, &mut skipped).await?;
+        let bytes = self.new_bytes(item, view, &mut skipped).await?;
+
+        let fields = view.changed_fields(item, &fields, &[]).await?;
+        let mut plan = view.plan_update(subject.clone(), fields, None).await?;
+        if let Some(bytes) = bytes {
+            plan = plan.and(view.plan_replace_file(subject, bytes, false, None).await?);
+        }
+        plan.skipped = skipped;
+        Ok(plan)
+    }
+}
+
+impl ReplaceIn {
+    async fn new_fields(
+        &self,
+        item: &Item,
+        view: &View,
+        skipped: &mut Vec<String>,
+    ) -> Result<Map<String, serde_json::Value>> {
+        view.check_type_is_known(&item.type_name).await?;
+        let (schema, mut fields) = (view.schema().await?, Map::new());
+        for (name, value) in item.fields.iter().filter(|(name, _)| self.replacement.looks_in(name))
+        {
+            let is_name =
+                name == field::NAME || (name == field::DISPLAY_NAME && item.shows_its_name());
+            let (Value::Text(old), Some(field), false) =
+                (value, schema.get_or_base(&item.type_name).field(name), is_name)
+            else {
+                continue;
+            };
+            let is_html = field.kind == FieldKind::RichText
+                || (field.kind == FieldKind::LongText && text::begins_with_tag(old));
+            let (replacement, text, place) =
+                (Arc::clone(&self.replacement), Arc::clone(old), name.clone());
+            let work = move || replacement.apply(&text, is_html, &place, MOST_FIELD_BYTES);
+            let (new, reasons) = view.rewrite_text(old.len(), work).await?;
+            skipped.extend(reasons);
+            match new {
+                Some(_) if field.read_only => {
+                    skipped.push(format!("It is in {name}, which is read-only."))
+                }
+                Some(new) => drop(fields.insert(name.clone(), new.into())),
+                None => {}
+            }
+        }
+        Ok(fields)
+    }
+
+    async fn new_bytes(
+        &self,
+        file: &Item,
+        view: &View,
+        skipped: &mut Vec<String>,
+    ) -> Result<Option<Blob>> {
+        let size = file.size.filter(|_| self.replacement.looks_in(field::BYTES)).unwrap_or(0);
+        let unread = match size as usize {
+            0 => return Ok(None),
+            _ if text::is_document_name(file.name()) => {
+                "The file was not searched: it is a document, whose text cannot be changed."
+                    .to_owned()
+            }
+            _ if !text::may_be_text(file.name()) => return Ok(None),
+            size if size > MOST_FILE_BYTES => {
+                format!("The file was not searched: it has over {MOST_FILE_BYTES} bytes.")
+            }
+            _ => {
+                let (replacement, is_html) =
+                    (Arc::clone(&self.replacement), text::is_html_name(file.name()));
+                let work = move |bytes: &[u8]| {
+                    let old = match text::decode(bytes, replacement.encoding.as_deref()) {
+                        Ok(old) => old,
+                        Err(why) => {
+                            return Ok((None, vec![format!("The file was not searched. {why}")]));
+                        }
+                    };
+                    let (new, reasons) =
+                        replacement.apply(&old.text, is_html, field::BYTES, MOST_FILE_BYTES)?;
+                    let new = new.map(|text| old.encoding.encode(&text).map(Vec::from)).transpose();
+                    Ok((new.map_err(problem_of)?, reasons))
+                };
+                let (bytes, reasons) = view.rewrite_file(file, work).await?;
+                skipped.extend(reasons);
+                return Ok(bytes);
+            }
+        };
+        skipped.push(unread);
+        Ok(None)
+    }
+}

@@ -1,0 +1,78 @@
+//! The step of `import_rows` for one row.
+
+use async_trait::async_trait;
+use change_engine::{
+    Intent, View,
+    ops::{NewItem, StepPlan},
+};
+use cms_client::{Id, RepoPath, check_name};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Problem, Result};
+
+#[derive(Serialize, Deserialize)]
+pub struct RowWrite {
+    pub parent: RepoPath,
+    pub type_name: String,
+    /// With none, the row makes an item.
+    pub item: Option<Id>,
+    pub name: Option<String>,
+    /// The one that the row was exported with.
+    pub revision: Option<String>,
+    pub fields: Map<String, Value>,
+}
+
+#[async_trait]
+impl Intent for RowWrite {
+    async fn plan(&self, view: &View) -> Result<StepPlan> {
+        let Some(id) = self.item else { return self.create(view).await };
+        let subject = view.content(&id.to_string(), None).await?;
+        let item = &subject.item;
+        let is_of_type = view.schema().await?.get_or_base(&item.type_name).is_a(&self.type_name);
+        if !is_of_type || !item.path.folder().is_within(&self.parent) {
+            return Err(Problem::invalid_arguments(format!(
+                "id: {id} is {}, which is not a {} below {}.",
+                item.path, self.type_name, self.parent
+            )));
+        }
+        let name = self.name.as_deref().filter(|name| *name != item.name());
+        name.map_or(Ok(()), check_name)?;
+        let fields = view.changed_fields(item, &self.fields, &[]).await?;
+        let is_stale = self.revision.as_ref().is_some_and(|revision| *revision != item.revision);
+        if is_stale && (name.is_some() || !fields.is_empty()) {
+            return Err(Problem::stale_revision(format!(
+                "{} has changed since the row's revision. Export it again, and redo the edit.",
+                item.path
+            )));
+        }
+        view.plan_update(subject, fields, name).await
+    }
+}
+
+impl RowWrite {
+    async fn create(&self, view: &View) -> Result<StepPlan> {
+        let name = self.name.as_deref().unwrap_or_default();
+        check_name(name).map_err(|error| Problem::from(error).at("Name"))?;
+        let (parent, schema) = (view.container(self.parent.as_str()).await?, view.schema().await?);
+        let path = parent.item.path.join(name);
+        if view.is_taken(&path).await? {
+            return Err(Problem::conflict(format!(
+                "{path} exists already, or an earlier row makes it. To update items by their names, \
+                 set key to Name."
+            )));
+        }
+        view.check_can_add(&parent, &self.type_name).await?;
+        let content_type = schema.find(&self.type_name)?;
+        // An empty cell overrides a default, so that the same table then imports with no change.
+        let mut fields = self.fields.clone();
+        fields.retain(|name, value| {
+            let field = content_type.field(name);
+            !value.is_null()
+                || field.is_some_and(|it| it.has_default && !it.read_only && !it.refuses_blank())
+        });
+        let fields = view.new_fields(content_type, &fields).await?;
+        let new = NewItem { name, type_name: &self.type_name, fields, ..NewItem::default() };
+        view.plan_create(&parent, new).await
+    }
+}
