@@ -7,6 +7,8 @@ use tracing::Instrument;
 
 use crate::{Caller, Problem, Progress, Result, registry, shapes::Summary, tools::toolbox};
 
+const MOST_COMMENT_CHARS: usize = 2000;
+
 /// What an approver says yes to.
 pub struct Approving {
     /// That of the plan which the approver has seen.
@@ -36,6 +38,11 @@ impl Caller {
         comment: Option<String>,
         decider: Decider,
     ) -> Result<Summary> {
+        let comment = comment.filter(|comment| !comment.trim().is_empty());
+        if comment.as_ref().is_some_and(|it| it.chars().nth(MOST_COMMENT_CHARS).is_some()) {
+            let detail = format!("A comment has at most {MOST_COMMENT_CHARS} characters.");
+            return Err(Problem::invalid_arguments(detail));
+        }
         let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
         self.decide(async move { actor.reject(&change_id, comment, decider).await }).await
     }

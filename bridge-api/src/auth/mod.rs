@@ -4,8 +4,8 @@ mod issuer;
 
 use std::collections::HashMap;
 
-use mcp_adapter::Problem;
-use secrecy::ExposeSecret;
+use mcp_adapter::{Decider, Problem};
+use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -15,6 +15,8 @@ pub use issuer::Issuer;
 pub struct Clients {
     /// Set only while there are no named callers.
     anyone: Option<Client>,
+    /// Set together with `anyone`. It tells the person at the machine from the programs on it.
+    review_key: Option<SecretString>,
     /// By the token's hash, so that comparing takes the same time for every length.
     by_token: Vec<([u8; 32], Client)>,
     by_subject: HashMap<String, Client>,
@@ -30,6 +32,8 @@ impl Clients {
 
         let mut clients = Self {
             anyone: settings.callers.is_empty().then(|| limited(app.local_caller())),
+            review_key: (settings.callers.is_empty())
+                .then(|| uuid::Uuid::new_v4().simple().to_string().into()),
             by_token: Vec::new(),
             by_subject: HashMap::new(),
             issuer: settings.oauth.as_ref().map(|oauth| Issuer::new(oauth, resource)),
@@ -69,6 +73,25 @@ impl Clients {
                  to add one."
             ))
         })
+    }
+
+    /// Only for the greeting of `serve`.
+    pub fn review_key(&self) -> Option<&SecretString> {
+        self.review_key.as_ref()
+    }
+
+    /// On whose word a request decides on a proposal, given the review key that it came with.
+    pub fn decider(&self, sent: Option<&str>) -> Result<Decider, Problem> {
+        let Some(key) = &self.review_key else { return Ok(Decider::Caller) };
+        let fault = match sent.map(|sent| hash(key.expose_secret()).ct_eq(&hash(sent)).into()) {
+            Some(true) => return Ok(Decider::Person),
+            Some(false) => "That is not the review key, which is new at each start",
+            None => "Only the person at this machine decides on a proposal, with the review key",
+        };
+        Err(Problem::forbidden(format!(
+            "{fault}. cms-bridge serve shows the key in its terminal, in the address beside Review. \
+             Open that address, or send the key in the header X-Review-Key."
+        )))
     }
 
     fn holder_of(&self, token: &str) -> Option<&Client> {

@@ -3,6 +3,8 @@
 use std::{process::ExitCode, sync::Arc};
 
 use anyhow::Result;
+use mcp_adapter::Writes;
+use secrecy::ExposeSecret;
 
 use super::print;
 use crate::{
@@ -32,13 +34,17 @@ fn greeting(state: &State) -> String {
     };
     if settings.read_only {
         callers += ", read-only";
+    } else if settings.callers.is_empty() && settings.local.writes != Writes::Direct {
+        callers += ", whose writes wait for approval";
     }
+    // A browser sends no fragment, so the key is in no log of the bridge or of a proxy.
+    let key = state.clients.review_key().map(|key| format!("#key={}", key.expose_secret()));
     let lines = [
         format!("cms-bridge {} is listening on {local_url}\n", env!("CARGO_PKG_VERSION")),
         format!("  MCP       {url}/mcp"),
         format!("  REST      {url}/mcp/tools"),
         format!("  API docs  {url}/docs"),
-        format!("  Review    {url}/"),
+        format!("  Review    {url}/{}", key.unwrap_or_default()),
         format!("  Content   {}", state.app.repository()),
         format!("  Callers   {callers}\n"),
         format!("Try:\n  curl{token} -d '{{}}' {local_url}/mcp/tools/list_children\n"),

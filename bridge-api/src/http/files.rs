@@ -90,7 +90,10 @@ fn attachment(name: &str) -> String {
         ("idempotencyKey" = Option<String>, Query, description = "Makes a retry safe."),
     ),
     request_body(content = inline(FileBytes), content_type = "application/octet-stream"),
-    responses((status = 200, description = "The write.", body = ref("#/components/schemas/Write"))),
+    responses(
+        (status = 200, description = "The write.", body = ref("#/components/schemas/Write")),
+        (status = 202, description = "It waits for an approval.", body = ref("#/components/schemas/Write")),
+    ),
 )]
 pub async fn upload(
     client: Client,
@@ -130,7 +133,8 @@ pub async fn upload(
         spooled => spooled?,
     };
     let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
-    Ok(respond::json(client.call(turn, tool, arguments, options).await?.json))
+    let reply = client.call(turn, tool, arguments, options).await?;
+    Ok(respond::accepted_if(reply.is_proposed, respond::json(reply.json)))
 }
 
 /// Refuses what would be stored as something other than the sender meant.

@@ -1,6 +1,7 @@
 //! The HTTP server: how it starts, and how it stops.
 
 mod body;
+mod decisions;
 mod docs;
 mod failure;
 mod files;

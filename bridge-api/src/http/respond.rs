@@ -45,6 +45,14 @@ pub fn answer(
     json(SizedStream::new(size, relayed(parts, reservation, state.client_timeout())))
 }
 
+/// Makes it 202 if it answers a write that waits for an approval.
+pub fn accepted_if(is_proposed: bool, mut response: HttpResponse) -> HttpResponse {
+    if is_proposed {
+        *response.status_mut() = StatusCode::ACCEPTED;
+    }
+    response
+}
+
 /// Copies, since a slice that waits in a buffer would keep the whole alive.
 pub fn parts(whole: Bytes) -> impl Iterator<Item = Bytes> {
     let starts = (0..whole.len()).step_by(PART_BYTES);

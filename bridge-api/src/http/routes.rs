@@ -8,7 +8,8 @@ use actix_web::{
 use mcp_adapter::Problem;
 
 use super::{
-    docs, failure::Failure, files, identity, mcp, model_apis, openapi, operations, review, tools,
+    decisions, docs, failure::Failure, files, identity, mcp, model_apis, openapi, operations,
+    review, tools,
 };
 use crate::client::Client;
 
@@ -41,6 +42,9 @@ pub fn routes() -> Vec<Route> {
         route(Method::GET, "/mcp/ws", Callers, mcp::websocket::open),
         route(Method::GET, "/files/{path:.*}", Callers, files::download),
         route(Method::PUT, "/files/{path:.*}", Callers, files::upload),
+        route(Method::POST, "/changes/{changeId}/approve", Callers, decisions::approve),
+        route(Method::POST, "/changes/{changeId}/reject", Callers, decisions::reject),
+        route(Method::GET, "/changes/callers", Callers, decisions::callers),
         route(Method::GET, "/metrics", Callers, operations::metrics),
         route(Method::GET, "/health", Anyone, operations::health),
         route(Method::GET, "/ready", Anyone, operations::ready),

@@ -56,7 +56,7 @@ pub async fn call(
     payload: Payload,
 ) -> Answer {
     let (reply, reservation) = run(&client, &state, &request, payload).await?;
-    Ok(respond::answer(&state, reply.json, reservation))
+    Ok(respond::accepted_if(reply.is_proposed, respond::answer(&state, reply.json, reservation)))
 }
 
 /// Call any tool, and get its result as MCP content blocks
@@ -64,7 +64,10 @@ pub async fn call(
     post, path = "/mcp/tools/{name}/call", operation_id = "call_tool", tag = "bridge",
     params(("name" = String, Path, description = "The tool.")),
     request_body = AnyArguments,
-    responses((status = 200, description = "One block.", body = Vec<TextBlock>)),
+    responses(
+        (status = 200, description = "One block.", body = Vec<TextBlock>),
+        (status = 202, description = "A write that waits for an approval.", body = Vec<TextBlock>),
+    ),
 )]
 pub async fn call_for_blocks(
     client: Client,
@@ -74,7 +77,8 @@ pub async fn call_for_blocks(
 ) -> Answer {
     let (reply, reservation) = run(&client, &state, &request, payload).await?;
     let blocks = serde_json::to_vec(&[TextBlock { r#type: "text", text: reply.json }]);
-    Ok(respond::answer(&state, blocks.expect("a text can be written"), reservation))
+    let response = respond::answer(&state, blocks.expect("a text can be written"), reservation);
+    Ok(respond::accepted_if(reply.is_proposed, response))
 }
 
 async fn run(

@@ -25,6 +25,9 @@ pub struct Flags {
     /// The local caller's role [default: editor]
     #[arg(long, global = true, ignore_case = true, value_parser = ["reader", "editor", "admin"])]
     pub role: Option<String>,
+    /// Whether the local caller's writes wait for an approval [default: direct]
+    #[arg(long, global = true, ignore_case = true, value_parser = ["direct", "propose", "confirm"])]
+    pub writes: Option<String>,
     /// Refuse every write, whatever the role
     #[arg(long, global = true)]
     pub read_only: bool,
@@ -40,6 +43,7 @@ impl Flags {
         let valued = [
             ("--config", config.map(|file| file.display().to_string())),
             ("--role", self.role.clone()),
+            ("--writes", self.writes.clone()),
             ("--toolsets", self.toolsets.as_ref().map(|toolsets| toolsets.join(","))),
         ];
         let valued = valued.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
@@ -59,6 +63,7 @@ impl Settings {
             .add_source(Layer(environment))
             .set_override_option("server.port", flags.port)?
             .set_override_option("local.role", flags.role.clone())?
+            .set_override_option("local.writes", flags.writes.clone())?
             .set_override_option("read_only", flags.read_only.then_some(true))?
             .set_override_option("toolsets", flags.toolsets.clone())?
             .build()?;

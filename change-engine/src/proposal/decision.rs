@@ -21,7 +21,7 @@ pub enum Decider {
     /// The actor's own.
     Caller,
     /// That of the person whom the actor works for. The door has made sure that a person spoke, in
-    /// a way that the actor cannot.
+    /// a way that the actor cannot. It counts only for the actor's own proposals.
     Person,
 }
 
@@ -46,14 +46,14 @@ impl Actor {
     /// Refuses unless the actor may decide on this change, whatever its status.
     pub(super) fn check_may_decide(&self, change: &ChangeRow, decider: Decider) -> Result<()> {
         let refusal = match decider {
-            Decider::Person => return Ok(()),
+            Decider::Person if change.caller == self.name() => return Ok(()),
             _ if change.caller == self.name() => {
                 "Nobody decides on their own proposal. Ask an approver."
             }
             _ if self.writes() != Writes::Direct => {
                 "Your own writes need an approval, so you cannot decide on those of others."
             }
-            Decider::Caller => return Ok(()),
+            _ => return Ok(()),
         };
         Err(Problem::forbidden(refusal))
     }

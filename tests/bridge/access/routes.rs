@@ -51,6 +51,10 @@ fn rows(at: &Place) -> Vec<Row> {
         guarded("GET /mcp/ws", "reader", "/mcp/ws", 400),
         rooted("GET /files/{path:.*}", "reader", &format!("/files{}", at.file), ""),
         rooted("PUT /files/{path:.*}", "editor", &format!("/files{}?dryRun=true", at.new_file), "new"),
+        // Who may decide is tested in `proposals`.
+        guarded("POST /changes/{changeId}/approve", "reader", "/changes/none/approve", 400),
+        guarded("POST /changes/{changeId}/reject", "reader", "/changes/none/reject", 404),
+        guarded("GET /changes/callers", "editor", "/changes/callers", 200),
         guarded("GET /metrics", "admin", "/metrics", 200),
         open("GET /health", "/health", 200),
         open("GET /ready", "/ready", 200),

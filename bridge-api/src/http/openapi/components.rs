@@ -21,6 +21,7 @@ impl Components {
         components.share::<shapes::Page>();
         components.share::<shapes::Write>();
         components.share::<shapes::BatchResult>();
+        components.share::<shapes::Summary>();
         components
     }
 

@@ -13,7 +13,7 @@ use mcp_adapter::{Code, Role, Tool, offered_tools};
 use serde_json::{Map, Value, json};
 use utoipa::OpenApi;
 
-use super::{State, failure::Answer, files, model_apis, operations, tools};
+use super::{State, decisions, failure::Answer, files, model_apis, operations, tools};
 use crate::{
     settings::Settings,
     tool_filter::{FilterInput, ToolFilter},
@@ -33,6 +33,9 @@ use components::Components;
         model_apis::calls,
         files::download,
         files::upload,
+        decisions::approve,
+        decisions::reject,
+        decisions::callers,
         operations::health,
         operations::ready,
     ),
@@ -105,6 +108,9 @@ fn operation(tool: &Tool, components: &mut Components) -> Value {
         }},
     });
     if tool.takes("idempotencyKey") {
+        let content = operation["responses"]["200"]["content"].clone();
+        operation["responses"]["202"] =
+            json!({"description": "The write waits for an approval.", "content": content});
         operation["parameters"] = json!([{
             "name": "Idempotency-Key",
             "in": "header",
