@@ -19,6 +19,7 @@ pages! {
     "packs",
     "performance",
     "recipes",
+    "review",
     "security",
     "sensenet",
     "sensorybridge",

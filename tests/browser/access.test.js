@@ -33,7 +33,7 @@ test("where callers are set, the page asks for a token and keeps it in the tab a
 
   await signIn(page, "assistant");
   await page.reload();
-  assert.deepEqual(await titles(page), ["Edited launch-checklist"]);
+  assert.deepEqual(await titles(page), ["Edited Launch checklist"]);
   assert.match(
     await page.getByRole("banner").innerText(),
     /assistant, editor on the embedded repository/,
@@ -65,7 +65,7 @@ test("read-only mode shows changes, and offers no undo", async (t) => {
   await bridge.start({ read_only: true });
   const page = await open(t, bridge.url);
   assert.match(await noticeText(page), /read-only mode/);
-  assert.deepEqual(await titles(page), ["Edited launch-checklist"]);
+  assert.deepEqual(await titles(page), ["Edited Launch checklist"]);
   assert.equal(await button(page, "Undo").count(), 0);
 });
 
@@ -78,7 +78,7 @@ test("with the docs toolset off, the page works without server_info", async (t) 
   const bridge = await startBridge(t, { toolsets: ["content", "changes"] });
   await bridge.edit(TASK, { TaskCompletion: 50 });
   const page = await open(t, bridge.url);
-  assert.deepEqual(await titles(page), ["Edited launch-checklist"]);
+  assert.deepEqual(await titles(page), ["Edited Launch checklist"]);
   assert.equal(await noticeText(page), "");
   assert.equal(await button(page, "Undo").count(), 1);
 });

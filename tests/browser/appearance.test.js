@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { TEAM } from "./support/bridge.js";
 import { DESKTOP, PHONE } from "./support/chromium.js";
 import { open, startBridge } from "./support/harness.js";
-import { button, previewUndo, settled, signIn } from "./support/review.js";
+import { button, openDialog, previewUndo, settled, signIn } from "./support/review.js";
 import { SAMPLE_SETTINGS, writeSampleHistory } from "./support/sample-history.js";
 
 /** Also finds what a card would clip, where no scroll bar gives it away. */
@@ -14,7 +14,7 @@ async function assertFitsPhone(page) {
   const { width } = PHONE.viewport;
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
   const tooWide = await page
-    .locator(".card, dialog, #undo-preview")
+    .locator(".card, dialog, #dialog-body")
     .evaluateAll(
       (boxes, edge) =>
         boxes
@@ -43,7 +43,8 @@ test("on a phone nothing scrolls sideways, and a change can be undone", async (t
   };
   await bridge.call("create_content", unbroken, "assistant");
   await button(page, "Refresh").tap();
-  await page.locator("summary").tap();
+  await settled(page);
+  await page.getByText("Nimbus → Cirrus in Description").tap();
   await page.getByRole("heading", { level: 4 }).first().waitFor();
   await assertFitsPhone(page);
 
@@ -82,7 +83,7 @@ for (const colorScheme of ["light", "dark"]) {
     await writeSampleHistory(bridge);
     const page = await open(t, bridge.url, { ...DESKTOP, colorScheme });
     await signIn(page, "operations");
-    await previewUndo(page, page.getByRole("article").first());
+    await openDialog(page, button(page, "Approve"));
 
     const texts = await page.evaluate(luminances);
     const contrast = ({ ink, paper }) =>

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { TASK, TEAM } from "./support/bridge.js";
 import { open, startBridge } from "./support/harness.js";
-import { diffRows, previewUndo } from "./support/review.js";
+import { button, diffRows, previewUndo, settled } from "./support/review.js";
 
 test("values show before and after, told apart by more than colour", async (t) => {
   const bridge = await startBridge(t);
@@ -16,6 +16,7 @@ test("values show before and after, told apart by more than colour", async (t) =
     Description,
     AssignedTo: [1],
     DueDate: "2027-04-01",
+    Priority: "3",
     StartDate: null,
     TaskCompletion: 0,
   });
@@ -24,11 +25,12 @@ test("values show before and after, told apart by more than colour", async (t) =
     ["AssignedTo", "/Root/IMS/Public/editor", "/Root/IMS/BuiltIn/Portal/Admin"],
     ["Description", Description.replace("status board", "pricing page"), Description],
     ["DueDate", "2027-03-01", "2027-04-01"],
+    ["Priority", "Urgent", "Not urgent"],
     ["StartDate", "2027-01-11", ""],
     ["TaskCompletion", "40", "0"],
   ]);
 
-  const row = page.locator(".diff > div", { hasText: "Description" });
+  const row = page.locator(".diff > div", { hasText: "Description" }).locator(".readable");
   const marks = await row
     .locator("mark")
     .evaluateAll((all) =>
@@ -58,7 +60,7 @@ test("a patch shows each place, with changed words inside their lines", async (t
     ],
   ]);
   assert.deepEqual(await page.locator("mark").allTextContents(), ["Nimbus", "Cirrus"]);
-  assert.deepEqual(await page.locator(".place").allTextContents(), ["from line 1", "from line 5"]);
+  assert.deepEqual(await page.locator(".place").allTextContents(), ["from line 2", "from line 5"]);
 });
 
 test("a line between two changed ones is shown as unchanged", async (t) => {
@@ -70,9 +72,90 @@ test("a line between two changed ones is shown as unchanged", async (t) => {
     ["File contents", "- Offline editing", "- A public API"],
   ]);
   assert.equal(
-    await page.locator("del + .context:has(+ ins)").textContent(),
+    await page.locator(".row:has(+ .row > ins) > del + .context").textContent(),
     "- Help pages in German and French\n",
   );
+});
+
+test("in 200 rows with a product renamed, the one price that was set to 0 is found", async (t) => {
+  const bridge = await startBridge(t);
+  const path = `${TEAM}/Docs/products.csv`;
+  const rows = Array.from({ length: 200 }, (_, row) => `${row},Nimbus model ${row},${row + 500}`);
+  const changed = rows.map((row) => row.replace("Nimbus", "Cirrus").replace(/,637$/, ",0"));
+  await bridge.call("write_file", { path, text: `${rows.join("\n")}\n` });
+  await bridge.call("write_file", { path, text: `${changed.join("\n")}\n`, overwrite: true });
+  const page = await open(t, bridge.url);
+  const entry = page.getByRole("article").first();
+  await button(entry, "200 × Nimbus → Cirrus").waitFor();
+  await entry.getByRole("button", { name: "Show more" }).click();
+  assert.deepEqual(await diffRows(entry), [["File contents", rows.join("|"), changed.join("|")]]);
+  await button(entry, "1 × 637 → 0").click();
+  assert.deepEqual(await diffRows(entry), [
+    ["File contents", "137,Nimbus model 137,637", "137,Cirrus model 137,0"],
+  ]);
+});
+
+test("a huge diff says that it is shortened, and a press gives its middle", async (t) => {
+  const bridge = await startBridge(t);
+  const path = `${TEAM}/Docs/products.csv`;
+  const rows = Array.from({ length: 4000 }, (_, row) => `${row},Nimbus model ${row},${row + 5000}`);
+  const changed = rows
+    .map((row) => row.replace("Nimbus", "Cirrus").replace(/,7000$/, ",0"))
+    .toSpliced(1000, 1);
+  await bridge.call("write_file", { path, text: rows.join("\n") });
+  await bridge.call("write_file", { path, text: changed.join("\n"), overwrite: true });
+  const entry = (await open(t, bridge.url)).getByRole("article").first();
+  assert.match(await entry.innerText(), /This is shortened/);
+  await button(entry, "Show the whole diff").click();
+  await button(entry, "1 × line removed").click();
+  assert.deepEqual(await diffRows(entry), [["File contents", rows[1000], ""]]);
+  await button(entry, "1 × 7000 → 0").click();
+  assert.deepEqual(await diffRows(entry), [
+    ["File contents", rows[2000], "2000,Cirrus model 2000,0"],
+  ]);
+});
+
+test("a line break after a tag is kept, a cut line is marked, and a change with no ink is named", async (t) => {
+  const bridge = await startBridge(t);
+  const path = `${TEAM}/Docs/feed.xml`;
+  const [words, gap] = ["word ".repeat(20), "<gap>\n".repeat(60)];
+  const text = `<a>\n<b>\n<c>\n${gap}${words}old ${words}\n${gap}co-op\n`;
+  await bridge.call("write_file", { path, text });
+  const edits = [
+    { find: "<b>\n", replace: "<d>\n<e>" },
+    { find: "old", replace: "new" },
+    { find: "co-op", replace: "co-\u200bop" },
+  ];
+  await bridge.call("write_file", { path, edits });
+  const page = await open(t, bridge.url);
+  const [[, before, after]] = await diffRows(page.getByRole("article").first());
+  const cut = (word) => `…${"word ".repeat(6)}${word} ${"word ".repeat(6)}…`;
+  assert.deepEqual(before.split("|"), ["<b>", "<c>", cut("old"), "co-op"]);
+  assert.deepEqual(after.split("|"), ["<d>", "<e><c>", cut("new"), "co-‹U+200B›op"]);
+});
+
+test("rich text is shown as it reads, and its markup unfolds by itself where that differs", async (t) => {
+  const bridge = await startBridge(t);
+  const html = (href, word) =>
+    `<h2>Caf&eacute; &lt;3</h2><ul><li><a href="${href}">${word}</a></li></ul><img src="//x.test/a.png" alt="A cup">`;
+  for (const Description of [
+    html("/a", "Menu"),
+    html("/a", "Prices"),
+    html('/a" onclick="run()', "Prices"),
+  ])
+    await bridge.edit(TASK, { Description });
+  const page = await open(t, bridge.url);
+  await settled(page);
+  const [attribute, words] = await page.getByRole("article").all();
+  assert.deepEqual(await words.locator(".readable").locator(".context, .value").allTextContents(), [
+    "Café <3\n",
+    "• Menu (/a)",
+    "• Prices (/a)",
+    "[image: A cup]\n",
+  ]);
+  assert.doesNotMatch(await words.innerText(), /<h2>/);
+  assert.match(await attribute.innerText(), /It reads the same[^]*onclick/);
+  assert.equal(await page.locator(".diff").locator("a, img, h2").count(), 0);
 });
 
 test("bytes and permissions are put into words", async (t) => {

@@ -92,6 +92,10 @@ test("the policy lets no string become markup, and no request reach another orig
     /TrustedHTML/,
   );
   await assert.rejects(
+    page.evaluate(() => window.trustedTypes.createPolicy("other", {})),
+    /disallowed/,
+  );
+  await assert.rejects(
     page.evaluate((url) => fetch(url, { mode: "no-cors" }), elsewhere),
     /Failed to fetch/,
   );

@@ -6,7 +6,7 @@ import { DESKTOP, launchChromium } from "./support/chromium.js";
 import { signIn } from "./support/review.js";
 import { SAMPLE_SETTINGS, writeSampleHistory } from "./support/sample-history.js";
 
-const ENTRIES_SHOWN = 5;
+const ENTRIES_SHOWN = 3;
 
 const browser = await launchChromium();
 const bridge = new Bridge();

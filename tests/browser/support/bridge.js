@@ -18,12 +18,12 @@ export function tokenOf(caller) {
   return `${caller}-token-0123456789abcdef0123456789abcdef`;
 }
 
-/** The setting `callers`, from a role for each name. */
+/** The setting `callers`, from a role for each name, or from its settings. */
 export function callers(roles) {
   return Object.fromEntries(
-    Object.entries(roles).map(([name, role]) => [
+    Object.entries(roles).map(([name, own]) => [
       name,
-      { role, token: tokenOf(name), user: "admin" },
+      { token: tokenOf(name), user: "admin", ...(own.role ? own : { role: own }) },
     ]),
   );
 }
@@ -32,6 +32,8 @@ export class Bridge {
   #folder = mkdtempSync(join(tmpdir(), "cms-bridge-browser-"));
   #process;
   url;
+  /** With the review key, where no callers are set. */
+  reviewUrl;
 
   /** Starts it, or starts it again on the same data, at another port. */
   async start(settings = {}) {
@@ -52,6 +54,7 @@ export class Bridge {
     });
     this.greeting = await greetingOf(this.#process);
     [this.url] = this.greeting.match(/http:\/\/\S+/);
+    [, this.reviewUrl] = this.greeting.match(/Review +(\S+)/);
     return this;
   }
 
@@ -74,7 +77,7 @@ export class Bridge {
       body: JSON.stringify(input),
     });
     const result = await response.json();
-    assert.equal(response.status, 200, `${tool}: ${result.detail}`);
+    assert.ok(response.ok, `${tool}: ${result.detail}`);
     return result;
   }
 
@@ -82,8 +85,25 @@ export class Bridge {
     return this.call("update_content", { contentId, fields }, caller);
   }
 
-  async field(contentId, name) {
-    return (await this.call("get_content", { contentId })).fields[name];
+  /** Makes tasks in a new list, and gives their paths. */
+  async addTasks(list, count, description, caller) {
+    const parent = `${TEAM}/${list}`;
+    await this.call("create_content", { parent: TEAM, type: "TaskList", name: list }, caller);
+    const names = Array.from({ length: count }, (_, number) => `t${number}`);
+    const rows = names.map((name) => `${name},2027-03-01,${description}`);
+    const input = { parent, type: "Task", csv: ["Name,DueDate,Description", ...rows].join("\n") };
+    await this.writeSet("import_rows", { ...input, waitSeconds: 600 }, caller);
+    return names.map((name) => `${parent}/${name}`);
+  }
+
+  /** Runs a set write after its dry run. */
+  async writeSet(tool, input, caller) {
+    const { planHash } = await this.call(tool, { ...input, dryRun: true }, caller);
+    return this.call(tool, { ...input, expectedPlan: planHash }, caller);
+  }
+
+  async field(contentId, name, caller) {
+    return (await this.call("get_content", { contentId }, caller)).fields[name];
   }
 }
 

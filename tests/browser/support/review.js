@@ -22,24 +22,45 @@ export async function noticeText(page) {
   return page.locator("#notices").innerText();
 }
 
-/** For each field of a diff: its name, what went, and what came. */
+/** For each field of a diff: its name, what went, and what came. Of rich text, its markup. */
 export async function diffRows(within) {
   await within.locator(".diff").first().waitFor();
   return within.locator(".diff > div").evaluateAll((rows) =>
     rows.map((row) => {
       const texts = (selector) =>
-        [...row.querySelectorAll(selector)].map((found) => found.textContent).join("|");
+        [...row.querySelectorAll(selector)]
+          .filter((found) => !found.closest(".readable"))
+          .map((found) => found.textContent)
+          .join("|");
       return [texts("dt"), texts("del .value"), texts("ins .value")];
     }),
   );
 }
 
-/** Opens the dialog, and waits for its preview or its refusal. */
-export async function previewUndo(page, entry) {
-  await button(entry, "Undo").click();
-  const dialog = page.getByRole("dialog");
-  await dialog.locator(".diff, .notice").first().waitFor();
-  return dialog;
+/** Presses a button that opens the dialog, and waits for its preview or its refusal. */
+export async function openDialog(page, opener) {
+  await opener.click();
+  await page.locator('dialog[open][aria-busy="false"]').waitFor();
+  return page.getByRole("dialog");
+}
+
+export function previewUndo(page, entry) {
+  return openDialog(page, button(entry, "Undo"));
+}
+
+/** Waits for the page to report `text`, and for the list to be drawn again. */
+export async function outcome(page, text) {
+  await page.locator("#outcomes").getByText(text).waitFor();
+  await settled(page);
+}
+
+export function badges(within) {
+  return within.locator("header .badge").allTextContents();
+}
+
+/** The item's step in a large change. */
+export function stepOf(within, path) {
+  return within.getByRole("listitem").filter({ hasText: new RegExp(`${path}(?!\\d)`) });
 }
 
 export async function signIn(page, caller) {

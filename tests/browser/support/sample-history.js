@@ -1,4 +1,4 @@
-// A morning's work on the sample content, by three callers.
+// A morning's work on the sample content, by three callers. Its last change is a proposal.
 
 import { OTHER_TASK, TEAM, callers } from "./bridge.js";
 
@@ -23,20 +23,6 @@ export async function writeSampleHistory(bridge) {
   };
   await bridge.call("write_file", prices, "nightly-sync");
 
-  const renamed = [
-    "Tasks/release-notes",
-    "Tasks/onboarding-emails",
-    "Tasks/retrospective",
-    "Memos/beta-feedback",
-    "Memos/kickoff",
-  ];
-  const edits = [{ field: "Description", find: "Nimbus", replace: "Cirrus", all: true }];
-  const steps = renamed.map((path) => ({
-    tool: "update_content",
-    arguments: { contentId: `${TEAM}/${path}`, edits },
-  }));
-  await bridge.call("apply_changes", { steps }, "assistant");
-
   const Description =
     "<p>Show the three plans from <em>pricing.csv</em>. The yearly discount is 15%.</p>";
   await bridge.edit(
@@ -44,4 +30,20 @@ export async function writeSampleHistory(bridge) {
     { Description, Status: "active", DueDate: "2027-02-12" },
     "assistant",
   );
+
+  const renamed = [
+    "Tasks/launch-checklist",
+    "Tasks/release-notes",
+    "Tasks/onboarding-emails",
+    "Tasks/retrospective",
+    "Memos/beta-feedback",
+    "Memos/kickoff",
+  ];
+  const edits = [{ field: "Description", find: "Nimbus", replace: "Cirrus", all: true }];
+  const steps = [
+    ...renamed.map((path) => ({ contentId: `${TEAM}/${path}`, edits })),
+    { contentId: `${TEAM}/Tasks/security-review`, fields: { Priority: "Not urgent" } },
+  ].map((input) => ({ tool: "update_content", arguments: input }));
+  const note = "Nimbus is now called Cirrus, as the memo on the product name decided.";
+  await bridge.call("apply_changes", { steps, note, propose: true }, "assistant");
 }

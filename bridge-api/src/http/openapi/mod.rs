@@ -2,6 +2,7 @@
 //! JSON, since utoipa's own schema type would lose parts of theirs.
 
 mod components;
+mod examples;
 
 use std::collections::BTreeMap;
 
@@ -107,6 +108,7 @@ fn operation(tool: &Tool, components: &mut Components) -> Value {
             "content": {"application/json": {"schema": components.result_of(tool)}},
         }},
     });
+    examples::add_example(tool, &mut operation["requestBody"]);
     if tool.takes("idempotencyKey") {
         let content = operation["responses"]["200"]["content"].clone();
         operation["responses"]["202"] =

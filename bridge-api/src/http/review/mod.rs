@@ -13,7 +13,8 @@ use super::{State, failure::Answer};
 /// making markup of a string, from asking other hosts, and from being framed.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; base-uri 'self'; form-action 'none'; \
-                      frame-ancestors 'none'; require-trusted-types-for 'script'";
+                      frame-ancestors 'none'; require-trusted-types-for 'script'; \
+                      trusted-types entities";
 
 struct Asset {
     name: &'static str,
@@ -33,11 +34,16 @@ macro_rules! assets {
 
 const ASSETS: &[Asset] = assets! {
     "image/svg+xml": ["logo.svg"],
-    "text/css; charset=utf-8": ["theme.css", "layout.css", "changes.css", "diff.css"],
+    "text/css; charset=utf-8": [
+        "changes.css", "dialog.css", "diff.css", "layout.css", "steps.css", "theme.css",
+    ],
     "text/javascript; charset=utf-8": [
-        "api.js", "change.js", "compare.js", "diff.js", "dom.js", "filters.js", "icons.js",
-        "main.js", "notices.js", "patch.js", "sign-in.js", "steps.js", "timeline.js", "token.js",
-        "undo.js", "values.js", "wording.js",
+        "actions.js", "api.js", "approve-many.js", "approve.js", "change.js", "compare.js",
+        "content-types.js", "dialog.js", "diff.js", "dom.js", "filters.js", "groups.js", "icons.js",
+        "lines.js", "listing.js", "main.js", "notices.js", "outcomes.js", "pager.js", "patch.js",
+        "progress.js", "results.js", "review-key.js", "rich-text.js", "secrets.js", "selection.js",
+        "sign-in.js", "step.js", "stop.js", "summary.js", "timeline.js", "undo.js", "values.js",
+        "wording.js",
     ],
 };
 

@@ -1,94 +1,123 @@
-// The three tools that the page calls, and what they give.
+// The tools and routes that the page calls.
 
-import { currentToken } from "./token.js";
+import { reviewKey, token } from "./secrets.js";
 
-/**
- * @typedef {{ field: string, before?: unknown, after?: unknown, patch?: string }} Difference
- * @typedef {"pending" | "applied" | "undone" | "rolled_back" | "partial" | "unknown"} Status
- * @typedef {{ items: Change[], total: number, nextCursor?: string }} ChangePage
- * @typedef {{ item: { path: string }, diff: Difference[], leftToDo?: string }} Write
- * @typedef {{ path: string, reason: string }} Skipped
- * @typedef {{ changeId?: string, results: Write[], undoable: boolean, skipped?: Skipped[] }} UndoResult
- * @typedef {{ backend: string, caller: string, role: string, roots: string[], readOnly: boolean }} ServerInfo
- */
+/** @import { BatchResult, ChangePage, ChangeQuery, Counts, Field, ItemError, Report, ReportQuery, ServerInfo, Summary } from "./shapes.js" */
 
-/**
- * @typedef {object} Step
- * @property {string} tool
- * @property {number} contentId
- * @property {string} path
- * @property {Difference[]} diff
- * @property {boolean} applied
- * @property {string} [leftToDo]
- * @property {string} [versionBetween]
- */
-
-/**
- * @typedef {object} Change
- * @property {string} changeId
- * @property {string} caller
- * @property {string} tool
- * @property {string} at
- * @property {Status} status
- * @property {[Step, ...Step[]]} steps Only the first few, unless it was asked for by its id.
- * @property {number} stepCount
- * @property {boolean} undoable
- * @property {string} [whyNotUndoable]
- * @property {string} [undoes]
- */
+/** A large write then answers `pending`, and its entry shows the progress. */
+const WAIT_SECONDS = 2;
 
 /** A call that failed. Its code is the bridge's, or `no_answer`. */
 export class Problem extends Error {
-  /**
-   * @param {string} code
-   * @param {string} detail
-   */
-  constructor(code, detail) {
+  /** @param {{ code: string, detail: string, errors?: ItemError[], counts?: Counts }} body */
+  constructor({ code, detail, errors = [], counts }) {
     super(detail);
     this.code = code;
+    /** The first of the steps that are in the way. */
+    this.errors = errors;
+    /** How many are. */
+    this.failed = Math.max(counts?.failed ?? 0, errors.length);
   }
 }
 
 /** @returns {Promise<ServerInfo | Problem>} */
 export function serverInfo() {
-  return call("server_info", {});
+  return callTool("server_info", {});
 }
 
 /**
- * @param {{ caller?: string, contentId?: string, changeId?: string, cursor?: string }} query
+ * @param {string} type
+ * @returns {Promise<{ displayName?: string, fields: Field[] } | Problem>}
+ */
+export function getContentType(type) {
+  return callTool("get_content_type", { type });
+}
+
+/** @returns {Promise<{ callers: string[] } | Problem>} */
+export function listCallers() {
+  return send("changes/callers");
+}
+
+/**
+ * @param {ChangeQuery} query
  * @returns {Promise<ChangePage | Problem>}
  */
 export function listChanges(query) {
-  return call("list_changes", query);
+  return callTool("list_changes", query);
 }
 
 /**
- * @param {{ changeId: string, dryRun: true } | { changeId: string, idempotencyKey: string }} undo
- * @returns {Promise<UndoResult | Problem>}
+ * @param {ReportQuery} query
+ * @returns {Promise<Report | Problem>}
+ */
+export function getChange(query) {
+  return callTool("get_change", query);
+}
+
+/** @typedef {{ dryRun?: boolean, idempotencyKey?: string, skipErrors?: boolean }} UndoOptions */
+
+/**
+ * @param {{ changeId: string, steps?: number[] } & UndoOptions} undo
+ * @returns {Promise<BatchResult | Summary | Problem>}
  */
 export function undoChange(undo) {
-  return call("undo_change", undo);
+  return callTool("undo_change", { ...undo, waitSeconds: WAIT_SECONDS });
+}
+
+/**
+ * @param {{ changeIds: string[], expectedPlan?: string } & UndoOptions} undo
+ * @returns {Promise<Summary | Problem>}
+ */
+export function undoChanges(undo) {
+  return callTool("undo_changes", { ...undo, waitSeconds: WAIT_SECONDS });
+}
+
+/**
+ * @param {string} changeId
+ * @returns {Promise<Summary | Problem>}
+ */
+export function cancelChange(changeId) {
+  return callTool("cancel_change", { changeId });
+}
+
+/**
+ * @param {string} changeId
+ * @param {"approve" | "reject"} verdict
+ * @param {{ planHash?: string, without?: number[], comment?: string }} input
+ * @returns {Promise<Summary | Problem>}
+ */
+export function decide(changeId, verdict, input) {
+  const key = reviewKey.get();
+  const route = `changes/${encodeURIComponent(changeId)}/${verdict}`;
+  const body = verdict === "approve" ? { ...input, waitSeconds: WAIT_SECONDS } : input;
+  return send(route, body, key ? { "X-Review-Key": key } : {});
+}
+
+/**
+ * @param {string} tool
+ * @param {object} input
+ */
+function callTool(tool, input) {
+  return send(`mcp/tools/${tool}`, input);
 }
 
 /**
  * A problem is returned, not thrown, so that the type checker makes each caller deal with it.
- * @param {string} tool
- * @param {object} input
+ * @param {string} route
+ * @param {object} [input] With none, the request is a GET.
+ * @param {Record<string, string>} [ownHeaders]
  */
-async function call(tool, input) {
-  const headers = new Headers({ "Content-Type": "application/json" });
-  const token = currentToken();
-  if (token) headers.set("Authorization", `Bearer ${token}`);
-  const request = { method: "POST", headers, body: JSON.stringify(input) };
+async function send(route, input, ownHeaders) {
+  const headers = new Headers({ "Content-Type": "application/json", ...ownHeaders });
+  if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
+  const request = { method: input ? "POST" : "GET", headers, body: JSON.stringify(input) };
 
-  const response = await fetch(`mcp/tools/${tool}`, request).catch(() => undefined);
-  if (!response)
-    return new Problem("no_answer", "Check your connection, and that the bridge is running.");
-  const body = await response.json().catch(() => undefined);
-  if (response.ok && body) return body;
-  if (body?.code && body.detail) return new Problem(body.code, body.detail);
-  return new Problem(
-    "no_answer",
-    `What came back (HTTP ${response.status}) is not the bridge's answer. A proxy may have sent it.`,
-  );
+  const response = await fetch(route, request).catch(() => undefined);
+  const body = await response?.json().catch(() => undefined);
+  if (response?.ok && body) return body;
+  if (body?.code && body.detail) return new Problem(body);
+  const detail = response
+    ? `What came back (HTTP ${response.status}) is not the bridge's answer. A proxy may have sent it.`
+    : "Check your connection, and that the bridge is running.";
+  return new Problem({ code: "no_answer", detail });
 }

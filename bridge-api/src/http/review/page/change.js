@@ -1,107 +1,126 @@
 // One change, as an entry of the timeline.
 
-import { diffView } from "./diff.js";
+import { changeActions } from "./actions.js";
+import { Problem, getChange } from "./api.js";
 import { element } from "./dom.js";
-import { filterLink } from "./filters.js";
+import { changeLink, filterLink } from "./filters.js";
+import { groupsView } from "./groups.js";
 import { icon } from "./icons.js";
-import { itemLink, stepsView } from "./steps.js";
-import { STATUSES, changeTitle, isBatch, leftToDo, timeOfDay } from "./wording.js";
+import { problemNotice } from "./notices.js";
+import { progressView } from "./progress.js";
+import { tickBox } from "./selection.js";
+import { itemLine, reachBadge, stepBody } from "./step.js";
+import { STATUSES, changeTitle, day, isBatch, leftToDo, timeOfDay } from "./wording.js";
 
-/** @import { Change } from "./api.js" */
+/** @import { View } from "./actions.js" */
+/** @import { Change, Report } from "./shapes.js" */
 
 /**
- * @typedef {object} EntryOptions
- * @property {boolean} unfolded
- * @property {(change: Change) => void} [undo] Left out where nothing may be written.
+ * @param {Change} change
+ * @param {View} view
  */
-
-/** @param {string} changeId */
-export function entryId(changeId) {
-  return `change-${changeId}`;
+export async function changeView(change, view) {
+  const { changeId, status, steps } = change;
+  const id = `change-${changeId}`;
+  const needsReport = isBatch(change) || change.counts || ["proposed", "rejected"].includes(status);
+  const [answer, undo] = await Promise.all([
+    needsReport ? getChange({ changeId, limit: 1 }) : undefined,
+    change.undoneBy && getChange({ changeId: change.undoneBy.changeId }),
+  ]);
+  const report = answer instanceof Problem ? undefined : answer;
+  const body = [
+    status === "pending" && progressView(change, () => view.refresh([changeId])),
+    answer instanceof Problem && problemNotice(answer),
+    !isBatch(change) && (await stepBody(steps[0], changeId, view.filters.change !== undefined)),
+    report && (await groupsView(change, report, view)),
+  ];
+  const tasks = leftToDo([...steps, ...(undo instanceof Problem ? [] : (undo?.steps ?? []))]);
+  return element(
+    "article",
+    { id, class: `card change ${status}`, tabindex: "-1", "aria-labelledby": `${id}-title` },
+    await header(change, view, `${id}-title`),
+    change.note !== undefined &&
+      element("p", { class: "note" }, element("strong", {}, "Note: "), change.note),
+    ...body,
+    tasks.length > 0 &&
+      element(
+        "p",
+        { class: "remarks to-do" },
+        element("strong", {}, "Readers do not get the undo yet. "),
+        tasks.join(" "),
+      ),
+    remarks(change, report),
+  );
 }
 
 /**
  * @param {Change} change
- * @param {EntryOptions} options
+ * @param {View} view
+ * @param {string} titleId
  */
-export function changeView(change, { unfolded, undo }) {
-  const id = entryId(change.changeId);
+async function header(change, view, titleId) {
   const title = changeTitle(change);
-  const [step] = change.steps;
-  const heading = element(
-    "h3",
-    { id: `${id}-title` },
-    `${title.verb} `,
-    element("strong", {}, title.subject),
+  const time = element("time", { datetime: change.at }, timeOfDay(change.at));
+  const caller = filterLink(
+    { caller: change.caller },
+    "Show this caller's changes",
+    icon("person"),
+    change.caller,
   );
-  const status = element(
-    "span",
-    { class: `badge ${change.status}` },
-    STATUSES[change.status].label,
-  );
-
-  const button = element(
-    "button",
-    { type: "button", "aria-describedby": heading.id },
-    icon("undo"),
-    "Undo",
-  );
-  button.addEventListener("click", () => undo?.(change));
-  const header = element(
+  return element(
     "header",
     {},
+    element("span", { class: "tick-place" }, tickBox(change, view, titleId)),
     element("span", { class: "emblem" }, icon(title.icon)),
-    element("div", { class: "title" }, heading, status),
-    byline(change),
-    change.undoable && undo !== undefined && button,
-  );
-  const body = isBatch(change) ? stepsView(change, unfolded) : diffView(step.diff);
-  const attributes = { id, class: "card change", tabindex: "-1", "aria-labelledby": heading.id };
-  return element("article", attributes, header, body, remarks(change));
-}
-
-/** @param {Change} change */
-function byline(change) {
-  const time = element("time", { datetime: change.at }, timeOfDay(change.at));
-  return element(
-    "div",
-    { class: "byline" },
     element(
-      "p",
-      { class: "caller" },
-      filterLink(
-        { caller: change.caller },
-        "Show this caller's changes",
-        icon("person"),
-        change.caller,
-      ),
+      "div",
+      { class: "title" },
+      element("h3", { id: titleId }, `${title.verb} `, element("strong", {}, title.subject)),
+      element("span", { class: `badge ${change.status}` }, STATUSES[change.status].label),
+      reachBadge(change.steps, change),
     ),
-    element("p", {}, filterLink({ change: change.changeId }, "Show only this change", time)),
-    !isBatch(change) && itemLink(change.steps[0]),
-    change.undoes !== undefined &&
-      element(
-        "p",
-        { class: "undoes" },
-        filterLink({ change: change.undoes }, "Show only that change", "What it undid"),
-      ),
+    element(
+      "div",
+      { class: "byline" },
+      element("p", { class: "caller" }, caller),
+      element("p", {}, filterLink({ change: change.changeId }, "Show only this change", time)),
+      !isBatch(change) && (await itemLine(change.steps[0])),
+      change.undoes !== undefined &&
+        element("p", { class: "undoes" }, changeLink(change.undoes, "Undoes an earlier change")),
+    ),
+    element("div", { class: "actions" }, ...changeActions(change, view, titleId)),
   );
 }
 
-/** @param {Change} change */
-function remarks({ status, whyNotUndoable, steps }) {
+/**
+ * @param {Change} change
+ * @param {Report | undefined} report
+ */
+function remarks({ status, whyNotUndoable, steps, decidedBy, undoneBy }, report) {
   // For the other statuses, the reason only repeats the status.
   const needsReason =
-    whyNotUndoable !== undefined &&
-    (status === "applied" || status === "partial" || status === "unknown");
+    whyNotUndoable !== undefined && ["applied", "partial", "unknown"].includes(status);
+  const decision =
+    status === "rejected" || status === "cancelled" ? STATUSES[status].label : "Approved";
+  const undone = status === "undone" ? "Undone" : "Partly undone";
   const sentences = [
     STATUSES[status].meaning,
+    report?.expiresAt !== undefined && `It expires on ${day(report.expiresAt)}.`,
+    decidedBy !== undefined &&
+      `${decision} by ${decidedBy}${report?.comment ? `: “${report.comment}”` : "."}`,
+    undoneBy && changeLink(undoneBy.changeId, `${undone} by ${undoneBy.caller}.`),
     needsReason && `It cannot be undone: ${whyNotUndoable}.`,
+    status === "proposed" &&
+      report?.whyNotUndoable !== undefined &&
+      `Once approved, it cannot be undone: ${report.whyNotUndoable}.`,
     ...steps.map(
       ({ path, versionBetween }) =>
         versionBetween !== undefined &&
         `Someone saved version ${versionBetween} of ${path} in the CMS just before this write.`,
     ),
-    ...leftToDo(steps),
   ].filter(Boolean);
-  return sentences.length > 0 && element("p", { class: "remarks" }, sentences.join(" "));
+  return (
+    sentences.length > 0 &&
+    element("p", { class: "remarks" }, ...sentences.flatMap((sentence) => [sentence, " "]))
+  );
 }

@@ -1,99 +1,108 @@
-// Shows a diff. Signs, strike-through and underline say what the colours say.
+// Shows a diff: a row for each field, with what went and what came.
 
-import { compareLines, compareWords } from "./compare.js";
-import { element, forScreenReaders } from "./dom.js";
+import { contentType } from "./content-types.js";
+import { element } from "./dom.js";
+import { linesView, shortView } from "./lines.js";
 import { readPatch } from "./patch.js";
+import { hasTags, markupOf, readableText } from "./rich-text.js";
 import { valueText } from "./values.js";
 
-/** @import { Difference } from "./api.js" */
-/** @import { Run } from "./compare.js" */
+/** @import { Place } from "./patch.js" */
+/** @import { Difference, Field } from "./shapes.js" */
 
 /** Values up to this length stand side by side. */
 const SHORT_VALUE = 28;
-const SIDES = {
-  del: { sign: "−", label: "Before: " },
-  ins: { sign: "+", label: "After: " },
-};
+/** Markup that would run on the site, and leaves no trace in the words. */
+const HANDLER = /[\s"'/]on\w+\s*=/i;
 
-/** @param {Difference[]} diff */
-export function diffView(diff) {
+/**
+ * @param {{ diff: Difference[], type: string, path: string }} step
+ * @param {{ isWhole: boolean }} [source]
+ */
+export async function diffView({ diff, type, path }, { isWhole } = { isWhole: false }) {
   if (diff.length === 0)
     return element("p", { class: "no-diff quiet" }, "There are no values to show.");
-  return element("dl", { class: "diff" }, ...diff.map(differenceView));
-}
-
-/** @param {Difference} difference */
-function differenceView({ field, before, after, patch }) {
-  const name = element("dt", {}, field === "Binary" ? "File contents" : field);
-  return element(
-    "div",
-    {},
-    name,
-    patch === undefined ? valuesView(before, after) : patchView(patch),
-  );
-}
-
-/**
- * @param {unknown} before
- * @param {unknown} after
- */
-function valuesView(before, after) {
-  const [old, fresh] = [valueText(before), valueText(after)];
-  const isShort = [old, fresh].every((text) => text.length <= SHORT_VALUE && !text.includes("\n"));
-  const lines = (/** @type {string} */ text) => (text === "" ? [] : text.split("\n"));
-  if (!isShort) return element("dd", {}, ...linesView(lines(old), lines(fresh)));
-  return element(
-    "dd",
-    { class: "short" },
-    old !== "" && line("del", whole(old)),
-    fresh !== "" && line("ins", whole(fresh)),
-  );
-}
-
-/** @param {string} patch */
-function patchView(patch) {
-  const parts = readPatch(patch).flatMap(({ heading, before, after }) => {
-    const looksTheSame = before.length > 0 && before.join("\n") === after.join("\n");
-    const remark = looksTheSame && ": it differs in a line break, or in the part left out";
-    return [element("div", { class: "place" }, heading, remark), ...linesView(before, after)];
+  const fields = (await contentType(type))?.fields;
+  const rows = diff.map(async (difference) => {
+    const { field: name, before, after, patch, shortened } = difference;
+    const field = fields?.find((each) => each.name === name);
+    const places =
+      patch === undefined
+        ? [{ before: valueText(before, field), after: valueText(after, field) }]
+        : readPatch(patch, isWhole && !shortened);
+    const view = isHtml(places, name, field, path)
+      ? await richView(places, !shortened)
+      : [await plainView(places, !shortened)];
+    return element(
+      "div",
+      {},
+      element("dt", {}, name === "Binary" ? "File contents" : name),
+      element(
+        "dd",
+        {},
+        ...view,
+        shortened &&
+          element("p", { class: "shortened" }, "This is shortened: some changes are not shown."),
+      ),
+    );
   });
-  return element("dd", {}, ...parts);
+  return element("dl", { class: "diff" }, ...(await Promise.all(rows)));
 }
 
 /**
- * @param {string[]} old
- * @param {string[]} fresh
+ * @param {Place[]} places
+ * @param {string} name
+ * @param {Field | undefined} field
+ * @param {string} path
  */
-function linesView(old, fresh) {
-  return compareLines(old, fresh).flatMap(({ before, after, same }) => {
-    const [went, came] = [before.join("\n"), after.join("\n")];
-    const isReplaced = before.length > 0 && after.length > 0;
-    const [wentRuns, cameRuns] = isReplaced ? compareWords(went, came) : [whole(went), whole(came)];
-    return [
-      before.length > 0 && line("del", wentRuns),
-      after.length > 0 && line("ins", cameRuns),
-      same.length > 0 && element("div", { class: "context" }, `${same.join("\n")}\n`),
-    ];
-  });
-}
-
-/** @param {string} text */
-function whole(text) {
-  return [{ text, differs: false }];
+function isHtml(places, name, field, path) {
+  if (name === "Binary") return /\.html?$/i.test(path) && places[0]?.heading !== undefined;
+  // Some types keep HTML in a field for plain text.
+  const isTagged = places.some(({ before, after }) => hasTags(before) || hasTags(after));
+  return field?.kind === "rich_text" || (field?.kind === "long_text" && isTagged);
 }
 
 /**
- * @param {"del" | "ins"} side
- * @param {Run[]} runs
+ * @param {Place[]} places
+ * @param {boolean} isComplete
  */
-function line(side, runs) {
-  const sign = element("span", { class: "sign", "aria-hidden": "true" }, SIDES[side].sign);
-  const words = runs.map(({ text, differs }) => (differs ? element("mark", {}, text) : text));
-  return element(
-    side,
-    {},
-    sign,
-    forScreenReaders(SIDES[side].label),
-    element("span", { class: "value" }, ...words),
+function plainView(places, isComplete) {
+  const [{ heading, before, after } = { before: "", after: "" }] = places;
+  const isShort = [before, after].every(
+    (text) => text.length <= SHORT_VALUE && !text.includes("\n"),
   );
+  return isShort && heading === undefined
+    ? shortView(before, after)
+    : linesView(places, isComplete);
+}
+
+/**
+ * The words, and then the markup, which is unfolded if more than the words changed.
+ * @param {Place[]} places
+ * @param {boolean} isComplete
+ */
+async function richView(places, isComplete) {
+  const read = places.map((place) => ({
+    ...place,
+    before: readableText(place.before),
+    after: readableText(place.after),
+  }));
+  const changed = read.filter(({ before, after }) => before !== after || before === "");
+  // A text that is new or gone differs in all of its markup, which needs no pointing out.
+  const isTelling = (/** @type {Place} */ { before, after }) =>
+    before && after ? markupOf(before) !== markupOf(after) : HANDLER.test(markupOf(after));
+  const isMarkupChanged = changed.length < places.length || places.some(isTelling);
+  const label = element("summary", {}, isMarkupChanged ? "Markup, which also differs" : "Markup");
+  const markup = element(
+    "details",
+    { class: "markup" },
+    label,
+    await linesView(places, isComplete),
+  );
+  markup.open = isMarkupChanged;
+  const words =
+    changed.length > 0
+      ? await linesView(changed, isComplete)
+      : element("p", { class: "quiet" }, "It reads the same.");
+  return [element("div", { class: "readable" }, words), markup];
 }

@@ -34,6 +34,17 @@ export function byId(id, kind) {
   throw new Error(`The page has no ${kind.name} #${id}.`);
 }
 
+/**
+ * @param {Record<string, string>} attributes
+ * @param {() => void} pressed
+ * @param {Child[]} children
+ */
+export function button(attributes, pressed, ...children) {
+  const made = element("button", { type: "button", ...attributes }, ...children);
+  made.addEventListener("click", () => isBusy(made) || pressed());
+  return made;
+}
+
 /** @param {string} text */
 export function forScreenReaders(text) {
   return element("span", { class: "unseen" }, text);
@@ -41,14 +52,14 @@ export function forScreenReaders(text) {
 
 /**
  * Unlike `disabled`, this leaves the focus where it is.
- * @param {HTMLButtonElement} button
+ * @param {HTMLButtonElement} control
  * @param {boolean} busy
  */
-export function setBusy(button, busy) {
-  button.ariaDisabled = String(busy);
+export function setBusy(control, busy) {
+  control.ariaDisabled = String(busy);
 }
 
-/** @param {HTMLButtonElement} button */
-export function isBusy(button) {
-  return button.ariaDisabled === "true";
+/** @param {HTMLButtonElement} control */
+export function isBusy(control) {
+  return control.ariaDisabled === "true";
 }

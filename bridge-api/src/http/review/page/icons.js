@@ -8,7 +8,6 @@ const STROKES = {
   check: "M5 12.5l4.5 4.5L19 7.5",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   edit: "M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5",
-  file: "M6 3h8l5 5v13H6zM13 3v6h6M9.5 13h6M9.5 17h6",
   lock: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3",
   move: "M4 12h15M13 6l6 6-6 6",
   person: "M8 8a4 4 0 1 0 8 0 4 4 0 0 0-8 0M4.5 20.5c1-7 14-7 15 0",

@@ -2,22 +2,30 @@
 
 import { Problem, listChanges, serverInfo } from "./api.js";
 import { byId, element, fill } from "./dom.js";
-import { currentFilters, isFiltered, showFilters, watchFilters } from "./filters.js";
+import {
+  currentFilters,
+  isFiltered,
+  showFilters,
+  suggestCallers,
+  watchFilters,
+} from "./filters.js";
+import { findChanges, readOn } from "./listing.js";
 import {
   noChangesYet,
   noMatches,
-  notice,
   problemNotice,
   readOnlyNotice,
   readerNotice,
+  waitingNotice,
 } from "./notices.js";
+import { takeKeyFromAddress, token } from "./secrets.js";
+import { clearSelection, showSelection } from "./selection.js";
 import { askForToken, showSignedIn, watchToken } from "./sign-in.js";
-import { clearTimeline, findEntry, showTimeline } from "./timeline.js";
-import { currentToken } from "./token.js";
-import { offerUndo } from "./undo.js";
+import { clearTimeline, oldestShown, showTimeline } from "./timeline.js";
 import { amount } from "./wording.js";
 
-/** @import { Change, ServerInfo } from "./api.js" */
+/** @import { View } from "./actions.js" */
+/** @import { ServerInfo } from "./shapes.js" */
 
 const review = byId("review", HTMLElement);
 const identity = byId("identity", HTMLElement);
@@ -28,49 +36,91 @@ const notices = byId("notices", HTMLElement);
 
 let latestLoad = 0;
 
-async function load() {
+/**
+ * @param {{ inPlace?: boolean, touched?: string[] }} [how] In place, the list keeps its length and
+ *   its position. With `touched`, other entries are drawn again only if the list says they changed.
+ */
+async function load({ inPlace = false, touched } = {}) {
   const thisLoad = ++latestLoad;
+  const isLatest = () => thisLoad === latestLoad;
   const filters = currentFilters();
-  const query = { caller: filters.caller, contentId: filters.item, changeId: filters.change };
-  showFilters(filters);
+  if (!inPlace) {
+    showFilters(filters);
+    clearSelection();
+    count.textContent = "Loading…";
+  }
   review.ariaBusy = "true";
-  count.textContent = "Loading…";
   // With a CMS that hangs, the first answer may be long in coming.
   if (thisLoad === 1) review.hidden = false;
 
-  const [about, page] = await Promise.all([serverInfo(), listChanges(query)]);
-  if (thisLoad !== latestLoad) return;
+  const [about, listing, proposals] = await Promise.all([
+    serverInfo(),
+    findChanges(filters),
+    listChanges({ status: "proposed", limit: 1 }),
+  ]);
+  const oldest = inPlace ? oldestShown() : undefined;
+  const page =
+    listing instanceof Problem
+      ? listing
+      : oldest
+        ? await readOn(listing, { oldest })
+        : listing.page;
+  if (!isLatest()) return;
   // server_info is in a toolset that may be off. The page can do without it.
   const info = about instanceof Problem ? undefined : about;
-  review.ariaBusy = "false";
-  count.textContent = "";
   showIdentity(info);
-  clearTimeline();
+  if (listing instanceof Problem) return showProblem(listing, info);
+  if (page instanceof Problem) return showProblem(page, info);
 
-  review.hidden = page instanceof Problem && page.code === "unauthenticated";
-  if (review.hidden) return askForToken();
-  showSignedIn();
-  if (page instanceof Problem) {
-    const isReader = page.code === "forbidden" && info?.role === "reader";
-    filterForm.hidden = isReader || page.code === "unknown_tool";
-    return fill(notices, isReader ? readerNotice() : problemNotice(page));
-  }
-
-  filterForm.hidden = false;
-  const isEmpty = page.items.length === 0 && page.nextCursor === undefined;
+  /** @type {View} */
+  const view = {
+    info,
+    filters,
+    refresh: (changeIds) => load({ inPlace: true, touched: changeIds }),
+  };
+  const waiting = proposals instanceof Problem ? 0 : proposals.total;
   // The journal may answer while the CMS does not.
   const trouble = about instanceof Problem && about.code.startsWith("cms_") && problemNotice(about);
-  const empty =
-    isEmpty &&
-    !trouble &&
-    (isFiltered(filters) ? noMatches() : noChangesYet(info, Boolean(currentToken())));
-  fill(notices, trouble, info?.readOnly && readOnlyNotice(), empty);
-  const total = amount(page.total, isFiltered(filters) ? "matching change" : "change");
-  count.textContent = page.total > 1 ? `${total}, newest first` : total;
-  showTimeline(page, query, {
-    unfolded: filters.change !== undefined,
-    undo: info?.readOnly ? undefined : undo,
+  const isEmpty = page.items.length === 0 && page.nextCursor === undefined && !trouble;
+  const showFrame = () => {
+    review.hidden = filterForm.hidden = false;
+    showSignedIn();
+    fill(
+      notices,
+      trouble,
+      info?.readOnly && readOnlyNotice(),
+      waiting > 0 && filters.status !== "proposed" && !filters.change && waitingNotice(waiting),
+      isEmpty && (isFiltered(filters) ? noMatches() : noChangesYet(info, Boolean(token.get()))),
+    );
+    const total = amount(page.total, isFiltered(filters) ? "matching change" : "change");
+    count.textContent = page.total > 1 ? `${total}, newest first` : total;
+    showSelection({ query: listing.query, page }, view);
+    review.ariaBusy = "false";
+  };
+  await showTimeline({ query: listing.query, page }, view, {
+    inPlace,
+    touched,
+    isLatest,
+    showFrame,
   });
+  if (!inPlace) suggestCallers();
+}
+
+/**
+ * @param {Problem} problem
+ * @param {ServerInfo | undefined} info
+ */
+function showProblem(problem, info) {
+  review.ariaBusy = "false";
+  count.textContent = "";
+  clearTimeline();
+  clearSelection();
+  review.hidden = problem.code === "unauthenticated";
+  if (review.hidden) return askForToken();
+  showSignedIn();
+  const isReader = problem.code === "forbidden" && info?.role === "reader";
+  filterForm.hidden = isReader || problem.code === "unknown_tool";
+  fill(notices, isReader ? readerNotice() : problemNotice(problem));
 }
 
 /** @param {ServerInfo | undefined} info */
@@ -80,19 +130,6 @@ function showIdentity(info) {
   fill(identity, element("strong", {}, info.caller), `, ${info.role} on ${repository}`);
 }
 
-/** @param {Change} change */
-async function undo(change) {
-  const result = await offerUndo(change);
-  if (!result) return;
-  // Also after a failure, which may have left a part standing.
-  await load();
-  const isUndone = !(result instanceof Problem);
-  if (isUndone) notices.prepend(notice("success", "The change was undone"));
-  const entry = findEntry(isUndone ? result.changeId : undefined) ?? findEntry(change.changeId);
-  if (isUndone) scrollTo(0, 0);
-  (entry ?? title).focus();
-}
-
 /** For when what had the focus is about to go. */
 async function loadAndFocusTitle() {
   await load();
@@ -100,7 +137,10 @@ async function loadAndFocusTitle() {
   title.focus();
 }
 
-byId("refresh", HTMLButtonElement).addEventListener("click", load);
+takeKeyFromAddress();
+addEventListener("hashchange", takeKeyFromAddress);
+byId("refresh", HTMLButtonElement).addEventListener("click", () => load({ inPlace: true }));
+addEventListener("change-ended", () => load({ inPlace: true }));
 watchFilters(({ byLink }) => (byLink ? loadAndFocusTitle() : load()));
 watchToken(loadAndFocusTitle);
 load();

@@ -1,9 +1,12 @@
 // What the page says in place of changes, or above them.
 
 import { element } from "./dom.js";
+import { filterLink } from "./filters.js";
 import { icon } from "./icons.js";
+import { amount } from "./wording.js";
 
-/** @import { Problem, ServerInfo } from "./api.js" */
+/** @import { Problem } from "./api.js" */
+/** @import { ServerInfo } from "./shapes.js" */
 /** @import { Child } from "./dom.js" */
 
 /** @type {Record<string, string | undefined>} */
@@ -47,8 +50,15 @@ export function readOnlyNotice() {
   return notice(
     "info",
     "The bridge is in read-only mode",
-    "You can look at changes, but not undo them.",
+    "You can look at changes, but not approve or undo them.",
   );
+}
+
+/** @param {number} count */
+export function waitingNotice(count) {
+  const title = `${amount(count, "proposal")} ${count === 1 ? "waits" : "wait"} for a decision`;
+  const link = filterLink({ status: "proposed" }, "Show only proposals", "Show what waits");
+  return element("div", { class: "notice info waiting" }, element("strong", {}, title), link);
 }
 
 export function noMatches() {

@@ -1,10 +1,7 @@
 // Asks for a token, where the bridge has callers.
 
 import { byId } from "./dom.js";
-import { currentToken, forgetToken, keepToken } from "./token.js";
-
-/** What the bridge's settings allow in a token. Much else, no header could carry. */
-const SENDABLE = /^[!-~]+$/;
+import { SENDABLE, token } from "./secrets.js";
 
 const form = byId("sign-in", HTMLFormElement);
 const input = byId("token", HTMLInputElement);
@@ -12,10 +9,10 @@ const refusal = byId("sign-in-refusal", HTMLElement);
 const signOut = byId("sign-out", HTMLButtonElement);
 
 export function askForToken() {
-  refusal.textContent = currentToken()
+  refusal.textContent = token.get()
     ? "That token was not accepted. It may be mistyped, or have expired."
     : "";
-  forgetToken();
+  token.forget();
   signOut.hidden = true;
   form.hidden = false;
   input.focus();
@@ -23,26 +20,26 @@ export function askForToken() {
 
 export function showSignedIn() {
   form.hidden = true;
-  signOut.hidden = !currentToken();
+  signOut.hidden = !token.get();
 }
 
 /** @param {() => void} changed */
 export function watchToken(changed) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const token = input.value.trim().replace(/^Bearer\s+/i, "");
+    const typed = input.value.trim().replace(/^Bearer\s+/i, "");
     form.reset();
-    if (!SENDABLE.test(token)) {
+    if (!SENDABLE.test(typed)) {
       refusal.textContent =
         "That is not a token: a token has only ASCII letters, digits and signs.";
       return;
     }
     refusal.textContent = "";
-    keepToken(token);
+    token.set(typed);
     changed();
   });
   signOut.addEventListener("click", () => {
-    forgetToken();
+    token.forget();
     // Nothing that the caller saw stays in the page, even if the bridge is away.
     location.reload();
   });

@@ -1,57 +1,57 @@
-// What the page calls tools, statuses, amounts and times.
+// What the page calls actions, statuses, amounts and times.
 
-/** @import { Change, Status, Step } from "./api.js" */
 /** @import { IconName } from "./icons.js" */
+/** @import { Action, Change, Status, Step } from "./shapes.js" */
 
-/** @typedef {{ done: string, undone: string, icon: IconName }} Action */
+/** @typedef {{ verb: string, subject: string, icon: IconName }} Title */
 
-/** @type {Record<string, Action | undefined>} */
-const ACTIONS = {
-  create_content: { done: "Created", undone: "creating", icon: "add" },
-  update_content: { done: "Edited", undone: "an edit of", icon: "edit" },
-  write_file: { done: "Wrote", undone: "writing", icon: "file" },
-  move_content: { done: "Moved", undone: "moving", icon: "move" },
-  copy_content: { done: "Made the copy", undone: "the copy", icon: "copy" },
-  delete_content: { done: "Deleted", undone: "deleting", icon: "trash" },
-  restore_content: { done: "Restored", undone: "restoring", icon: "undo" },
-  restore_version: {
-    done: "Restored a version of",
-    undone: "restoring a version of",
-    icon: "undo",
+/** @type {Record<Action, { kind: string, planned: string, done: string, icon: IconName }>} */
+export const ACTIONS = {
+  update: { kind: "Edits", planned: "Edit", done: "Edited", icon: "edit" },
+  create: { kind: "New items", planned: "Create", done: "Created", icon: "add" },
+  delete: { kind: "Deletions", planned: "Delete", done: "Deleted", icon: "trash" },
+  move: { kind: "Moves", planned: "Move", done: "Moved", icon: "move" },
+  copy: { kind: "Copies", planned: "Copy", done: "Copied", icon: "copy" },
+  restore: { kind: "Restores", planned: "Restore", done: "Restored", icon: "undo" },
+  change_state: {
+    kind: "Publishing",
+    planned: "Change the state of",
+    done: "Changed the state of",
+    icon: "check",
   },
-  change_state: { done: "Changed the state of", undone: "a change of state of", icon: "check" },
-  create_user: { done: "Created the user", undone: "creating the user", icon: "person" },
-  update_user: { done: "Edited the user", undone: "an edit of the user", icon: "person" },
-  create_group: { done: "Created the group", undone: "creating the group", icon: "person" },
-  update_group: { done: "Edited the group", undone: "an edit of the group", icon: "person" },
-  publish_pack: { done: "Published", undone: "publishing", icon: "add" },
-  set_permissions: { done: "Set permissions on", undone: "setting permissions on", icon: "lock" },
+  set_permissions: {
+    kind: "Permissions",
+    planned: "Set permissions on",
+    done: "Set permissions on",
+    icon: "lock",
+  },
 };
-
-/** @type {Action} */
-const OTHER_ACTION = { done: "Changed", undone: "a change of", icon: "edit" };
 
 /** @type {Record<Status, { label: string, meaning?: string }>} */
 export const STATUSES = {
+  proposed: { label: "Proposed", meaning: "Nothing is written until it is approved." },
+  pending: { label: "Under way", meaning: "It is still being written." },
   applied: { label: "Applied" },
   undone: { label: "Undone" },
-  pending: {
-    label: "Under way",
-    meaning: "It is still being written. Refresh to see how it ends.",
-  },
+  rejected: { label: "Rejected" },
+  cancelled: { label: "Cancelled" },
+  expired: { label: "Expired", meaning: "Nobody decided in time, so nothing was written." },
+  partial: { label: "Partly applied", meaning: "Only a part of it stands." },
   rolled_back: {
     label: "Rolled back",
     meaning: "It could not be finished, and nothing of it stands.",
-  },
-  partial: {
-    label: "Partly applied",
-    meaning: "It could not be finished, and a part of it stands.",
   },
   unknown: {
     label: "Outcome unknown",
     meaning: "It was sent, and the CMS gave no answer. Look at the item to see whether it stands.",
   },
 };
+
+/** The outcomes of a step that was written. */
+const WRITTEN = ["applied", "permanent", "undone"];
+/** The set writes whose steps all do the same. */
+const UNIFORM_TOOLS = ["change_many", "replace_text"];
+const NAMED_ITEMS = 3;
 
 /** @param {Change} change */
 export function isBatch(change) {
@@ -60,27 +60,41 @@ export function isBatch(change) {
 
 /**
  * @param {Change} change
- * @returns {{ verb: string, subject: string, icon: IconName }}
+ * @returns {Title}
  */
 export function changeTitle(change) {
-  if (!isBatch(change)) return stepTitle(change.steps[0], change);
-  const subject = amount(change.stepCount, "step");
-  return change.undoes
-    ? { verb: "Undid a batch of", subject, icon: "undo" }
-    : { verb: "Batch of", subject, icon: "batch" };
+  const { tool, steps, stepCount, counts, status } = change;
+  if (!isBatch(change)) return stepTitle(steps[0]);
+  if (tool === "undo_change" || tool === "undo_changes")
+    return { verb: "Undo of", subject: amount(stepCount, "step"), icon: "undo" };
+  if (tool === "import_rows")
+    return { verb: "Import of", subject: amount(stepCount, "row"), icon: "batch" };
+  if (!UNIFORM_TOOLS.includes(tool) || !counts)
+    return { verb: "Batch of", subject: amount(stepCount, "step"), icon: "batch" };
+  const { planned, done } = ACTIONS[steps[0].action];
+  return status === "applied" || status === "undone"
+    ? { verb: done, subject: amount(counts.changed, "item"), icon: "batch" }
+    : { verb: planned, subject: amount(stepCount, "item"), icon: "batch" };
 }
 
 /**
+ * What the step does to its item, also in an undo. Only what was written is in the past tense.
  * @param {Step} step
- * @param {Change} change
- * @returns {{ verb: string, subject: string, icon: IconName }}
+ * @returns {Title}
  */
-export function stepTitle(step, change) {
-  const action = ACTIONS[step.tool] ?? OTHER_ACTION;
-  const subject = itemName(step.path);
-  return change.undoes
-    ? { verb: `Undid ${action.undone}`, subject, icon: "undo" }
-    : { verb: action.done, subject, icon: action.icon };
+export function stepTitle({ action, outcome, displayName, path }) {
+  const { planned, done, icon } = ACTIONS[action];
+  return {
+    verb: WRITTEN.includes(outcome) ? done : planned,
+    subject: displayName || itemName(path),
+    icon,
+  };
+}
+
+/** @param {Change} change */
+export function describe(change) {
+  const { verb, subject } = changeTitle(change);
+  return `${verb} ${subject}, by ${change.caller} at ${timeOfDay(change.at)}`;
 }
 
 /** @param {string} path */
@@ -113,7 +127,11 @@ export function timeOfDay(at) {
 export function leftToDo(steps) {
   const tasks = new Set(steps.flatMap((step) => step.leftToDo ?? []));
   return [...tasks].map((task) => {
-    const paths = steps.filter((step) => step.leftToDo === task).map((step) => step.path);
-    return `${[...new Set(paths)].join(", ")}: ${task}`;
+    const paths = [
+      ...new Set(steps.filter((step) => step.leftToDo === task).map((step) => step.path)),
+    ];
+    const others =
+      paths.length > NAMED_ITEMS ? ` and ${amount(paths.length - NAMED_ITEMS, "other")}` : "";
+    return `${paths.slice(0, NAMED_ITEMS).join(", ")}${others}: ${task}`;
   });
 }
