@@ -18,6 +18,7 @@ pages! {
     "http",
     "packs",
     "performance",
+    "proposals",
     "recipes",
     "review",
     "security",

@@ -19,6 +19,7 @@ mod shared_key;
 mod signals;
 mod startup;
 mod tool_filter;
+mod webhooks;
 
 pub use commands::run;
 pub use http::{Access, Route, routes};

@@ -34,7 +34,7 @@ pub use history::{ChangeCriteria, ChangePage, ChangeQuery, ChangeReport, ReportQ
 pub use journal::{Delivery, Event, Status, private_folder};
 pub use plan::{Arguments, Batch, Intent, LockHint, NamedIntent, Toolbox};
 pub use problem::{Code, Consent, Found, ItemError, Problem, Result, Standing};
-pub use proposal::{Approval, Decider};
+pub use proposal::{Answer, Approval, Decider, Question};
 pub use role::{Role, Writes};
 pub use run::{IdempotencyKey, Progress, WriteRequest, command_of};
 pub use scope::{IdentityKind, Scope};

@@ -66,7 +66,7 @@ fn smaller_page(json: &str, most: usize) -> Option<(&'static str, u64)> {
     (count < entries.len()).then_some(("limit", count as u64))
 }
 
-fn short_problem(mut problem: Problem, most: usize) -> Problem {
+pub fn short_problem(mut problem: Problem, most: usize) -> Problem {
     if problem.to_json().len() > most {
         for steps in [&mut problem.standing, &mut problem.unknown] {
             *steps = steps.iter().take(NAMED_STEPS).cloned().collect();

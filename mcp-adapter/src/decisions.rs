@@ -29,7 +29,7 @@ impl Caller {
         let toolbox = toolbox(&Self { only_tools: None, ..self.clone() }, registry::handlers());
         let approval = Approval { plan_hash, without, decider, toolbox, wait, progress };
         let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
-        self.decide(async move { actor.approve(&change_id, approval).await }).await
+        self.decide("approve", async move { actor.approve(&change_id, approval).await }).await
     }
 
     pub async fn reject(
@@ -44,13 +44,13 @@ impl Caller {
             return Err(Problem::invalid_arguments(detail));
         }
         let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
-        self.decide(async move { actor.reject(&change_id, comment, decider).await }).await
+        self.decide("reject", async move { actor.reject(&change_id, comment, decider).await }).await
     }
 
     /// What `cancel_change` does, whether or not that tool is offered.
     pub async fn cancel(&self, change_id: &str) -> Result<Summary> {
         let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
-        self.decide(async move { actor.cancel(&change_id).await }).await
+        self.decide("cancel", async move { actor.cancel(&change_id).await }).await
     }
 
     pub async fn summary_of(&self, change_id: &str) -> Result<Summary> {
@@ -64,6 +64,7 @@ impl Caller {
 
     async fn decide<T: Send + 'static>(
         &self,
+        decision: &'static str,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
         if self.bridge.options.read_only {
@@ -71,6 +72,13 @@ impl Caller {
                 "The bridge is in read-only mode (the setting read_only).",
             ));
         }
+        let caller = self.name().to_owned();
+        let work = async move {
+            let result = work.await;
+            let outcome = result.as_ref().map_or_else(|problem| problem.code.as_str(), |_| "ok");
+            tracing::info!(caller, decision, outcome, "decision");
+            result
+        };
         self.bridge.writes.spawn(work.in_current_span()).await.map_err(|_| Problem::fault())?
     }
 }

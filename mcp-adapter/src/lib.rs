@@ -16,6 +16,8 @@ pub mod litter;
 mod manual;
 mod options;
 mod packs;
+mod plan_text;
+mod proposed_upload;
 mod registry;
 mod server;
 #[cfg(test)]
@@ -34,5 +36,7 @@ use change_engine::{Found, IdentityKind, Scope, values};
 pub use decisions::Approving;
 pub use json_text::{MOST_JSON_VALUES, ValueLimit};
 pub use options::{CallObserver, Options, PackOptions, Toolset};
+pub use plan_text::{PlanText, visible};
+pub use proposed_upload::UploadStep;
 pub use registry::{all_tools, offered_tools};
-pub use server::McpServer;
+pub use server::{McpServer, Questions};

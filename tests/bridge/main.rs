@@ -26,6 +26,7 @@ mod oauth;
 mod openapi;
 mod operations;
 mod packs;
+mod proposals;
 mod reference;
 mod rest;
 mod roots;

@@ -3,7 +3,7 @@
 use std::{fmt::Display, process::ExitCode};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mcp_adapter::{Caller, Code, Toolset};
+use mcp_adapter::{Caller, Code, Role, Toolset, Writes};
 use secrecy::ExposeSecret;
 use serde_json::json;
 
@@ -11,11 +11,13 @@ use super::print;
 use crate::{
     auth::Issuer,
     logging,
-    settings::{Flags, LOCAL_CALLER, LogLevel, Settings, is_loopback},
+    settings::{Flags, LOCAL_CALLER, LogLevel, NamedCaller, Settings, is_loopback},
     startup::{App, Door},
 };
 
 const SHORTEST_GOOD_TOKEN: usize = 20;
+/// In bytes, as Standard Webhooks asks.
+const SHORTEST_GOOD_KEY: usize = 24;
 
 #[derive(Default)]
 struct Report {
@@ -97,6 +99,23 @@ fn advise(settings: &Settings, report: &Report) {
             let advice = "it is short enough to guess. Make one with `openssl rand -hex 32`";
             report.warn(&format!("callers.{name}.token"), advice);
         }
+        let can_decide = |other: &NamedCaller| {
+            (other.approver || other.role == Role::Admin) && other.writes == Writes::Direct
+        };
+        if caller.writes != Writes::Direct && !settings.callers.values().any(can_decide) {
+            let advice = "no named caller can approve its proposals. Set approver = true for one";
+            report.warn(&format!("callers.{name}.writes"), advice);
+        }
+        if caller.approver && caller.writes != Writes::Direct {
+            let advice = "it can decide on nothing, since its own writes are not direct";
+            report.warn(&format!("callers.{name}.approver"), advice);
+        }
+    }
+    for (name, hook) in &settings.webhooks {
+        if hook.secret.as_ref().is_some_and(|key| key.expose_secret().len() < SHORTEST_GOOD_KEY) {
+            let advice = "it is short enough to guess. Make one with `openssl rand -base64 32`";
+            report.warn(&format!("webhooks.{name}.secret"), advice);
+        }
     }
 }
 
@@ -130,7 +149,12 @@ async fn check_callers(app: &App, report: &mut Report) {
         let is_known = about.is_ok();
         let acts_as = about.map(|about| {
             let user = about.user.path.map_or(about.user.id.to_string(), |path| path.to_string());
-            format!("{}, acting as {user}", caller.role())
+            let writes = match caller.writes() {
+                Writes::Direct => "",
+                Writes::Propose => ", whose writes wait for an approval",
+                Writes::Confirm => ", whose writes wait for a yes in the chat, or an approval",
+            };
+            format!("{}, acting as {user}{writes}", caller.role())
         });
         let is_allowed = match app.shared_key_of(caller.name()).filter(|_| is_known) {
             Some(key) => key.check(caller.name()).await,

@@ -6,6 +6,7 @@ mod connect;
 mod describe;
 mod doctor;
 mod progress;
+mod review;
 mod serve;
 mod stdio;
 mod transfer;
@@ -53,6 +54,8 @@ enum Command {
     Upload(transfer::Upload),
     /// Fetch a file, or a folder's contents, from the CMS
     Download(transfer::Download),
+    /// List the proposals that wait, and decide on them
+    Review(review::Review),
     /// Print the OpenAPI document
     Openapi(describe::Openapi),
     /// Check the settings, the CMS, each key and each root
@@ -78,6 +81,7 @@ async fn dispatch(Cli { command, flags }: Cli) -> Result<ExitCode> {
         Command::Call(call) => call.run(settings(LogLevel::Error)?).await,
         Command::Upload(upload) => upload.run(settings(LogLevel::Warn)?, &flags).await,
         Command::Download(download) => download.run(settings(LogLevel::Warn)?).await,
+        Command::Review(review) => review.run(settings(LogLevel::Error)?).await,
         Command::Openapi(openapi) => openapi.run(&settings(LogLevel::Warn)?),
         Command::Doctor => doctor::run(&flags).await,
         Command::Connect(connect) => connect.run(&settings(LogLevel::Warn)?, &flags),
@@ -130,6 +134,11 @@ fn print(line: impl Display) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }
+}
+
+/// Flags for a shell, each with a space in front.
+fn quoted(flags: &[String]) -> String {
+    flags.iter().filter_map(|flag| shlex::try_quote(flag).ok()).map(|it| format!(" {it}")).collect()
 }
 
 fn complain(line: impl Display) {

@@ -12,12 +12,14 @@ use crate::{
     settings::Settings,
     signals::stop_signal,
     startup::{App, Door},
+    webhooks,
 };
 
 pub async fn run(settings: Settings) -> Result<ExitCode> {
     settings.check_for_serving()?;
     let app = App::start(settings, Door::Http).await?;
     tokio::spawn(Arc::clone(&app.bridge).keep_up());
+    webhooks::start(&app)?;
     let stop = stop_signal()?;
     let listening = http::listen(app)?;
     print(greeting(&listening.state))?;

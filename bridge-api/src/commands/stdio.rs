@@ -21,11 +21,13 @@ use crate::{
     settings::Settings,
     signals::stop_signal,
     startup::{App, Door},
+    webhooks,
 };
 
 pub async fn run(settings: Settings) -> Result<ExitCode> {
     let app = App::start(settings, Door::Terminal).await?;
     tokio::spawn(Arc::clone(&app.bridge).keep_up());
+    webhooks::start(&app)?;
     let limits = &app.settings.limits;
     let client = Client::alone(app.local_caller(), &app.settings);
 

@@ -20,7 +20,7 @@ use actix_web::{
 use mcp_adapter::Problem;
 use tracing::Instrument;
 
-use super::{State, failure::Failure};
+use super::{State, failure::Failure, mcp::SESSION_ID};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -90,7 +90,7 @@ pub fn cors(origins: &[String]) -> Cors {
     let cors = Cors::default()
         .allow_any_method()
         .allow_any_header()
-        .expose_headers(exposed.into_iter().chain([header::CONTENT_DISPOSITION]))
+        .expose_headers(exposed.into_iter().chain([header::CONTENT_DISPOSITION, SESSION_ID]))
         .max_age(3600);
     origins.iter().fold(cors, |cors, origin| cors.allowed_origin(origin))
 }

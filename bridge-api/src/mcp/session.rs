@@ -9,7 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures::{Stream, StreamExt, channel::mpsc as to_rmcp};
+use futures::{Stream, StreamExt, channel::mpsc as to_rmcp, stream};
 use mcp_adapter::{Hold, McpServer, Problem};
 use rmcp::{
     ServiceExt,
@@ -19,6 +19,7 @@ use rmcp::{
 };
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::message::{self, Rejection};
 use crate::{
@@ -61,9 +62,12 @@ pub async fn serve(
 ) {
     let (requests, rmcp_input) = to_rmcp::unbounded();
     let (rmcp_output, replies) = to_rmcp::channel::<ServerJsonRpcMessage>(16);
-    let server = McpServer::new(client.caller().clone());
-    let (awaited, settled) = Default::default();
-    let session = Session { client, requests, outgoing, awaited, settled, batch_limit };
+    let (questions, asked) = mpsc::channel(16);
+    let server = McpServer::new(client.caller().clone()).asking(questions);
+    let (awaited, settled, answers) = Default::default();
+    let session = Session { client, requests, outgoing, awaited, settled, answers, batch_limit };
+    let input_ended = CancellationToken::new();
+    let end = stream::once(async { input_ended.cancel() }).filter_map(async |()| None);
 
     let serving = async {
         if let Ok(running) = server.serve((rmcp_output, rmcp_input)).await {
@@ -71,7 +75,7 @@ pub async fn serve(
         }
     };
     let delivering = replies.for_each(|reply| session.deliver(reply));
-    let reading = incoming.for_each_concurrent(MOST_UNANSWERED, async |received| {
+    let reading = incoming.chain(end).for_each_concurrent(MOST_UNANSWERED, async |received| {
         if let Some(answer) = session.answer(received).await {
             session.outgoing.send(answer).await.ok();
         }
@@ -86,6 +90,7 @@ pub async fn serve(
     tokio::select! {
         () = reading => {}
         () = rmcp => {}
+        () = session.pass_questions(asked, &input_ended) => {}
         () = session.outgoing.closed() => {}
     }
 }
@@ -97,10 +102,23 @@ struct Session {
     awaited: Mutex<HashMap<RequestId, oneshot::Sender<String>>>,
     /// Notified whenever a request's id is free again.
     settled: Notify,
+    /// The user's answers that are being stored.
+    answers: TaskTracker,
     batch_limit: usize,
 }
 
 impl Session {
+    /// Once no answer can come, it closes `asked`, which ends the calls that wait for one.
+    async fn pass_questions(&self, mut asked: mpsc::Receiver<String>, ended: &CancellationToken) {
+        while let Some(Some(question)) = ended.run_until_cancelled(asked.recv()).await {
+            self.outgoing.send(question.into()).await.ok();
+        }
+        self.answers.close();
+        self.answers.wait().await;
+        drop(asked);
+        std::future::pending().await
+    }
+
     async fn answer(&self, received: Result<Received, Rejection>) -> Option<Outgoing> {
         let (sent, reservation) = match self.prepare(received).await {
             Ok(prepared) => prepared,
@@ -123,8 +141,10 @@ impl Session {
         drop(json);
         match &sent {
             Value::Array(messages) => message::check_batch(messages, self.batch_limit)?,
-            // A cancellation must not wait behind the calls that it is to end.
-            _ if sent.get("id").is_none() => return Ok((sent, Arc::new(reservation))),
+            // A cancellation or an answer must not wait behind the calls that it is to end.
+            _ if sent.get("id").is_none() || self.client.caller().is_answer(&sent) => {
+                return Ok((sent, Arc::new(reservation)));
+            }
             _ => {}
         }
         match self.client.reserve_answer(reservation, message::expected_answer(&sent)).await {
@@ -134,6 +154,12 @@ impl Session {
     }
 
     async fn exchange(&self, mut sent: Value, reservation: &Arc<Reservation>) -> Option<String> {
+        let caller = self.client.caller();
+        if caller.is_answer(&sent) {
+            // JSON-RPC has no way to refuse a response.
+            self.answers.track_future(Box::pin(caller.take_answer(&sent))).await.ok();
+            return None;
+        }
         let message = match message::read(&mut sent) {
             Ok(message) => message,
             Err(rejection) => return Some(rejection.0),
@@ -154,7 +180,7 @@ impl Session {
                 self.requests.unbounded_send(message).ok();
                 None
             }
-            // The bridge asks nothing of a client, so there is nothing that these could answer.
+            // rmcp asks nothing of a client, so there is nothing that these could answer.
             ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_) => None,
         }
     }

@@ -25,6 +25,12 @@ impl Settings {
         }
         self.check_user("local", self.local.user.as_deref())?;
         self.callers.iter().try_for_each(|(name, caller)| self.check_caller(name, caller))?;
+        for (name, hook) in &self.webhooks {
+            ensure!(
+                !hook.events.is_empty(),
+                "webhooks.{name}.events: name at least one, or leave it out"
+            );
+        }
         self.check_oauth()
     }
 
@@ -50,6 +56,16 @@ impl Settings {
                  \"admin\" if that is meant",
                 caller.role
             );
+        }
+        for (name, hook) in &self.webhooks {
+            for (key, is_set) in [("url", hook.url.is_some()), ("secret", hook.secret.is_some())] {
+                ensure!(
+                    is_set,
+                    "webhooks.{name}: give it a {key}, in the file or as CMS_BRIDGE_WEBHOOKS__{}__{}",
+                    as_variable(name),
+                    as_variable(key)
+                );
+            }
         }
         if let Some(oauth) = &self.oauth {
             ensure!(

@@ -12,6 +12,8 @@ use super::{
 };
 
 const PREFIX: &str = "CMS_BRIDGE";
+/// The sections whose keys are names that the user chose.
+const NAMED: [&str; 2] = ["callers", "webhooks"];
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Settings")]
@@ -80,9 +82,11 @@ type Origin = fn(&[String]) -> Option<String>;
 fn check_layer(layer: &Table, origin: Option<Origin>) -> Result<()> {
     let alone = Config::builder().add_source(Layer(layer.clone())).build()?;
     // serde would read a list as a section's values in order, and an empty list as its defaults.
-    let callers = alone.get_table("callers").unwrap_or_default();
-    let callers = callers.into_iter().map(|(name, caller)| (format!("callers.{name}"), caller));
-    let mut sections = alone.collect()?.into_iter().chain(callers);
+    let named = NAMED.map(|section| (section, alone.get_table(section).unwrap_or_default()));
+    let named = named.into_iter().flat_map(|(section, entries)| {
+        entries.into_iter().map(move |(name, entry)| (format!("{section}.{name}"), entry))
+    });
+    let mut sections = alone.collect()?.into_iter().chain(named);
     let is_list = |(key, value): &(String, Value)| {
         matches!(value.kind, ValueKind::Array(_)) && key != "toolsets"
     };
@@ -109,14 +113,15 @@ impl Source for Layer {
 /// Every value stays text, until a setting asks for a number.
 fn environment(file: &Table) -> Result<Table> {
     let variables = Environment::with_prefix(PREFIX).prefix_separator("_").separator("__");
-    let named = file.get("callers").and_then(|callers| callers.clone().into_table().ok());
-    let named = named.unwrap_or_default();
+    let named = NAMED.map(|section| file.get(section).and_then(|it| it.clone().into_table().ok()));
     let mut table = Table::new();
     let variables =
         variables.collect().map_err(|_| anyhow!("a {PREFIX}_ variable is not UTF-8"))?;
     for (key, value) in variables {
         let mut keys: Vec<&str> = key.split('.').collect();
-        if let ["callers", name, ..] = keys.as_mut_slice()
+        if let [section, name, ..] = keys.as_mut_slice()
+            && let Some(Some(named)) =
+                NAMED.iter().position(|it| it == section).map(|at| &named[at])
             && let Some(own) = named.keys().find(|own| as_variable(own) == as_variable(name))
         {
             *name = own;

@@ -14,8 +14,8 @@ use std::{
 };
 
 use cms_client::RepoPath;
-use mcp_adapter::{Options, Role, Toolset, Writes};
-use secrecy::SecretString;
+use mcp_adapter::{Event, Options, Role, Toolset, Writes};
+use secrecy::{SecretSlice, SecretString};
 use serde::Deserialize;
 use url::Url;
 
@@ -37,6 +37,7 @@ pub struct Settings {
     pub local: Local,
     pub callers: BTreeMap<String, NamedCaller>,
     pub oauth: Option<OAuth>,
+    pub webhooks: BTreeMap<String, Webhook>,
     pub journal: Journal,
     pub cache: Cache,
     pub limits: Limits,
@@ -58,6 +59,7 @@ impl Default for Settings {
             local: Local::default(),
             callers: BTreeMap::new(),
             oauth: None,
+            webhooks: BTreeMap::new(),
             journal: Journal::default(),
             cache: Cache::default(),
             limits: Limits::default(),
@@ -197,6 +199,24 @@ pub struct OAuth {
     pub issuer: String,
     #[serde(deserialize_with = "values::exact_text")]
     pub audience: Option<String>,
+}
+
+/// Its address and its secret may come from different layers, so each is optional here.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Webhook {
+    #[serde(deserialize_with = "values::secret_address")]
+    pub url: Option<Url>,
+    #[serde(deserialize_with = "values::signing_key")]
+    pub secret: Option<SecretSlice<u8>>,
+    #[serde(deserialize_with = "values::words")]
+    pub events: Vec<Event>,
+}
+
+impl Default for Webhook {
+    fn default() -> Self {
+        Self { url: None, secret: None, events: Event::ALL.to_vec() }
+    }
 }
 
 #[derive(Deserialize)]
@@ -370,6 +390,8 @@ impl Settings {
         };
         options.result_bytes = self.limits.result_bytes;
         options.proposal_life = seconds(24 * 3600) * self.journal.proposal_days.into();
+        let events = |(name, hook): (&String, &Webhook)| (name.clone(), hook.events.clone());
+        options.webhooks = self.webhooks.iter().map(events).collect();
         options.packs.catalog = self.packs.catalog.clone().unwrap_or(options.packs.catalog);
         options.packs.dir = self.packs.dir.clone().unwrap_or(options.packs.dir);
         options

@@ -2,9 +2,10 @@
 
 use std::net::IpAddr;
 
+use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
 use cms_client::RepoPath;
 use config::{Value, ValueKind};
-use secrecy::SecretString;
+use secrecy::{SecretSlice, SecretString};
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned, Error, IntoDeserializer, value::StrDeserializer},
@@ -95,6 +96,28 @@ pub fn parse_address(raw: &str) -> Result<Url, &'static str> {
         return Err("give the address with no user name, password, query or fragment");
     }
     Ok(url)
+}
+
+/// An address that is never shown, so that it may hold a token.
+pub fn secret_address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
+    let parse = |raw: String| {
+        let url = Url::parse(&raw).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.ok_or_else(|| Error::custom("give a full address that starts with https:// or http://"))
+    };
+    exact_text(from)?.map(parse).transpose()
+}
+
+/// A secret of Standard Webhooks. Their libraries take it with or without its prefix.
+pub fn signing_key<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<SecretSlice<u8>>, D::Error> {
+    let decode = |raw: String| {
+        let key = STANDARD_PAD_INDIFFERENT.decode(raw.strip_prefix("whsec_").unwrap_or(&raw)).ok();
+        key.filter(|key| !key.is_empty()).map(SecretSlice::from).ok_or_else(|| {
+            Error::custom("give whsec_ and then base64, as from `openssl rand -base64 32`")
+        })
+    };
+    exact_text(from)?.map(decode).transpose()
 }
 
 pub fn secret<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SecretString>, D::Error> {

@@ -126,6 +126,8 @@ pub struct StepFilter<'a> {
 pub enum RemarkKind {
     Error,
     Skipped,
+    /// What a chat has asked its user about a proposal.
+    Question,
 }
 
 impl RemarkKind {
@@ -133,6 +135,7 @@ impl RemarkKind {
         match self {
             Self::Error => "error",
             Self::Skipped => "skipped",
+            Self::Question => "question",
         }
     }
 }

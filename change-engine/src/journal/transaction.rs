@@ -172,6 +172,12 @@ impl Transaction {
         ));
     }
 
+    /// A result that was erased with a destroyed item stays erased.
+    pub fn replace_result(&mut self, change_id: &str, result: &str) {
+        let text = "UPDATE receipts SET result = $2 WHERE change_id = $1 AND result <> ''";
+        self.statements.push(sql!(text, change_id, result));
+    }
+
     pub fn delete_receipt(&mut self, change_id: &str) {
         self.statements.push(sql!("DELETE FROM receipts WHERE change_id = $1", change_id));
     }

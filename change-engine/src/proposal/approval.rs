@@ -18,6 +18,7 @@ use crate::{
     problem::{Code, ItemError, Problem, Result},
     run::{Change, Progress, RUN_ERRORS, STEPS_IN_A_PAGE},
     set::{Set, Walk, await_set, start},
+    shapes::BatchResult,
     step::{Queue, Step},
     view::Lookahead,
     work::Written,
@@ -63,7 +64,12 @@ impl Actor {
         change.status = Status::Pending;
         change.header.decision = Some(Decision { by: self.name().to_owned(), comment: None });
         if !change.is_set() {
-            return apply_batch(&author, change, left_out, &approval).await.map_err(as_stale);
+            let id = change.id.clone();
+            let result =
+                apply_batch(&author, change, left_out, &approval).await.map_err(as_stale)?;
+            // The change stands, so a failure here only leaves a retry with the proposal's result.
+            let _ = keep_for_retries(self.journal().await?, &id, result.clone(), &lock).await;
+            return Ok(Written::Batch(result));
         }
         check_set(&author, &change, lookahead, &approval).await.map_err(as_stale)?;
         release_set(&author, &mut change, &left_out, lock).await?;
@@ -171,7 +177,7 @@ async fn apply_batch(
     row: ChangeRow,
     left_out: Vec<Step>,
     approval: &Approval,
-) -> Result<Written> {
+) -> Result<BatchResult> {
     let journal = author.journal().await?;
     let all = StepFilter { with_values: true, ..StepFilter::default() };
     let proposed = Step::load(journal, &row.id, all).await?;
@@ -191,10 +197,40 @@ async fn apply_batch(
     let refusal =
         |(number, it): (u32, ItemError)| (number - RUN_ERRORS, Problem::new(it.code, it.detail));
     plan.refusals.extend(refused.into_iter().map(refusal));
+
+    let (schema, id) = (author.scope().schema().await?, row.id.clone());
+    let idle_result = |step: &Step| match step.outcome(false) {
+        Outcome::Waiting => Err(Problem::conflict("The approver left this step out.")),
+        _ => {
+            Ok(step.result(step.head.item.state, Some(&id), author.role(), &schema, author.scope()))
+        }
+    };
+    let idle = proposed.iter().filter(|step| !is_kept(step));
+    let idle: Vec<_> = idle.map(|step| (step.position as usize, idle_result(step))).collect();
+
     let mut change = Change::with_steps(author, lock, row, proposed.clone()).await?;
     left_out.into_iter().for_each(|step| change.put(step));
     change.proposal = Some(proposed);
-    author.carry_out(change, &batch, plan, approval.progress.as_ref()).await.map(Written::Batch)
+    let BatchResult { mut results, review, .. } =
+        author.carry_out(change, &batch, plan, approval.progress.as_ref()).await?;
+    // The steps that did not run keep their places among the results.
+    for (position, result) in idle {
+        results.insert(position.min(results.len()), result.into());
+    }
+    Ok(BatchResult { review, ..BatchResult::new(results, false) })
+}
+
+/// Has a retry under the proposal's idempotency key get what was written, and not the preview.
+async fn keep_for_retries(
+    journal: &Journal,
+    change_id: &str,
+    mut result: BatchResult,
+    lock: &Lock,
+) -> Result<()> {
+    result.review.status = Some(Status::Applied);
+    let mut transaction = Transaction::default();
+    transaction.replace_result(change_id, &crate::to_json(&result));
+    journal.commit_lazily(transaction, lock).await
 }
 
 /// Plans all of a proposed set write again, and refuses it if any step comes out otherwise.
@@ -260,9 +296,10 @@ fn as_stale(problem: Problem) -> Problem {
         Code::Forbidden => (Code::Forbidden, "Its author may no longer make all of the change"),
         _ => (Code::StaleRevision, "What the proposal replaces has changed since it was made"),
     };
-    let detail = format!(
-        "{cause}, so nothing was written. Leave the steps {steps:?}{more} out with without, or \
-         reject it. The first: {first}"
-    );
+    let advice = match refusals.counts.changed {
+        0 => "Reject it, and have it proposed again".to_owned(),
+        _ => format!("Leave the steps {steps:?}{more} out with without, or reject it"),
+    };
+    let detail = format!("{cause}, so nothing was written. {advice}. The first: {first}");
     Problem { items: problem.items.clone(), ..Problem::new(code, detail) }
 }

@@ -3,6 +3,11 @@
 
 mod approval;
 mod decision;
+mod question;
 mod storing;
 
-pub use self::{approval::Approval, decision::Decider};
+pub use self::{
+    approval::Approval,
+    decision::Decider,
+    question::{Answer, Question},
+};

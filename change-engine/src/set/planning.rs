@@ -214,7 +214,10 @@ impl<'a> Draft<'a> {
         }
         if let Some(change) = change {
             let row = planned.queued(&named, change, self.actor).await?.to_row(false);
-            self.largest_row = self.largest_row.max(row.ops.len() + row.recipe.len());
+            // A file's bytes come back into memory with its step, unless they are many.
+            let bytes = named.intent.as_ref().ok().and_then(|intent| intent.bytes());
+            let bytes = bytes.map_or(0, |bytes| bytes.size().min(1 << 20) as usize);
+            self.largest_row = self.largest_row.max(row.ops.len() + row.recipe.len() + bytes);
             transaction.put_step(change, row);
         }
         Ok(())

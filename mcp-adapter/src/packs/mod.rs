@@ -16,6 +16,7 @@ mod text;
 mod tools;
 
 pub use server::{completions, prompts, resources};
+pub use tools::Publication;
 
 /// A pack is held in memory on its way.
 const MOST_PACK_BYTES: u64 = 64 << 20;

@@ -1,6 +1,7 @@
 //! One caller's bridge as an MCP server, for any transport.
 
 mod completions;
+mod confirm;
 mod prompts;
 mod resources;
 
@@ -11,16 +12,18 @@ use rmcp::{
     model::{
         CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams,
         CompleteResult, ContentBlock, ErrorCode, GetPromptRequestParams, GetPromptResponse,
-        Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-        ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam,
-        ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
-        ServerCapabilities, ServerConfig,
+        Implementation, InputRequiredResult, ListPromptsResult, ListResourceTemplatesResult,
+        ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams,
+        ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams,
+        ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use self::confirm::Confirmable;
+pub use self::confirm::Questions;
 use crate::{CallOptions, Caller, Code, Hold, Problem, Reply, Result};
 
 const INSTRUCTIONS: &str = "\
@@ -55,11 +58,18 @@ type Context = RequestContext<RoleServer>;
 pub struct McpServer {
     caller: Caller,
     hold: Option<Hold>,
+    questions: Option<Questions>,
+    assumes_elicitation: bool,
+}
+
+enum Outcome {
+    Done(Reply),
+    Asks(InputRequiredResult),
 }
 
 impl McpServer {
     pub fn new(caller: Caller) -> Self {
-        Self { caller, hold: None }
+        Self { caller, hold: None, questions: None, assumes_elicitation: false }
     }
 
     /// The `_meta` of each result, from revision 2026-07-28 on.
@@ -74,8 +84,19 @@ impl McpServer {
         Self { hold: Some(hold), ..self }
     }
 
+    /// For a door that can send requests to its client, and gives [`Caller::take_answer`] the
+    /// responses.
+    pub fn asking(self, questions: Questions) -> Self {
+        Self { questions: Some(questions), ..self }
+    }
+
+    /// For a door that knows what the client offered in an `initialize` that this server never saw.
+    pub fn assuming_elicitation(self) -> Self {
+        Self { assumes_elicitation: true, ..self }
+    }
+
     /// Runs a call until it ends or is cancelled, and reports its progress if the client asked.
-    async fn call(&self, tool: &str, arguments: Value, context: &Context) -> Result<Reply> {
+    async fn call(&self, request: CallToolRequestParams, context: &Context) -> Result<Outcome> {
         let (report, mut reported) = watch::channel((0_u64, None));
         let token = context.meta.get_progress_token();
         let progress = token.as_ref().map(|_| {
@@ -83,15 +104,7 @@ impl McpServer {
                 report.send_replace((done, total));
             }) as crate::Progress
         });
-        let hold = context.extensions.get::<Hold>().or(self.hold.as_ref()).cloned();
-        let options = CallOptions {
-            progress,
-            takes_images: true,
-            is_for_model: true,
-            hold,
-            ..Default::default()
-        };
-        let mut call = std::pin::pin!(self.caller.call_with(tool, arguments, options));
+        let mut call = std::pin::pin!(self.run(request, progress, context));
         loop {
             tokio::select! {
                 biased;
@@ -105,6 +118,43 @@ impl McpServer {
                 result = &mut call => return result,
                 () = context.ct.cancelled() => return Err(Problem::request_timeout("The call was cancelled.")),
             }
+        }
+    }
+
+    async fn run(
+        &self,
+        request: CallToolRequestParams,
+        progress: Option<crate::Progress>,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let arguments = request.arguments.map_or(Value::Null, Value::Object);
+        let confirmable = Confirmable::of(&self.caller, &request.name, &arguments);
+        let done = |json| Outcome::Done(Reply { json, image: None, is_proposed: false });
+        if let Some(state) = &request.request_state {
+            let call = confirmable.ok_or_else(confirm::not_asked)?;
+            return Box::pin(call.resume(state, request.input_responses, progress)).await.map(done);
+        }
+        let hold = context.extensions.get::<Hold>().or(self.hold.as_ref()).cloned();
+        let options = CallOptions {
+            progress: progress.clone(),
+            takes_images: true,
+            is_for_model: true,
+            hold,
+            ..Default::default()
+        };
+        let reply = self.caller.call_with(&request.name, arguments, options).await?;
+        let is_offered = || {
+            let offer = context.client_capabilities().and_then(|client| client.elicitation);
+            self.assumes_elicitation || offer.is_some_and(|offer| offer.supports_form())
+        };
+        match (confirmable.filter(|_| reply.is_proposed && is_offered()), &self.questions) {
+            (Some(call), _) if meta_for(context).is_some() => {
+                Box::pin(call.input_required(&reply.json)).await.map(Outcome::Asks)
+            }
+            (Some(call), Some(questions)) => {
+                Box::pin(call.ask(reply.json, questions, progress)).await.map(done)
+            }
+            _ => Ok(Outcome::Done(reply)),
         }
     }
 }
@@ -140,9 +190,10 @@ impl ServerHandler for McpServer {
         request: CallToolRequestParams,
         context: Context,
     ) -> Answer<CallToolResponse> {
-        let arguments = request.arguments.map_or(Value::Null, Value::Object);
-        let mut result = match self.call(&request.name, arguments, &context).await {
-            Ok(Reply { json, image, .. }) => {
+        let name = request.name.clone();
+        let mut result = match self.call(request, &context).await {
+            Ok(Outcome::Asks(result)) => return Ok(result.with_meta(Self::result_meta()).into()),
+            Ok(Outcome::Done(Reply { json, image, .. })) => {
                 let structured = serde_json::from_str(&json).ok();
                 let image = image.map(|image| ContentBlock::image(image.base64, image.mime_type));
                 let mut result = CallToolResult::success(
@@ -152,8 +203,7 @@ impl ServerHandler for McpServer {
                 result
             }
             Err(problem)
-                if problem.code == Code::UnknownTool
-                    && self.caller.tool(&request.name).is_err() =>
+                if problem.code == Code::UnknownTool && self.caller.tool(&name).is_err() =>
             {
                 return Err(protocol_error(problem));
             }

@@ -19,7 +19,7 @@ mod truthful;
 mod unanswered;
 mod undo;
 pub mod unreliable;
-mod writes;
+pub mod writes;
 
 use crate::support::Setup;
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::llm::Outcome;
+use crate::{commands::quoted, llm::Outcome};
 
 #[derive(Default)]
 pub struct Ledger(RefCell<Vec<Line>>);
@@ -18,6 +18,8 @@ struct Line {
 
 enum Remedy {
     Undo,
+    /// It is only proposed.
+    Decide,
     /// It is not known what the write did.
     Look,
     None,
@@ -51,12 +53,16 @@ impl Ledger {
 
     /// `flags` make a command reach the same repository as this one.
     pub fn report(&self, flags: &[String]) -> Option<String> {
-        let quoted = |flag: &String| shlex::try_quote(flag).map(|flag| format!(" {flag}")).ok();
-        let flags: String = flags.iter().filter_map(quoted).collect();
+        let flags = quoted(flags);
         let describe = |line: &Line| {
             let id = line.change_id.as_ref().map_or(json!({}), |id| json!({"changeId": id}));
             let remedy = match line.remedy {
                 Remedy::Undo => format!("Undo: cms-bridge call undo_change '{id}'{flags}"),
+                Remedy::Decide => format!(
+                    "Only proposed, so nothing is written yet. Decide: cms-bridge review approve \
+                     {}{flags}",
+                    line.change_id.as_deref().unwrap_or_default()
+                ),
                 Remedy::Look => format!("Check: cms-bridge call list_changes '{id}'{flags}"),
                 Remedy::None => {
                     format!("Cannot be undone. See: cms-bridge call list_changes '{id}'{flags}")
@@ -69,7 +75,9 @@ impl Ledger {
             format!("\n- {}\n  {remedy}", line.what)
         };
         let lines: String = self.0.borrow().iter().rev().map(describe).collect();
-        (!lines.is_empty()).then(|| format!("Changes, newest first:{lines}"))
+        let are_proposals = self.0.borrow().iter().all(|it| matches!(it.remedy, Remedy::Decide));
+        let title = if are_proposals { "Proposals" } else { "Changes" };
+        (!lines.is_empty()).then(|| format!("{title}, newest first:{lines}"))
     }
 }
 
@@ -102,7 +110,12 @@ impl Line {
         let writes =
             result["results"].as_array().map_or(std::slice::from_ref(&result), Vec::as_slice);
         let paths: Vec<&str> = writes.iter().filter_map(|it| it["item"]["path"].as_str()).collect();
-        let remedy = if result["undoable"] == false { Remedy::None } else { Remedy::Undo };
+        let remedy = match result["status"].as_str() {
+            Some("proposed") => Remedy::Decide,
+            Some("rejected" | "expired" | "cancelled") => Remedy::Look,
+            _ if result["undoable"] == false => Remedy::None,
+            _ => Remedy::Undo,
+        };
         Some(Self { what: format!("{tool} {}", paths.join(", ")), change_id, remedy })
     }
 }

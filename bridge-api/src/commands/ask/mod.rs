@@ -11,7 +11,7 @@ mod turn;
 use std::{num::NonZeroU32, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
-use mcp_adapter::{Caller, McpServer};
+use mcp_adapter::{Caller, McpServer, Writes};
 use rmcp::ServerHandler;
 use serde_json::{Value, json};
 use url::Url;
@@ -104,7 +104,11 @@ impl Ask {
     fn briefing(&self, caller: &Caller) -> String {
         let rules = McpServer::new(caller.clone()).get_info().instructions.unwrap_or_default();
         let roots: Vec<String> = caller.roots().iter().map(ToString::to_string).collect();
-        let rights = if self.write {
+        let rights = if self.write && caller.writes() != Writes::Direct {
+            "The user cannot reply, so do what was asked without asking back. Your writes are only \
+             proposed, so do not say that they are done. Put those that build on one another in \
+             one apply_changes."
+        } else if self.write {
             "The user cannot reply, so do what was asked without asking back."
         } else {
             "You can only read. If a change is wanted, say that it takes the flag --write."

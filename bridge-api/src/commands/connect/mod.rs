@@ -7,6 +7,7 @@ mod clients;
 use std::{collections::BTreeMap, env, path, process::ExitCode};
 
 use anyhow::{Context, Result, bail};
+use mcp_adapter::Writes;
 use url::Url;
 
 use super::{complain, print};
@@ -36,6 +37,11 @@ pub struct Connect {
 impl Connect {
     pub fn run(self, settings: &Settings, flags: &Flags) -> Result<ExitCode> {
         let link = match self.address(settings)? {
+            // Printing settings that ignore the flag would leave a client writing directly.
+            Some(_) if flags.writes.is_some() => bail!(
+                "--writes cannot be set by a client over HTTP. Start serve with it, or set writes \
+                 for the client's caller. Then run this again without --writes"
+            ),
             Some((url, needs_token)) => {
                 Link::Http { url, token: needs_token.then_some(TOKEN_VARIABLE) }
             }
@@ -45,6 +51,12 @@ impl Connect {
         complain(format_args!("\nAdd this to {}.", self.client.place()));
         for secret in link.secrets() {
             complain(self.client.how_to_give(secret));
+        }
+        if matches!(link, Link::Stdio { .. }) && settings.local.writes != Writes::Direct {
+            let flags = super::quoted(&flags.repeated()?);
+            complain(format_args!(
+                "Its writes wait for approval. To decide: cms-bridge review{flags}"
+            ));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -82,13 +94,15 @@ fn launch(flags: &Flags) -> Result<Link> {
             continue;
         }
         let ends_with = |endings: &[&str]| endings.iter().any(|ending| upper.ends_with(ending));
-        let value = if ends_with(&SECRET_ENDINGS) {
-            None
-        } else if ends_with(&PATH_ENDINGS) {
-            Some(path::absolute(&*value)?.display().to_string())
-        } else {
-            Some(value.into_owned())
-        };
+        let is_of_webhook = upper.starts_with("CMS_BRIDGE_WEBHOOKS__");
+        let value =
+            if ends_with(&SECRET_ENDINGS) || is_of_webhook && ends_with(&["__URL", "__SECRET"]) {
+                None
+            } else if ends_with(&PATH_ENDINGS) {
+                Some(path::absolute(&*value)?.display().to_string())
+            } else {
+                Some(value.into_owned())
+            };
         environment.insert(name.into_owned(), value);
     }
     let arguments = ["stdio".to_owned()].into_iter().chain(flags.repeated()?).collect();

@@ -18,6 +18,8 @@ pub struct Tally {
     pub bar: ProgressBar,
     verb: &'static str,
     is_dry_run: bool,
+    /// Whether the files that are counted as copied are so only if the transfer gets to its end.
+    pub is_all_or_nothing: bool,
     bytes_done: u64,
     copied: u64,
     unchanged: u64,
@@ -34,6 +36,7 @@ impl Tally {
             bar,
             verb,
             is_dry_run,
+            is_all_or_nothing: false,
             bytes_done: 0,
             copied: 0,
             unchanged: 0,
@@ -63,7 +66,9 @@ impl Tally {
         self.failed += 1;
         let code = error.downcast_ref::<Problem>().map(|problem| problem.code);
         if matches!(code, Some(Code::CmsUnavailable | Code::JournalUnavailable)) {
-            self.finish()?;
+            if !self.is_all_or_nothing {
+                self.finish()?;
+            }
             return Err(error.context(format!("stopped at {what}. Run it again to go on")));
         }
         self.note(format_args!("failed: {what}: {error:#}"));

@@ -1,4 +1,5 @@
 //! `upload`: each file is a `write_file`, with its checks and its place in the journal.
+//! For a caller whose writes wait, each is only checked, and all become one proposal.
 
 use std::{
     collections::HashMap,
@@ -10,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cms_client::{RepoPath, check_name};
 use futures::TryStreamExt;
-use mcp_adapter::{CallOptions, Caller, Consent, shapes::Write};
+use mcp_adapter::{CallOptions, Caller, Consent, UploadStep, Writes, shapes::Write};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
@@ -21,7 +22,7 @@ use super::{
     tally::{Outcome, Tally},
 };
 use crate::{
-    commands::as_local_caller,
+    commands::{as_local_caller, print, quoted},
     settings::{Flags, Settings},
 };
 
@@ -44,6 +45,8 @@ struct Uploader {
     limits: mcp_adapter::Limits,
     exclusions: Exclusions,
     tally: Tally,
+    /// What is to be proposed, if the caller's writes wait.
+    proposal: Option<Vec<UploadStep>>,
 }
 
 /// Whether a folder exists in the CMS, or a dry run has only planned it.
@@ -66,8 +69,14 @@ impl Upload {
         as_local_caller(settings, async |caller| {
             caller.tool("write_file")?;
             let exclusions = Exclusions::new(hidden, own.iter().flatten().map(PathBuf::as_path));
-            let tally = Tally::new("uploaded", options.dry_run, bytes_in(&local, &exclusions))?;
-            let mut uploader = Uploader { caller, options, limits, exclusions, tally };
+            let waits = caller.writes() != Writes::Direct;
+            let verb = if waits { "proposed" } else { "uploaded" };
+            let mut tally = Tally::new(verb, options.dry_run, bytes_in(&local, &exclusions))?;
+            let proposal = (waits && !options.dry_run).then(Vec::new);
+            tally.is_all_or_nothing = proposal.is_some();
+            let options = Options { dry_run: options.dry_run || waits, ..options };
+            let mut uploader = Uploader { caller, options, limits, exclusions, tally, proposal };
+            let note = format!("Upload to {path}");
             if source.is_dir() {
                 let folder = uploader.make_folders(&path).await?;
                 uploader.send_contents(&local, &path, folder).await?;
@@ -82,7 +91,7 @@ impl Upload {
                 let folder = uploader.make_folders(&parent).await?;
                 uploader.send_and_count(&local, &path, folder).await?;
             }
-            uploader.tally.finish()
+            uploader.finish(note, flags).await
         })
         .await
     }
@@ -106,6 +115,29 @@ fn child_path(folder: &RepoPath, local: &Path) -> Result<RepoPath> {
 }
 
 impl Uploader {
+    async fn finish(self, note: String, flags: &Flags) -> Result<ExitCode> {
+        let Some(steps) = self.proposal.filter(|steps| !steps.is_empty()) else {
+            return self.tally.finish();
+        };
+        self.tally.bar.finish_and_clear();
+        let proposal =
+            self.caller.propose_upload(steps, note).await.context("nothing was proposed")?;
+        let code = self.tally.finish()?;
+        if let Some(id) = proposal.change_id {
+            let flags = quoted(&flags.repeated()?);
+            print(format_args!(
+                "Nothing is written until someone approves it: cms-bridge review approve {id}{flags}"
+            ))?;
+        }
+        Ok(code)
+    }
+
+    fn propose(&mut self, path: &RepoPath, mut arguments: Value, file: Option<&Path>) {
+        let Some(steps) = &mut self.proposal else { return };
+        arguments["dryRun"] = false.into();
+        steps.push(UploadStep { path: path.clone(), arguments, file: file.map(Path::to_owned) });
+    }
+
     async fn send_contents(&mut self, local: &Path, path: &RepoPath, folder: Folder) -> Result<()> {
         let entries = fs::read_dir(local).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let mut entries = match entries {
@@ -144,7 +176,7 @@ impl Uploader {
         Ok(())
     }
 
-    async fn make_folders(&self, path: &RepoPath) -> Result<Folder> {
+    async fn make_folders(&mut self, path: &RepoPath) -> Result<Folder> {
         let is_missing = find(&self.caller, path.as_str()).await?.is_none();
         // A bad name must be found before any parent folder is made.
         if is_missing {
@@ -158,9 +190,11 @@ impl Uploader {
         self.make_folder(path, parent).await
     }
 
-    async fn make_folder(&self, path: &RepoPath, parent: Folder) -> Result<Folder> {
+    async fn make_folder(&mut self, path: &RepoPath, parent: Folder) -> Result<Folder> {
         if parent == Folder::Planned {
             self.caller.check_new_path(path, false).await?;
+            let folder = json!({"parent": path.parent(), "type": "Folder", "name": path.name()});
+            self.propose(path, folder, None);
             return Ok(Folder::Planned);
         }
         match find(&self.caller, path.as_str()).await? {
@@ -187,7 +221,8 @@ impl Uploader {
             "ifExists": "skip",
             "dryRun": self.options.dry_run,
         });
-        self.caller.call("create_content", folder).await?;
+        self.caller.call("create_content", folder.clone()).await?;
+        self.propose(path, folder, None);
         Ok(if self.options.dry_run { Folder::Planned } else { Folder::Exists })
     }
 
@@ -202,11 +237,12 @@ impl Uploader {
         self.tally.count(local.display(), local.metadata().map_or(0, |file| file.len()), outcome)
     }
 
-    async fn send(&self, local: &Path, path: &RepoPath, folder: Folder) -> Result<Outcome> {
+    async fn send(&mut self, local: &Path, path: &RepoPath, folder: Folder) -> Result<Outcome> {
         let file = tokio::fs::File::open(local).await?;
         let size = file.metadata().await?.len();
         if folder == Folder::Planned && size <= self.limits.file_bytes {
             self.caller.check_new_path(path, true).await?;
+            self.propose(path, json!({"path": path}), Some(local));
             return Ok(Outcome::Copied);
         }
         let read = chunks(file).inspect_ok(|chunk| self.tally.bar.inc(chunk.len() as u64));
@@ -223,7 +259,8 @@ impl Uploader {
             arguments["expectedRevision"] = old.revision.into();
         }
         let options = CallOptions { bytes: Some(bytes), ..CallOptions::default() };
-        let write: Write = match self.caller.call_with("write_file", arguments, options).await {
+        let written = self.caller.call_with("write_file", arguments.clone(), options).await;
+        let write: Write = match written {
             Ok(reply) => serde_json::from_str(&reply.json)?,
             Err(problem) if problem.needs == Some(Consent::Overwrite) => {
                 bail!("{path} is there with other bytes. To replace it, add --overwrite.")
@@ -234,6 +271,10 @@ impl Uploader {
             Err(problem) => return Err(problem.into()),
         };
         let is_unchanged = write.diff.is_empty() && write.change_id.is_none() && write.item.id != 0;
-        Ok(if is_unchanged { Outcome::Unchanged } else { Outcome::Copied })
+        if is_unchanged {
+            return Ok(Outcome::Unchanged);
+        }
+        self.propose(path, arguments, Some(local));
+        Ok(Outcome::Copied)
     }
 }

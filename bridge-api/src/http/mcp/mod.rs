@@ -3,6 +3,7 @@
 //! rmcp speaks the protocol. This adds what it refuses: requests without `Accept` or
 //! `Content-Type`, batches, and JSON-RPC errors for what cannot be read.
 
+mod elicitation;
 mod frames;
 mod shortcut;
 pub mod sse;
@@ -17,7 +18,7 @@ use actix_web::{
     web::{Data, Payload},
 };
 use bytes::Bytes;
-use futures::{Stream, StreamExt, stream};
+use futures::{FutureExt, Stream, StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderName, HeaderValue};
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 use mcp_adapter::{Hold, McpServer};
@@ -34,6 +35,7 @@ use crate::{
     client::{Client, Received},
     mcp::message::{self, Rejection},
 };
+pub use elicitation::SESSION_ID;
 use shortcut::PlainCall;
 pub use streams::Streams;
 
@@ -68,7 +70,7 @@ pub async fn post(
 
 async fn answer_by_rmcp(
     client: &Client,
-    state: &State,
+    state: &Data<State>,
     request: &HttpRequest,
     Received { json, reservation }: Received,
 ) -> Answer {
@@ -81,6 +83,11 @@ async fn answer_by_rmcp(
         Ok(message) => message,
         Err(rejection) => return Ok(rejected(rejection)),
     };
+    // It takes no turn, since the call that waits for it has one.
+    if client.caller().is_answer(&message) {
+        client.caller().take_answer(&message).await?;
+        return Ok(HttpResponse::Accepted().finish());
+    }
     if let Err(rejection) = message::read(&mut message) {
         return Ok(rejected(rejection));
     }
@@ -90,14 +97,30 @@ async fn answer_by_rmcp(
     let reservation =
         client.reserve_answer(reservation, message::expected_answer(&message)).await?;
     let (turn, id) = (client.turn(&reservation).await?, message::id_of(&message));
-    let response = ask_rmcp(client, &turn, request, message).await;
-    if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
+    let server = server_for(client, &turn);
+    if takes_events(request) && elicitation::may_follow(client.caller(), request, &message) {
+        let request = request.clone();
+        let events = elicitation::with_questions(state.clone(), |questions| {
+            let server = server.asking(questions).assuming_elicitation();
+            async move { events_in(ask_rmcp(server, &request, message).await, id).await }
+                .flatten_stream()
+        });
+        let parts = events.flat_map(|event| stream::iter(respond::parts(event)));
+        // Counted as a request, so that a stop waits for the call's answer.
+        return Ok(event_stream(state, parts, Arc::new((turn, state.requests.token()))));
+    }
+    let offers_elicitation = elicitation::is_offered_in(client.caller(), &message);
+    let response = ask_rmcp(server, request, message).await;
+    if is_event_stream(&response) {
         let events = response.into_body().into_data_stream();
         let parts = events.flat_map(|Ok(event)| stream::iter(respond::parts(event)));
         return Ok(event_stream(state, parts, turn));
     }
     let status = StatusCode::from_u16(response.status().as_u16()).unwrap_or_default();
     Ok(match answer_in(response, id).await {
+        Some(answer) if offers_elicitation && status.is_success() => {
+            elicitation::with_session_id(respond::answer(state, answer, reservation))
+        }
         Some(answer) => with_status(status, respond::answer(state, answer, reservation)),
         None => HttpResponse::Accepted().finish(),
     })
@@ -128,7 +151,7 @@ async fn batch(
         }
         ask_for_no_progress(&mut message);
         let id = message::id_of(&message);
-        answer_in(ask_rmcp(client, &turn, request, message).await, id).await
+        answer_in(ask_rmcp(server_for(client, &turn), request, message).await, id).await
     };
     Ok(match message::answer_batch(messages, answer).await {
         Some(answers) => respond::answer(state, answers, reservation),
@@ -148,12 +171,11 @@ fn ask_for_no_progress(message: &mut Value) {
     }
 }
 
-async fn ask_rmcp(
-    client: &Client,
-    turn: &Hold,
-    request: &HttpRequest,
-    message: Value,
-) -> RmcpResponse {
+fn server_for(client: &Client, turn: &Hold) -> McpServer {
+    McpServer::new(client.caller().clone()).holding(turn.clone())
+}
+
+async fn ask_rmcp(server: McpServer, request: &HttpRequest, message: Value) -> RmcpResponse {
     let mut forwarded = http::Request::new(Full::new(Bytes::from(message.to_string())));
     drop(message);
     *forwarded.method_mut() = http::Method::POST;
@@ -176,9 +198,21 @@ async fn ask_rmcp(
         .with_sse_retry(None)
         .with_max_request_body_bytes(usize::MAX);
 
-    let server = McpServer::new(client.caller().clone()).holding(turn.clone());
     let sessions = Arc::new(NeverSessionManager::default());
     StreamableHttpService::new(move || Ok(server.clone()), sessions, config).handle(forwarded).await
+}
+
+fn is_event_stream(response: &RmcpResponse) -> bool {
+    response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream")
+}
+
+/// The response as events, whichever form it has.
+async fn events_in(response: RmcpResponse, id: Option<RequestId>) -> impl Stream<Item = Bytes> {
+    if is_event_stream(&response) {
+        return response.into_body().into_data_stream().map(|Ok(event)| event).left_stream();
+    }
+    let answer = answer_in(response, id).await;
+    stream::iter(answer.map(|answer| elicitation::event(&answer))).right_stream()
 }
 
 /// The JSON-RPC answer, if there is one. rmcp words some refusals as plain text.

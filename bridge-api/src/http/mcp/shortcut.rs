@@ -103,6 +103,10 @@ impl PlainCall {
         };
         let is_call = (call.jsonrpc, call.method) == ("2.0", "tools/call");
         let tool = (headers_fit && is_call).then(|| caller.tool(params.name).ok())??;
+        // Only rmcp's way can ask the user.
+        if caller.confirms(tool) {
+            return None;
+        }
         let arguments = params.arguments.map_or(Value::Null, Value::Object);
         Some(Self { tool, id: call.id, arguments, is_newest: params.meta.is_some() })
     }

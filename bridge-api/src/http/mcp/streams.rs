@@ -23,7 +23,7 @@ use crate::{
 
 const MOST_PER_CALLER: usize = 256;
 /// Proxies close a silent connection, and only a write shows that a peer has vanished.
-const HEARTBEAT: Duration = Duration::from_secs(15);
+pub const HEARTBEAT: Duration = Duration::from_secs(15);
 
 /// Takes one message or batch at a time.
 pub type Inbox = mpsc::Sender<Result<Received, Rejection>>;

@@ -5,6 +5,8 @@ mod install;
 mod publish;
 mod texts;
 
+pub use publish::Publication;
+
 use crate::tools::prelude::*;
 
 #[derive(Deserialize, JsonSchema)]

@@ -197,7 +197,7 @@ fn step(intent: impl Intent + 'static) -> NamedIntent {
 
 impl Publication {
     /// From the writes alone, so that a retry gets the first answer whatever the folder holds now.
-    fn of(
+    pub fn of(
         BatchResult { change_id, results, undoable, dry_run, review, .. }: BatchResult,
     ) -> Option<Self> {
         let writes = results.into_iter().map(|result| match result {

@@ -49,6 +49,17 @@ async fn without_write_no_write_is_offered_or_run() {
 }
 
 #[tokio::test]
+async fn a_proposal_is_not_listed_as_a_change() {
+    let model = Script::of(&[calls(&[create("New")]), says("Done.")]);
+    let setup = model.setup();
+    let output = setup.run(&["ask", "Add a folder.", "--write", "--writes", "confirm"]).await;
+    let id = model.results()[0]["changeId"].take();
+    assert!(output.success().contains(&format!("cms-bridge review approve {}", text(&id))));
+    assert!(output.stdout.contains("Proposals, newest first") && !output.stdout.contains("Undo"));
+    assert!(!exists(&setup, "New").await);
+}
+
+#[tokio::test]
 async fn only_the_named_tools_are_offered_or_run() {
     let model = Script::of(&[calls(&[create("New"), ("server_info", json!({}))]), says("No.")]);
     let setup = model.setup();

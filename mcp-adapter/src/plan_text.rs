@@ -1,0 +1,200 @@
+//! A change as plain text, for a person who decides on it in a terminal or a chat.
+
+use change_engine::shapes::Difference;
+use serde_json::{Value, json};
+
+use crate::{Caller, Problem, Result, Status};
+
+/// Of a longer change, the steps that are unlike the others come first.
+const STEPS_IN_ORDER: u64 = 30;
+const STEPS_OF_A_KIND: u64 = 2;
+const STEPS_IN_A_PAGE: u64 = 100;
+
+pub struct PlanText {
+    pub text: String,
+    pub status: Status,
+    pub plan_hash: String,
+    pub review_url: String,
+    /// Whether it has every step, with all of its diff.
+    pub is_whole: bool,
+}
+
+/// Writes out the characters by which content could steer a terminal, or hide or reorder text.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\u{61c}'
+            | '\u{200b}'
+            | '\u{200e}'
+            | '\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{2069}'
+            | '\u{feff}'
+            | '\u{e0000}'..='\u{e007f}' => {
+                shown.extend(character.escape_unicode());
+            }
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+struct Lines {
+    text: String,
+    most_bytes: usize,
+    is_cut: bool,
+}
+
+impl Lines {
+    fn add(&mut self, line: impl AsRef<str>) {
+        if self.is_cut {
+            return;
+        }
+        let (line, room) =
+            (visible(line.as_ref()), self.most_bytes.saturating_sub(self.text.len()));
+        self.is_cut = line.len() > room;
+        self.text += &line[..line.floor_char_boundary(room)];
+        self.text += if self.is_cut { "[…]\n" } else { "\n" };
+    }
+}
+
+impl Caller {
+    /// Stops at about `most_bytes`, with a mark. With no limit, it has every step, in order.
+    pub async fn plan_text(&self, change_id: &str, most_bytes: Option<usize>) -> Result<PlanText> {
+        let report = self.report(json!({"changeId": change_id, "limit": 1})).await?;
+        let mut lines = Lines {
+            text: String::new(),
+            most_bytes: most_bytes.unwrap_or(usize::MAX),
+            is_cut: false,
+        };
+        add_summary(&mut lines, &report);
+
+        let (count, mut shown) = (number(&report["stepCount"]), 0);
+        let queries = if most_bytes.is_some() && count > STEPS_IN_ORDER {
+            let kinds =
+                entries(&report["edits"]).map(|edit| (edit["group"].clone(), STEPS_OF_A_KIND));
+            [(json!(0), STEPS_IN_ORDER)].into_iter().chain(kinds).collect()
+        } else {
+            vec![(Value::Null, u64::MAX)]
+        };
+        let mut is_whole = true;
+        for (group, most) in queries {
+            let limit = most.min(STEPS_IN_A_PAGE);
+            let mut query = json!({"changeId": change_id, "group": group, "limit": limit});
+            while !lines.is_cut {
+                let mut page = self.report(query.clone()).await?;
+                for step in entries(&page["steps"]) {
+                    if lines.is_cut {
+                        break;
+                    }
+                    shown += 1;
+                    if entries(&step["diff"]).any(|difference| difference["shortened"] == true) {
+                        let query = json!({"changeId": change_id, "step": step["step"]});
+                        is_whole &= add_step(&mut lines, &self.report(query).await?["steps"][0])?;
+                    } else {
+                        add_step(&mut lines, step)?;
+                    }
+                }
+                query["cursor"] = page["nextCursor"].take();
+                if query["cursor"].is_null() || most == limit {
+                    is_whole &= query["cursor"].is_null();
+                    break;
+                }
+            }
+        }
+        is_whole &= !lines.is_cut;
+        if !is_whole {
+            lines.text += &format!("\nThis is not all of it. Steps shown: {shown} of {count}.\n");
+        }
+        Ok(PlanText {
+            text: lines.text,
+            status: serde_json::from_value(report["status"].clone())
+                .map_err(|_| Problem::fault())?,
+            plan_hash: text(&report["planHash"]).to_owned(),
+            review_url: text(&report["reviewUrl"]).to_owned(),
+            is_whole,
+        })
+    }
+
+    /// What `get_change` gives, whether or not that tool is offered.
+    async fn report(&self, query: Value) -> Result<Value> {
+        let query = serde_json::from_value(query).map_err(|_| Problem::fault())?;
+        Ok(json!(self.actor.report_change(query, None).await?))
+    }
+}
+
+fn add_summary(lines: &mut Lines, report: &Value) {
+    let [tool, caller, status] = ["tool", "caller", "status"].map(|name| text(&report[name]));
+    lines.add(format!("{tool} by {caller}: {status}"));
+    let remarks = [
+        ("note", "Note"),
+        ("undoes", "Undoes"),
+        ("decidedBy", "Decided by"),
+        ("comment", "Comment"),
+        ("whyNotUndoable", "It cannot be undone"),
+    ];
+    for (name, label) in remarks.iter().filter(|(name, _)| report[name].is_string()) {
+        lines.add(format!("{label}: {}", text(&report[name])));
+    }
+    let changed = if status == "proposed" { "to change" } else { "changed" };
+    let mut counts = format!("{} {changed}", report["counts"]["changed"]);
+    for name in ["unchanged", "failed", "skipped", "remaining", "unknown"] {
+        if let count @ 1.. = number(&report["counts"][name]) {
+            counts += &format!(", {count} {name}");
+        }
+    }
+    lines.add(counts);
+    for edit in entries(&report["edits"]) {
+        lines.add(format!("  {} × {}", edit["count"], text(&edit["edit"])));
+    }
+    for error in entries(&report["errors"]) {
+        lines.add(format!("  failed: {}: {}", text(&error["path"]), text(&error["detail"])));
+    }
+    for skipped in entries(&report["skipped"]) {
+        lines.add(format!("  skipped: {}: {}", text(&skipped["path"]), text(&skipped["reason"])));
+    }
+}
+
+/// Tells whether the step's diff is whole.
+fn add_step(lines: &mut Lines, step: &Value) -> Result<bool> {
+    let [action, kind, path] = ["action", "type", "path"].map(|name| text(&step[name]));
+    let outcome = match text(&step["outcome"]) {
+        "waiting" if step["visibleToReaders"] == false => " (as a draft)".to_owned(),
+        "waiting" => String::new(),
+        other => format!(" ({other})"),
+    };
+    lines.add("");
+    lines.add(format!("Step {}: {action} {kind} {path}{outcome}", step["step"]));
+    let diff: Vec<Difference> =
+        serde_json::from_value(step["diff"].clone()).map_err(|_| Problem::fault())?;
+    // As JSON, a text has quotes around it, so it cannot pass for the bridge's own words.
+    let value = |value: &Option<Value>| match value {
+        None | Some(Value::Null) => "(none)".to_owned(),
+        Some(value) => value.to_string(),
+    };
+    for Difference { field, before, after, patch, shortened, .. } in &diff {
+        let mark = if *shortened { " (shortened)" } else { "" };
+        match patch {
+            Some(patch) => {
+                lines.add(format!("  {field}{mark}:"));
+                patch.split_terminator('\n').for_each(|line| lines.add(format!("    | {line}")));
+            }
+            None => lines.add(format!("  {field}{mark}: {} → {}", value(before), value(after))),
+        }
+    }
+    Ok(diff.iter().all(|difference| !difference.shortened))
+}
+
+fn entries(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
