@@ -47,7 +47,9 @@ def create_folders(bridge, transport, revision, names):
 
     async def connect():
         mode = REVISIONS[revision]
-        async with Client(transports[transport](), mode=mode, elicitation_callback=answer) as client:
+        async with Client(
+            transports[transport](), mode=mode, elicitation_callback=answer
+        ) as client:
             assert client.protocol_version == revision
             return [await client.call_tool("create_content", folder(name)) for name in names]
 
@@ -79,7 +81,11 @@ def test_python_confirms(start_bridge, transport, revision):
     "arguments",
     [
         *(f"v1 {transport}" for transport in ["http", "sse", "websocket", "stdio"]),
-        *(f"v2 {transport} {revision}" for transport in ["http", "stdio"] for revision in REVISIONS),
+        *(
+            f"v2 {transport} {revision}"
+            for transport in ["http", "stdio"]
+            for revision in REVISIONS
+        ),
     ],
 )
 def test_typescript_confirms(start_bridge, arguments):

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use cms_client::{Locator, RepoPath};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::decision::Decider;
@@ -15,7 +16,7 @@ use crate::{
     },
     ops::StepAction,
     plan::{Batch, NAMED_REFUSALS, Stage, Toolbox, intents_of, with_those_above},
-    problem::{Code, ItemError, Problem, Result},
+    problem::{Code, Found, ItemError, Problem, Result},
     run::{Change, Progress, RUN_ERRORS, STEPS_IN_A_PAGE},
     set::{Set, Walk, await_set, start},
     shapes::BatchResult,
@@ -65,17 +66,36 @@ impl Actor {
         change.header.decision = Some(Decision { by: self.name().to_owned(), comment: None });
         if !change.is_set() {
             let id = change.id.clone();
-            let result =
-                apply_batch(&author, change, left_out, &approval).await.map_err(as_stale)?;
+            let result = match apply_batch(&author, change, left_out, &approval).await {
+                Ok(result) => result,
+                Err(problem) => return Err(self.explain_refusal(&author, problem).await),
+            };
             // The change stands, so a failure here only leaves a retry with the proposal's result.
             let _ = keep_for_retries(self.journal().await?, &id, result.clone(), &lock).await;
             return Ok(Written::Batch(result));
         }
-        check_set(&author, &change, lookahead, &approval).await.map_err(as_stale)?;
+        if let Err(problem) = check_set(&author, &change, lookahead, &approval).await {
+            return Err(self.explain_refusal(&author, problem).await);
+        }
         release_set(&author, &mut change, &left_out, lock).await?;
         let Approval { toolbox, wait, progress, .. } = &approval;
         start(self, &change, toolbox, None);
         await_set(self, &change.id, toolbox, *wait, progress.as_ref()).await.map(Written::Set)
+    }
+
+    /// To an author who has lost the right to see an item, it is not found, as if it were gone.
+    async fn explain_refusal(&self, author: &Actor, mut problem: Problem) -> Problem {
+        let first = problem.items.as_ref().and_then(|refusals| refusals.errors.first());
+        if let Some(path) = first.filter(|it| it.code == Code::NotFound).map(|it| &it.path) {
+            let item = Locator::from(RepoPath::stored(path));
+            if self.scope().locate(&item).await.is_ok()
+                && matches!(author.scope().locate(&item).await.in_reach(), Ok(None))
+            {
+                problem.detail = format!("{path} is no longer within its roots or its rights.");
+                problem.code = Code::Forbidden;
+            }
+        }
+        as_stale(problem)
     }
 
     /// Refuses if the actor cannot see a step that is to run, or if one depends on a step that is
@@ -197,25 +217,15 @@ async fn apply_batch(
     let refusal =
         |(number, it): (u32, ItemError)| (number - RUN_ERRORS, Problem::new(it.code, it.detail));
     plan.refusals.extend(refused.into_iter().map(refusal));
-
-    let (schema, id) = (author.scope().schema().await?, row.id.clone());
-    let idle_result = |step: &Step| match step.outcome(false) {
-        Outcome::Waiting => Err(Problem::conflict("The approver left this step out.")),
-        _ => {
-            Ok(step.result(step.head.item.state, Some(&id), author.role(), &schema, author.scope()))
-        }
-    };
-    let idle = proposed.iter().filter(|step| !is_kept(step));
-    let idle: Vec<_> = idle.map(|step| (step.position as usize, idle_result(step))).collect();
-
+    let positions_left_out: Vec<_> = left_out.iter().map(|step| step.position).collect();
     let mut change = Change::with_steps(author, lock, row, proposed.clone()).await?;
     left_out.into_iter().for_each(|step| change.put(step));
     change.proposal = Some(proposed);
     let BatchResult { mut results, review, .. } =
         author.carry_out(change, &batch, plan, approval.progress.as_ref()).await?;
-    // The steps that did not run keep their places among the results.
-    for (position, result) in idle {
-        results.insert(position.min(results.len()), result.into());
+    for position in positions_left_out {
+        let left_out = Err(Problem::conflict("The approver left this step out."));
+        *results.get_mut(position as usize).ok_or_else(Problem::fault)? = left_out.into();
     }
     Ok(BatchResult { review, ..BatchResult::new(results, false) })
 }
