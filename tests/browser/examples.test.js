@@ -8,36 +8,36 @@ import { button } from "./support/review.js";
 
 const TOOLSETS = ["content", "versions", "changes", "sets", "users", "docs", "packs"];
 
-/** Presses Execute on a tool, with `pasted` in place of a placeholder, and expects it to work. */
-async function execute(page, tool, pasted) {
-  const operation = page.locator(`.opblock[id$="-${tool}"]`);
-  const toggle = () => operation.locator(".opblock-summary-control").click();
-  await toggle();
+test("Execute sends the example, which for a write is a dry run", async (t) => {
+  const bridge = await startBridge(t);
+  const page = await open(t, `${bridge.url}/docs`);
+  const operation = page.locator('.opblock[id$="-update_content"]');
+  await operation.locator(".opblock-summary-control").click();
   await button(operation, "Try it out").click();
-  const body = operation.locator("textarea");
-  if (pasted) await body.fill((await body.inputValue()).replace(/PASTE[A-Z-]+/, pasted));
-  const answer = page.waitForResponse(`**/mcp/tools/${tool}`);
   await button(operation, "Execute").click();
-  const response = await answer;
-  assert.equal(response.status(), 200, `${tool}: ${await response.text()}`);
-  await toggle();
-}
+  assert.match(
+    await operation.locator(".live-responses-table").innerText(),
+    /"after": "completed"[^]*"dryRun": true/,
+  );
+  assert.equal(await bridge.field(TASK, "Status"), "active");
+});
 
-test("each tool's example works at the first Execute, and changes no content", async (t) => {
+// Swagger UI takes seconds for each tool, so this sends the examples itself.
+test("each tool's example works as it is, and changes no content", async (t) => {
   const bridge = await startBridge(t, { local: { role: "admin" }, toolsets: TOOLSETS });
   const read = async (route) => (await fetch(bridge.url + route)).json();
   const [tools, { paths }] = [await read("/mcp/tools"), await read("/openapi.json")];
   const bodyOf = (tool) => paths[`/mcp/tools/${tool}`].post.requestBody;
   const names = tools.map(({ name }) => name);
-  assert.deepEqual(
-    names.filter((name) => !bodyOf(name).content["application/json"].example),
-    [],
-  );
-  const page = await open(t, `${bridge.url}/docs`);
+  const execute = (tool, pasted) => {
+    const { example } = bodyOf(tool).content["application/json"];
+    assert.ok(example, `Add ${tool} to bridge-api/src/http/openapi/examples.json.`);
+    return bridge.call(tool, JSON.parse(JSON.stringify(example).replace(/PASTE[A-Z-]+/, pasted)));
+  };
 
   // These need what a new repository cannot have, and say so above their example.
   const withAdvice = names.filter((name) => bodyOf(name).description);
-  for (const name of names) if (!withAdvice.includes(name)) await execute(page, name);
+  for (const name of names) if (!withAdvice.includes(name)) await execute(name);
   assert.equal((await bridge.call("list_changes", {})).total, 0);
 
   const steps = [{ tool: "delete_content", arguments: { contentId: TASK } }];
@@ -53,6 +53,6 @@ test("each tool's example works at the first Execute, and changes no content", a
   };
   // publish_pack is refused over HTTP, whatever its arguments.
   assert.deepEqual(withAdvice.sort(), [...Object.keys(followed), "publish_pack"].sort());
-  for (const [name, pasted] of Object.entries(followed)) await execute(page, name, pasted);
+  for (const [name, pasted] of Object.entries(followed)) await execute(name, pasted);
   assert.equal((await bridge.call("list_changes", {})).total, 2);
 });
