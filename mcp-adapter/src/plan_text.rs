@@ -1,6 +1,7 @@
 //! A change as plain text, for a person who decides on it in a terminal or a chat.
 
 use change_engine::shapes::Difference;
+use cms_client::Schema;
 use serde_json::{Value, json};
 
 use crate::{Caller, Problem, Result, Status};
@@ -79,7 +80,7 @@ impl Caller {
         } else {
             vec![(Value::Null, u64::MAX)]
         };
-        let mut is_whole = true;
+        let (schema, mut is_whole) = (self.scope().schema().await?, true);
         for (group, most) in queries {
             let limit = most.min(STEPS_IN_A_PAGE);
             let mut query = json!({"changeId": change_id, "group": group, "limit": limit});
@@ -92,9 +93,10 @@ impl Caller {
                     shown += 1;
                     if entries(&step["diff"]).any(|difference| difference["shortened"] == true) {
                         let query = json!({"changeId": change_id, "step": step["step"]});
-                        is_whole &= add_step(&mut lines, &self.report(query).await?["steps"][0])?;
+                        is_whole &=
+                            add_step(&mut lines, &schema, &self.report(query).await?["steps"][0])?;
                     } else {
-                        add_step(&mut lines, step)?;
+                        add_step(&mut lines, &schema, step)?;
                     }
                 }
                 query["cursor"] = page["nextCursor"].take();
@@ -158,7 +160,7 @@ fn add_summary(lines: &mut Lines, report: &Value) {
 }
 
 /// Tells whether the step's diff is whole.
-fn add_step(lines: &mut Lines, step: &Value) -> Result<bool> {
+fn add_step(lines: &mut Lines, schema: &Schema, step: &Value) -> Result<bool> {
     let [action, kind, path] = ["action", "type", "path"].map(|name| text(&step[name]));
     let outcome = match text(&step["outcome"]) {
         "waiting" if step["visibleToReaders"] == false => " (as a draft)".to_owned(),
@@ -169,12 +171,18 @@ fn add_step(lines: &mut Lines, step: &Value) -> Result<bool> {
     lines.add(format!("Step {}: {action} {kind} {path}{outcome}", step["step"]));
     let diff: Vec<Difference> =
         serde_json::from_value(step["diff"].clone()).map_err(|_| Problem::fault())?;
-    // As JSON, a text has quotes around it, so it cannot pass for the bridge's own words.
-    let value = |value: &Option<Value>| match value {
-        None | Some(Value::Null) => "(none)".to_owned(),
-        Some(value) => value.to_string(),
-    };
     for Difference { field, before, after, patch, shortened, .. } in &diff {
+        let options = schema.get_or_base(kind).field(field).map_or(&[][..], |it| &it.options);
+        let worded = |value: &Value| {
+            let choice = options.iter().find(|option| *value == option.value);
+            choice.map_or_else(|| value.clone(), |choice| choice.text.as_str().into())
+        };
+        // As JSON, a text has quotes around it, so it cannot pass for the bridge's own words.
+        let value = |value: &Option<Value>| match value {
+            None | Some(Value::Null) => "(none)".to_owned(),
+            Some(Value::Array(values)) => Value::from_iter(values.iter().map(worded)).to_string(),
+            Some(value) => worded(value).to_string(),
+        };
         let mark = if *shortened { " (shortened)" } else { "" };
         match patch {
             Some(patch) => {

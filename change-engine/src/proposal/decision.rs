@@ -7,12 +7,13 @@ use jiff::Timestamp;
 use crate::{
     actor::{Actor, Engine},
     history::{check_sees_all, find_change, summary_of, telling_steps},
-    journal::{ChangeRow, Decision, Event, Lock, Status, Transaction, first_id_at},
+    journal::{ChangeRow, Decision, Event, Lock, Status, StepFilter, Transaction, first_id_at},
     problem::{Problem, Result},
     role::Writes,
-    run::announce,
+    run::{STEPS_IN_A_PAGE, announce},
     set::cancel_set,
     shapes::Summary,
+    step::Step,
 };
 
 /// On whose word a proposal is decided.
@@ -67,6 +68,18 @@ impl Actor {
         Ok((change, lock))
     }
 
+    /// Of a set write, [`Self::locked_change`] has looked at only the first steps.
+    async fn check_sees_rest(&self, change: &ChangeRow) -> Result<()> {
+        let mut next = (change.is_set() && change.caller != self.name()).then_some(0);
+        while let Some(from) = next {
+            let filter = StepFilter { from, limit: Some(STEPS_IN_A_PAGE), ..StepFilter::default() };
+            let steps = Step::load(self.journal().await?, &change.id, filter).await?;
+            check_sees_all(self, change, &steps.iter().collect::<Vec<_>>()).await?;
+            next = steps.last().map(|last| last.position + 1);
+        }
+        Ok(())
+    }
+
     /// A proposal that still waits, and on which the actor may decide.
     pub(super) async fn open_proposal(
         &self,
@@ -100,6 +113,7 @@ impl Actor {
         decider: Decider,
     ) -> Result<Summary> {
         let (change, lock) = self.open_proposal(change_id, decider).await?;
+        self.check_sees_rest(&change).await?;
         let decision = Some(Decision { by: self.name().to_owned(), comment });
         summary_of(self, &self.end_proposal(change, Status::Rejected, decision, &lock).await?).await
     }
@@ -112,6 +126,7 @@ impl Actor {
         }
         match change.status {
             Status::Proposed => {
+                self.check_sees_rest(&change).await?;
                 let decision = Some(Decision { by: self.name().to_owned(), comment: None });
                 self.end_proposal(change, Status::Cancelled, decision, &lock).await?;
             }

@@ -42,11 +42,10 @@ impl<'a> Confirmable<'a> {
     }
 
     /// The result that asks about `proposed`. Its state holds all that the next call needs.
-    pub async fn input_required(&self, proposed: &str) -> Result<InputRequiredResult> {
-        let (ticket, request) = self.open(proposed).await?;
-        let requests: InputRequests =
-            serde_json::from_value(json!({KEY: request})).map_err(|_| Problem::fault())?;
-        Ok(InputRequiredResult::new(Some(requests), Some(json!([ticket, proposed]).to_string())))
+    pub async fn input_required(&self, proposed: &str) -> Option<InputRequiredResult> {
+        let (ticket, request) = self.open(proposed).await.inspect_err(log_failure).ok()?;
+        let requests: InputRequests = serde_json::from_value(json!({KEY: request})).ok()?;
+        Some(InputRequiredResult::new(Some(requests), Some(json!([ticket, proposed]).to_string())))
     }
 
     /// Goes on from [`Self::input_required`]. A missing answer is a dismissal.
@@ -73,14 +72,19 @@ impl<'a> Confirmable<'a> {
         questions: &Questions,
         progress: Option<Progress>,
     ) -> Result<String> {
-        let (ticket, mut request) = self.open(&proposed).await?;
+        let Ok((ticket, mut request)) = self.open(&proposed).await.inspect_err(log_failure) else {
+            return Ok(proposed);
+        };
         (request["jsonrpc"], request["id"]) = (json!("2.0"), json!(ticket));
         questions.send(request.to_string()).await.ok();
         let mut open = Open { questions, ticket: Some(&ticket) };
         let end = Instant::now() + LONGEST_WAIT;
         loop {
             let is_over = questions.is_closed() || Instant::now() > end;
-            let question = self.caller.actor.question(&ticket).await?;
+            let Ok(question) = self.caller.actor.question(&ticket).await.inspect_err(log_failure)
+            else {
+                return Ok(proposed);
+            };
             if let Some(answer) = question.answer() {
                 open.ticket.take();
                 return self.conclude(&question, answer, proposed, progress).await;
@@ -210,6 +214,11 @@ impl Caller {
         let ticket = response["id"].as_str().unwrap_or_default();
         self.actor.put_answer(ticket, answer_in(response.get("result"))).await
     }
+}
+
+/// The proposal is made by then, so the call answers with it, and not with this error.
+fn log_failure(problem: &Problem) {
+    tracing::warn!(code = problem.code.as_str(), "the user could not be asked about a proposal");
 }
 
 fn answer_in(result: Option<&Value>) -> Answer {

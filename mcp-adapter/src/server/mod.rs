@@ -149,7 +149,8 @@ impl McpServer {
         };
         match (confirmable.filter(|_| reply.is_proposed && is_offered()), &self.questions) {
             (Some(call), _) if meta_for(context).is_some() => {
-                Box::pin(call.input_required(&reply.json)).await.map(Outcome::Asks)
+                let asking = Box::pin(call.input_required(&reply.json)).await;
+                Ok(asking.map_or(Outcome::Done(reply), Outcome::Asks))
             }
             (Some(call), Some(questions)) => {
                 Box::pin(call.ask(reply.json, questions, progress)).await.map(done)

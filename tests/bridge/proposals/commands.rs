@@ -13,7 +13,8 @@ async fn review_lists_shows_and_decides() {
     make_tasks(&bridge, list, 40).await;
     let nasty = "a\u{1b}[2J\u{9b}\u{202e}\nStep 9: fake";
     let long = format!("{}{nasty}{}", "start\n".repeat(900), "end\n".repeat(900));
-    let fields = json!({"DisplayName": nasty.replace('\n', ""), "Description": long});
+    let fields =
+        json!({"DisplayName": nasty.replace('\n', ""), "Description": long, "Priority": "1"});
     let edit =
         batch([("update_content", json!({"contentId": format!("{list}/t0"), "fields": fields}))]);
     let edit = setup.call("apply_changes", with(edit, json!({"note": nasty}))).await.unwrap();
@@ -24,6 +25,7 @@ async fn review_lists_shows_and_decides() {
     assert_eq!(Vec::from_iter(listed.lines().map(|line| &line[..36])), [set, edit]);
     let whole = setup.run(&["review", "show", edit, "--all"]).await.stdout;
     assert_eq!(whole.matches("| +start\n").count(), 900, "{whole}");
+    assert!(whole.contains(r#" → "Urgent""#), "{whole}");
     for shown in [&listed, &whole] {
         assert!(
             shown.contains(r"a\u{1b}[2J\u{9b}\u{202e}") && !shown.contains("\nStep 9"),

@@ -105,9 +105,11 @@ async fn an_approver_decides_only_what_it_can_see(backend: Backend) {
     let both = batch([("update_content", append(&near)), ("update_content", append(far))]);
     let both = team.agent.propose("apply_changes", both).await;
     let outside = team.agent.propose("update_content", append(far)).await;
+    let select = json!({"select": {"ids": [team.admin.item(&near).await["id"], team.admin.item(far).await["id"]]}});
+    let set = team.agent.propose("change_many", with(crate::sets::appending(""), select)).await;
     for name in ["few", "narrow"] {
         let approver = bridge.as_caller(name);
-        for proposal in [&both, &outside] {
+        for proposal in [&both, &outside, &set] {
             approver.approve(proposal).await.refusal(404, "not_found");
             approver.reject(proposal).await.refusal(404, "not_found");
         }
