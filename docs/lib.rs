@@ -24,7 +24,9 @@ pages! {
     "security",
     "sensenet",
     "sensorybridge",
+    "sets",
     "settings",
+    "tables",
     "tools",
     "writes",
 }

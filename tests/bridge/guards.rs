@@ -8,7 +8,7 @@ use crate::support::{Setup, send, text};
 
 #[tokio::test]
 async fn every_flag_of_every_write_refuses_an_empty_string() {
-    let toolsets = ["content", "versions", "changes", "users", "packs"];
+    let toolsets = ["content", "versions", "changes", "users", "packs", "sets"];
     let bridge = Setup::new().set("local.role", "admin").set("toolsets", toolsets).start().await;
     let mut flags = 0;
     for tool in all_tools().iter().filter(|tool| !tool.is_read_only()) {

@@ -50,7 +50,7 @@ async fn each_tool_is_one_operation_with_its_own_arguments_and_every_error() {
 #[tokio::test]
 async fn results_share_named_types_and_every_reference_leads_somewhere() {
     let setup = Setup::new()
-        .settings("toolsets = ['content', 'versions', 'changes', 'users', 'docs', 'packs']");
+        .settings("toolsets = ['content', 'versions', 'changes', 'users', 'docs', 'packs', 'sets']");
     let document = setup.run(&["openapi"]).await.json();
     let shared = [
         ("get_content", "Item"),
@@ -58,7 +58,9 @@ async fn results_share_named_types_and_every_reference_leads_somewhere() {
         ("search_content", "Page"),
         ("update_content", "Write"),
         ("write_file", "Write"),
-        ("undo_change", "BatchResult"),
+        ("apply_changes", "BatchResult"),
+        ("change_many", "Summary"),
+        ("cancel_change", "Summary"),
     ];
     for (tool, name) in shared {
         let result = &document["paths"][format!("/mcp/tools/{tool}")]["post"]["responses"]["200"];

@@ -55,9 +55,8 @@ impl Transaction {
     }
 
     pub fn set_status(&mut self, change_id: &str, status: Status) {
-        let text = "UPDATE changes SET status = $2, touched_at = $3 WHERE id = $1";
-        let now = Timestamp::now().as_millisecond();
-        self.statements.push(sql!(text, change_id, &status.to_string(), now));
+        let text = "UPDATE changes SET status = $2 WHERE id = $1";
+        self.statements.push(sql!(text, change_id, &status.to_string()));
     }
 
     pub fn set_header(&mut self, change: &ChangeRow) {

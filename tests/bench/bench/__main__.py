@@ -1,12 +1,13 @@
 import sys
 
-from . import batches, calls, files, growth, paging, planning, writes
+from . import batches, calls, files, growth, paging, planning, sets, writes
 
 PARTS = {
     "calls": calls.run,
     "writes": writes.run,
     "batches": batches.run,
     "planning": planning.run,
+    "sets": sets.run,
     "growth": growth.run,
     "paging": paging.run,
     "files": files.run,

@@ -240,7 +240,8 @@ async fn a_change_past_its_retention_or_of_another_repository_is_gone() {
 
     // A change's id starts with its time, which this moves to the year 2022.
     let journal = rusqlite::Connection::open(bridge.setup.data_dir().join("journal.db")).unwrap();
-    let aging = "PRAGMA foreign_keys = OFF; UPDATE changes SET id = '0180' || substr(id, 5);
+    let aging = "PRAGMA foreign_keys = OFF;
+                 UPDATE changes SET id = '0180' || substr(id, 5), touched_at = 0;
                  UPDATE steps SET change_id = '0180' || substr(change_id, 5)";
     journal.execute_batch(aging).unwrap();
     for (days, total) in [(36_500, 4), (30, 0)] {
