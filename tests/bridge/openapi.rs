@@ -92,11 +92,13 @@ async fn the_document_is_the_same_for_all_and_can_be_narrowed() {
         ids(&setup.run(&["openapi", "--role", "reader"]).await.json()),
         ids(&get("role=reader").await)
     );
-    assert!(operations(&get("role=editor").await).len() <= 30);
+    // The manual's choice for ChatGPT, which takes 30 operations.
+    let for_chatgpt = get("role=editor&toolsets=content,versions,changes,sets").await;
+    assert!(operations(&for_chatgpt).len() <= 30);
     assert_eq!(ids(&get("tools=ping,get_content").await), ["get_content", "ping"].into());
     assert_eq!(
         ids(&get("toolsets=changes").await),
-        ["apply_changes", "list_changes", "undo_change"].into()
+        ["apply_changes", "cancel_change", "get_change", "list_changes", "undo_change"].into()
     );
     bridge.get("/openapi.json?role=boss").await.refusal(400, "invalid_arguments");
 }
