@@ -15,6 +15,8 @@ pub enum ErrorKind {
     TooLarge,
     /// The file can be read once the caller names its encoding, or names the right one.
     EncodingNeeded,
+    /// A table's header has a column that the caller does not know.
+    UnknownColumn,
     /// The bytes are not text in any encoding.
     Binary,
 }

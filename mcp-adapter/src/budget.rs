@@ -13,13 +13,16 @@ const MARGIN: usize = 600;
 /// How often a read is repeated for a smaller page.
 const MOST_READS: usize = 4;
 const NAMED_STEPS: usize = 20;
+/// The items of an undo are as they were before, so a model needs few of them.
+const UNDO_BYTES: usize = 8000;
 
 /// Runs a call for a result of at most `most` bytes.
 pub async fn result_within(call: &Call, arguments: JsonObject, most: usize) -> Result<String> {
     let tool = call.tool;
     if !tool.is_read_only() {
         let json = call.result(arguments).await.map_err(|problem| short_problem(problem, most))?;
-        return Ok(short_write(json, most));
+        let for_results = if tool.name() == "undo_change" { UNDO_BYTES } else { most };
+        return Ok(short_write(json, for_results.min(most), most));
     }
     let mut asked = (tool.takes("limit") || tool.takes("length")).then(|| arguments.clone());
     let mut json = call.result(arguments).await?;
@@ -78,17 +81,18 @@ pub fn short_problem(mut problem: Problem, most: usize) -> Problem {
     problem
 }
 
-pub fn short_write(json: String, most: usize) -> String {
+/// A batch gives as many of its results as fit in `for_results`.
+pub fn short_write(json: String, for_results: usize, most: usize) -> String {
     if json.len() <= ECHOED_CHARS {
         return json;
     }
     let mut result = parsed(&json);
     move_long_fields(&mut result, ECHOED_CHARS);
     let size = size_of(&result);
-    if let Some(Value::Array(results)) = result.get_mut("results").filter(|_| size > most) {
+    if let Some(Value::Array(results)) = result.get_mut("results").filter(|_| size > for_results) {
         let rest = size - results.iter().map(|it| size_of(it) + 1).sum::<usize>();
         let (count, all) =
-            (fitting(results, most.saturating_sub(rest + MARGIN)).max(1), results.len());
+            (fitting(results, for_results.saturating_sub(rest + MARGIN)).max(1), results.len());
         results.truncate(count);
         let way = match result["changeId"].is_string() {
             true => {

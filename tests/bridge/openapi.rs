@@ -49,8 +49,9 @@ async fn each_tool_is_one_operation_with_its_own_arguments_and_every_error() {
 
 #[tokio::test]
 async fn results_share_named_types_and_every_reference_leads_somewhere() {
-    let setup = Setup::new()
-        .settings("toolsets = ['content', 'versions', 'changes', 'users', 'docs', 'packs', 'sets']");
+    let setup = Setup::new().settings(
+        "toolsets = ['content', 'versions', 'changes', 'users', 'docs', 'packs', 'sets']",
+    );
     let document = setup.run(&["openapi"]).await.json();
     let shared = [
         ("get_content", "Item"),

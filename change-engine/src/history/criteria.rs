@@ -1,6 +1,6 @@
 //! Which changes a caller means.
 
-use cms_client::{FieldDef, FieldKind, Locator, Value};
+use cms_client::{FieldDef, FieldKind, Id, Locator, Value};
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -105,4 +105,18 @@ pub fn no_change(change_id: &str) -> Problem {
         "There is no change {change_id:.60} that you can see. It may be another caller's, or older \
          than journal.retention_days. See list_changes."
     ))
+}
+
+/// The item with this id, or those that are or were at this path.
+pub async fn items_named(actor: &Actor, content_id: Option<&str>) -> Result<Option<Vec<Id>>> {
+    Ok(match content_id.map(str::parse).transpose()? {
+        Some(Locator::Id(id)) => Some(vec![id]),
+        Some(Locator::Path(path)) => {
+            let (scope, journal) = (actor.scope(), actor.journal().await?);
+            let present = scope.reference_target(&(&path).into()).await?;
+            let former = journal.items_once_at(&scope.repository(), &path).await?;
+            Some(present.map(|it| it.id).into_iter().chain(former).collect())
+        }
+        None => None,
+    })
 }

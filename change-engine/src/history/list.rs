@@ -1,12 +1,12 @@
 //! The list of changes.
 
-use cms_client::{Id, Locator, Select};
+use cms_client::{Id, Select};
 use futures::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    criteria::ChangeCriteria,
+    criteria::{ChangeCriteria, items_named},
     sight::PARALLEL_READS,
     steps::{ChangeStep, shown_steps, telling_steps, why_not_undoable},
     summary::counts_of,
@@ -114,15 +114,7 @@ impl Actor {
         let (journal, mut filter) = (self.journal().await?, criteria.filter(self).await?);
         filter.change_id = change_id.map(|id| id.trim().to_lowercase());
         (filter.status, filter.action) = (status, action.map(|action| action.to_string()));
-        filter.items = match content_id.as_deref().map(str::parse).transpose()? {
-            Some(Locator::Id(id)) => Some(vec![id]),
-            Some(Locator::Path(path)) => {
-                let present = self.scope().reference_target(&(&path).into()).await?;
-                let former = journal.items_once_at(&filter.repository, &path).await?;
-                Some(present.map(|it| it.id).into_iter().chain(former).collect())
-            }
-            None => None,
-        };
+        filter.items = items_named(self, content_id.as_deref()).await?;
 
         let mut rows =
             journal.changes(&filter, cursor.position.as_deref(), cursor.limit + 1).await?;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    criteria::{find_change, no_change},
+    criteria::{find_change, items_named, no_change},
     steps::{ChangeStep, shown_steps},
     summary::{errors_of, skipped_of, summary_of},
 };
@@ -29,7 +29,9 @@ pub struct ReportQuery {
     change_id: String,
     /// Only this step (from 0), with its whole diff.
     step: Option<u32>,
-    /// Only the steps of this group in edits; 0 for all others.
+    /// Only the steps on this id or path.
+    content_id: Option<String>,
+    /// Only those of this group in edits; 0 for all others.
     group: Option<u32>,
     /// What to page through. Default steps.
     list: Option<List>,
@@ -85,9 +87,9 @@ impl Actor {
         query: ReportQuery,
         text_bytes: Option<usize>,
     ) -> Result<ChangeReport> {
-        let ReportQuery { change_id, step, group, list, page } = query;
+        let ReportQuery { change_id, step, content_id, group, list, page } = query;
         let change = find_change(self, &change_id).await?;
-        let cursor = page.cursor::<u32>(("change", &change.id, step, group, list))?;
+        let cursor = page.cursor::<u32>(("change", &change.id, step, &content_id, group, list))?;
         let (from, limit) = (cursor.position, cursor.limit);
         let mut summary = summary_of(self, &change).await?;
         if summary.examples.is_empty() && change.caller != self.name() {
@@ -112,8 +114,10 @@ impl Actor {
             (_, List::Steps) => {
                 let named: Vec<_> = summary.edits.iter().map(|edit| edit.group).collect();
                 let groups = group.filter(|group| *group > 0).map(|group| [group]);
+                let items = items_named(self, content_id.as_deref()).await?;
                 let filter = StepFilter {
                     from,
+                    items: items.as_deref(),
                     below: Some(change.header.steps),
                     groups: groups.as_ref().map(|group| &group[..]),
                     other_groups_than: if group == Some(0) { &named } else { &[] },

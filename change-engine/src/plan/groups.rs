@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use cms_client::Value;
+use cms_client::{Link, Value};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::{
@@ -84,6 +84,20 @@ fn edit(delta: &Delta, show: &dyn Fn(&str, &Value) -> String) -> String {
                 replacements(name, [(&**before, &**after)].into_iter())
                     .unwrap_or(format!("{name} rewritten"))
             }
+            (Value::Links(before), Value::Links(after))
+                if before.iter().any(|old| after.iter().any(|new| new.id == old.id)) =>
+            {
+                let only = |links: &[Link], others: &[Link]| {
+                    let own =
+                        links.iter().filter(|it| others.iter().all(|other| other.id != it.id));
+                    let own: Vec<_> = own.cloned().collect();
+                    if own.is_empty() { String::new() } else { show(name, &Value::Links(own)) }
+                };
+                match (only(before, after), only(after, before)) {
+                    (old, new) if old == new => format!("{name} reordered"),
+                    (old, new) => format!("{} in {name}", swap(&old, &new)),
+                }
+            }
             _ => format!("{name} set to {}", show(name, after)),
         },
         Delta::Plain(difference) => match (difference.field.as_str(), &difference.after) {
@@ -121,11 +135,17 @@ fn replacements<'a>(
     let quote = |text: &str| shortened(text.trim(), QUOTED_CHARS);
     let word = |(old, new): &(String, String)| match (quote(old), quote(new)) {
         (old, new) if old == new => "spacing changed".to_owned(),
-        (old, new) if old.is_empty() => format!("{new} added"),
-        (old, new) if new.is_empty() => format!("{old} removed"),
-        (old, new) => format!("{old} → {new}"),
+        (old, new) => swap(&old, &new),
     };
     Some(format!("{} in {field}", kinds.iter().map(word).collect::<Vec<_>>().join(", ")))
+}
+
+fn swap(old: &str, new: &str) -> String {
+    match (old, new) {
+        ("", _) => format!("{new} added"),
+        (_, "") => format!("{old} removed"),
+        _ => format!("{old} → {new}"),
+    }
 }
 
 /// What replaces what. Changed words with only a space between them are one phrase.

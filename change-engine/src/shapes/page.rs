@@ -27,7 +27,7 @@ pub struct PageArguments {
     /// Default 20.
     #[schemars(range(min = 1, max = 200))]
     pub limit: Option<u32>,
-    /// nextCursor of the last page.
+    /// The last nextCursor.
     pub cursor: Option<String>,
 }
 

@@ -64,6 +64,7 @@ impl Convention {
     pub fn read(self, cell: RawCell, kind: &Kind) -> Result<Cell, String> {
         let text = cell.text.trim();
         let value = match (cell.stored, kind) {
+            (_, Kind::Ignored) => return Ok(Cell::Absent),
             (Stored::Fault | Stored::RowFault, _) => return Err(text.to_owned()),
             (Stored::Json, Kind::List { .. }) => {
                 json_list(text).ok_or("is not a list of single values".into())

@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::{grid::Grid, limits};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// No longer cell is looked up, so the caller's search for a suggestion stays cheap.
 const LONGEST_HEADER: usize = 500;
@@ -23,6 +23,8 @@ pub enum Kind {
     List {
         options: Vec<String>,
     },
+    /// Its cells are not read.
+    Ignored,
 }
 
 #[derive(Debug, Clone)]
@@ -104,10 +106,11 @@ impl Header {
                 Some(format!("The file has no header with a known column. It has {unknown}."))
             }
             (_, 0) => doubled,
-            (_, 1) => Some(format!("The column {unknown} is not known. Rename or remove it.")),
-            _ => Some(format!("The columns {unknown} are not known. Rename or remove them.")),
+            (_, 1) => Some(format!("The column {unknown} is not known.")),
+            _ => Some(format!("The columns {unknown} are not known.")),
         };
-        problem.map_or(Ok(()), |problem| Err(Error::invalid(problem)))
+        let kind = if unknown.is_empty() { ErrorKind::Invalid } else { ErrorKind::UnknownColumn };
+        problem.map_or(Ok(()), |problem| Err(Error::new(kind, problem)))
     }
 }
 

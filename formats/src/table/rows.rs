@@ -97,7 +97,8 @@ impl Table {
             let value = self.conventions[at].read(cell, &column.kind);
             cells[at] = value.map_err(|why| refuse(&column.header, &why))?;
         }
-        match self.positions.iter().position(|it| self.grid.is_merged_upward(*it, number)) {
+        let mut read = (0..cells.len()).filter(|at| self.columns[*at].kind != Kind::Ignored);
+        match read.find(|at| self.grid.is_merged_upward(self.positions[*at], number)) {
             Some(at) => Err(refuse(
                 &self.columns[at].header,
                 "the cell is merged with the one above. Give each row a cell of its own",

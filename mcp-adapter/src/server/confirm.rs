@@ -142,7 +142,7 @@ impl<'a> Confirmable<'a> {
                 };
                 let written = caller.approve(change_id, approving).await;
                 let written = written.map_err(|it| budget::short_problem(named(it), most))?;
-                Ok(budget::short_write(self.usual_result(written)?, most))
+                Ok(budget::short_write(self.usual_result(written)?, most, most))
             }
             Answer::No => {
                 caller.reject(change_id, None, Decider::Person).await.map_err(named)?;

@@ -16,7 +16,7 @@ use crate::{
 pub struct Where {
     /// Its name.
     field: String,
-    /// is_empty and not_empty take no value.
+    /// On a list, eq means includes.
     op: Op,
     /// A date with no time is that whole day.
     #[schemars(length(max = 500))]

@@ -7,7 +7,7 @@ use crate::Scope;
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Criteria {
-    /// Whole words, all of which must occur.
+    /// Whole words that must all occur.
     #[schemars(length(max = 500))]
     text: Option<String>,
     /// Subtypes included.

@@ -19,7 +19,7 @@ const SUMMARY_BYTES: usize = 10_000;
 pub struct UndoChange {
     /// From a write, or list_changes.
     change_id: String,
-    /// Only these, from 0.
+    /// Only these. get_change finds an item's step.
     #[schemars(length(min = 1, max = 10_000))]
     steps: Option<Vec<u32>>,
     #[serde(flatten)]

@@ -4,19 +4,22 @@ use std::collections::{HashMap, HashSet};
 
 use change_engine::{Lookahead, NamedIntent, Set, steps_that_fit};
 use cms_client::{
-    ContentType, FieldDef, FieldKind, Hit, Id, Query, RepoPath, Scan, Select, Value, clean_name,
+    ContentType, FieldDef, Hit, Id, Query, RepoPath, Scan, Select, Value, clean_name,
     field::{DISPLAY_NAME, NAME},
-    nearest, suggestion,
 };
-use formats::table::{self, Cell, Kind, Lookup, Row, Table};
+use formats::table::{self, Cell, Kind, Row, Table};
 use futures::{TryStreamExt, stream};
 use serde_json::Map;
 
-use super::{prelude::*, replacing::problem_of, rows::RowWrite, writing::SetWriting};
+use super::{
+    columns::{Columns, ID, REVISION},
+    prelude::*,
+    replacing::problem_of,
+    rows::RowWrite,
+    writing::SetWriting,
+};
 use crate::{Scope, shapes::Summary, values};
 
-const ID: &str = "id";
-const REVISION: &str = "revision";
 const MOST_NAME_CHARS: usize = 60;
 
 #[derive(Deserialize, JsonSchema)]
@@ -32,14 +35,17 @@ pub struct ImportRows {
     type_name: String,
     /// A column: a row updates the item that has its value.
     key: Option<String>,
+    /// By header, its field, or null to pass it over.
+    columns: Option<Map<String, serde_json::Value>>,
     /// Of a file that is not UTF-8.
     encoding: Option<String>,
 }
 
 #[tool_router(router = import_tools, vis = "pub(super)")]
 impl Call {
-    /// Create or update one item for each row of a table, as one change. Columns are fields, Name,
-    /// id or revision. A row with an id or a known key updates; an empty cell clears.
+    /// Create or update one item for each row of a table, as one change. It reads sheets as people
+    /// save them. Columns are fields, Name, id or revision. A row with an id or a known key updates;
+    /// an empty cell clears.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = false))]
     async fn import_rows(
         &self,
@@ -65,20 +71,19 @@ impl Call {
             (None, Some(csv)) => csv.into_bytes(),
             _ => return Err(Problem::invalid_arguments("Give exactly one of file and csv.")),
         };
-        let (size, columns_of) = (bytes.len(), content_type.clone());
-        let read = move || {
-            table::read(&bytes, what.encoding.as_deref(), &|header| column(&columns_of, header))
-        };
-        let table = tokio::task::spawn_blocking(read).await.map_err(|_| Problem::fault())?;
-        let table = table.map_err(problem_of)?;
+        let (size, columns) =
+            (bytes.len(), Columns::new(content_type, what.columns.unwrap_or_default())?);
+        let read = move || (columns.read(&bytes, what.encoding.as_deref()), columns);
+        let (table, columns) =
+            tokio::task::spawn_blocking(read).await.map_err(|_| Problem::fault())?;
+        let table = table?;
         limits.check_set_size(table.len())?;
         if table.len() == 0 {
             return Err(Problem::invalid_arguments("The table has a header, but no rows."));
         }
         let at_once = steps_that_fit(size / table.len());
-        let key =
-            what.key.as_deref().map(|key| key_column(&table, &content_type, key)).transpose()?;
-        let mut import = Import::new(table, content_type, parent, key);
+        let key = what.key.as_deref().map(|key| columns.key(&table, key)).transpose()?;
+        let mut import = Import::new(table, columns.content_type, parent, key);
         import.learn_items(scope).await?;
         Ok(Set::new(stream::iter(import.map(Ok)), Lookahead::default(), at_once))
     }
@@ -97,63 +102,6 @@ async fn file_bytes(scope: &Scope, file: &str) -> Result<Vec<u8>> {
         Ok(whole)
     };
     Ok(download.bytes.try_fold(whole, add).await?)
-}
-
-/// What a cell of the header means.
-fn column(content_type: &ContentType, header: &str) -> Lookup {
-    let plain = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
-    let is_meant = |name: &str| plain(name) == plain(header.trim());
-    if let Some(name) = [NAME, ID, REVISION].into_iter().find(|name| is_meant(name)) {
-        return Lookup::Known { name: name.to_owned(), kind: Kind::Label };
-    }
-    let fields = || content_type.fields.iter().filter(|field| field.is_content());
-    let titled =
-        |it: &&FieldDef| is_meant(&it.name) || it.display_name.as_deref().is_some_and(is_meant);
-    let by_title = match fields().filter(titled).collect::<Vec<_>>()[..] {
-        [only] => Some(only),
-        _ => None,
-    };
-    let by_name = content_type.find_field(header.trim()).ok().filter(|field| field.is_content());
-    let Some(field) = by_name.or(by_title) else {
-        let names = fields().filter(|field| !field.read_only).map(|field| field.name.as_str());
-        return Lookup::Unknown {
-            suggestion: nearest(header, names.chain([NAME])).map(String::from),
-        };
-    };
-    let kind = match field.kind {
-        FieldKind::Integer => Kind::Integer,
-        FieldKind::Number => Kind::Number,
-        FieldKind::Boolean => Kind::Boolean,
-        FieldKind::DateTime => Kind::Date,
-        FieldKind::Choice | FieldKind::Reference if field.multiple => {
-            let options = field.options.iter().flat_map(|it| [it.value.clone(), it.text.clone()]);
-            Kind::List { options: options.collect() }
-        }
-        FieldKind::Choice | FieldKind::Reference => Kind::Label,
-        _ => Kind::Text,
-    };
-    Lookup::Known { name: field.name.clone(), kind }
-}
-
-/// The field that rows are matched by.
-fn key_column(table: &Table, content_type: &ContentType, input: &str) -> Result<FieldDef> {
-    let name = match column(content_type, input) {
-        Lookup::Known { name, .. } if table.columns().iter().any(|it| it.name == name) => name,
-        _ => {
-            let hint = suggestion(input, table.columns().iter().map(|it| it.name.as_str()));
-            return Err(Problem::invalid_arguments(format!(
-                "key: the table has no column {input:.60}. {hint}"
-            )));
-        }
-    };
-    let own = FieldDef { name: name.clone(), kind: FieldKind::ShortText, ..FieldDef::default() };
-    let field = content_type.field(&name).filter(|_| name != NAME).cloned().unwrap_or(own);
-    if field.multiple || field.kind == FieldKind::Reference || name == REVISION {
-        return Err(Problem::invalid_arguments(format!(
-            "key: {name} cannot tell items apart. Use Name, or a text, number or date."
-        )));
-    }
-    Ok(field)
 }
 
 /// The rows of a table, as the steps of a set write.
@@ -246,6 +194,7 @@ impl Import {
         let mut fields = Map::new();
         for (column, cell) in self.table.columns().iter().zip(cells.map_err(problem_of)?) {
             let value = match cell {
+                _ if column.kind == Kind::Ignored => continue,
                 Cell::Absent => continue,
                 Cell::Empty => serde_json::Value::Null,
                 Cell::Value(text) => text.into(),

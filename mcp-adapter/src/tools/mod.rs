@@ -2,6 +2,7 @@
 
 mod batch;
 mod browse;
+mod columns;
 mod conditions;
 mod copy;
 mod create;

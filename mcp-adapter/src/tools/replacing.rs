@@ -18,7 +18,7 @@ const MOST_FIELD_BYTES: usize = 16 << 20;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Replacement {
-    /// Exact text.
+    /// Exact text, in this letter case.
     #[schemars(length(max = 2000))]
     pub find: String,
     /// May be empty.
@@ -33,7 +33,7 @@ pub struct Replacement {
     /// Only these; Binary is a file's text.
     #[schemars(length(min = 1, max = 100))]
     pub fields: Option<Vec<String>>,
-    /// Also in HTML tags and links.
+    /// Also inside HTML tags, as in href.
     #[serde(default)]
     in_markup: bool,
     /// Of files that are not UTF-8.

@@ -14,7 +14,7 @@ pub struct Selection {
     /// Only these ids or paths.
     #[schemars(length(max = 10_000))]
     ids: Option<Vec<String>>,
-    /// Ids or paths to leave out, with all below them.
+    /// Ids or paths to omit, with all below them.
     #[schemars(length(max = 10_000))]
     exclude: Option<Vec<String>>,
 }

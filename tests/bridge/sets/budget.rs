@@ -55,6 +55,10 @@ async fn pages_end_early_and_writes_echo_no_long_text() {
         (&Value::Null, &json!(long(0).len()))
     );
 
+    let undo = json!({"changeId": batch["changeId"], "dryRun": true});
+    let undo = as_model(&bridge, "undo_change", undo).await;
+    assert!(undo.to_string().len() <= 8000 && undo["moreResults"].is_number(), "{undo}");
+
     let children = json!({"contentId": list, "fields": ["Description"]});
     let items = entries(&all_pages(&bridge, "list_children", children.clone()).await, "items");
     assert!(

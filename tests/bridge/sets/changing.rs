@@ -52,6 +52,10 @@ async fn a_set_is_one_change_with_one_undo(backend: Backend) {
         }
     }
     assert_eq!(steps, Vec::from_iter(0..130));
+    let path = &values(&bridge, &list, "path").await[77];
+    let one =
+        bridge.ok("get_change", json!({"changeId": done["changeId"], "contentId": path})).await;
+    assert_eq!(crate::support::column(&one["steps"], "path"), [text(path)]);
 
     bridge.ok("undo_change", json!({"changeId": done["changeId"]})).await;
     assert_eq!(values(&bridge, &list, "DueDate").await, vec![json!("2027-03-01T00:00:00Z"); 130]);

@@ -55,6 +55,15 @@ async fn a_bad_row_is_named(backend: Backend) {
         let detail = bridge.refused(code, "import_rows", import).await;
         assert!(detail.contains(said), "{csv}: {detail}");
     }
+    let sheet = json!({"csv": "Title;My notes\nBook the hall;x", "parent": other, "type": "Task"});
+    let detail = bridge.refused("invalid_arguments", "import_rows", sheet.clone()).await;
+    assert!(detail.contains("\"My notes\"") && detail.contains("DisplayName"), "{detail}");
+    let misspelt = with(sheet.clone(), json!({"columns": {"Title": "Heading"}}));
+    assert!(bridge.refused("invalid_arguments", "import_rows", misspelt).await.contains("Heading"));
+    let columns = json!({"columns": {"title": "DisplayName", "My notes": null}});
+    bridge.ok("import_rows", with(sheet, columns)).await;
+    assert_eq!(values(&bridge, &other, "displayName").await[1], "Book the hall");
+
     let unedited =
         json!({"csv": format!("id,revision,Name\n{id},old,a"), "parent": list, "type": "Task"});
     assert_eq!(counts(&bridge.ok("import_rows", unedited).await), [1, 0, 1, 0, 0]);

@@ -21,7 +21,7 @@ pub struct GetTable {
     /// Fields, or id, path, name, type, state, childCount.
     #[schemars(length(max = 40))]
     columns: Option<Vec<String>>,
-    /// Count by these fields.
+    /// Count by these fields; an item counts under each of its values.
     #[schemars(length(max = 2))]
     group_by: Option<Vec<String>>,
     /// A column; "-count" descends.
@@ -29,7 +29,7 @@ pub struct GetTable {
     /// Default 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// nextCursor of the last page.
+    /// The last nextCursor.
     cursor: Option<String>,
 }
 
