@@ -97,6 +97,9 @@ pub struct Refusals {
     pub counts: Counts,
     /// The first few.
     pub errors: Vec<ItemError>,
+    /// In an approval, the positions of the steps to leave out, up to 50,000.
+    #[serde(rename = "refusedSteps", default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<u32>,
 }
 
 /// Why one item was not changed.
@@ -189,7 +192,15 @@ impl Problem {
 
     /// The same problem, with the counts of its change and the first items that are in its way.
     pub(crate) fn listing(self, counts: Counts, errors: Vec<ItemError>) -> Self {
-        Self { items: Some(Box::new(Refusals { counts, errors })), ..self }
+        Self { items: Some(Box::new(Refusals { counts, errors, steps: Vec::new() })), ..self }
+    }
+
+    /// The same listing, with all the steps that are in the way.
+    pub(crate) fn at_steps(mut self, steps: Vec<u32>) -> Self {
+        if let Some(refusals) = &mut self.items {
+            refusals.steps = steps;
+        }
+        self
     }
 
     /// Whether it says nothing of the item, since the CMS or the bridge could not do its work.

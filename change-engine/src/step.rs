@@ -109,9 +109,12 @@ pub struct Head {
     pub reverts_change: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undone_by: Option<ChangeLink>,
-    /// Where its item's folder is only planned, the nearest folder above that exists.
+    /// The stored items besides its own that one must be able to open, to see it before it has run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rests_on: Vec<Id>,
+    /// Where it was planned on the effects of earlier steps, the version that the CMS held.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub stored_folder: Option<RepoPath>,
+    pub stored_version: Option<(cms_client::State, Version)>,
     /// While it waits, the state that it would leave its item in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub planned_state: Option<cms_client::State>,

@@ -74,7 +74,10 @@ pub fn short_problem(mut problem: Problem, most: usize) -> Problem {
         for steps in [&mut problem.standing, &mut problem.unknown] {
             *steps = steps.iter().take(NAMED_STEPS).cloned().collect();
         }
-        problem.items.iter_mut().for_each(|refusals| refusals.errors.truncate(1));
+        if let Some(refusals) = &mut problem.items {
+            refusals.errors.truncate(1);
+            refusals.steps.truncate(NAMED_STEPS);
+        }
         problem.detail.truncate(problem.detail.floor_char_boundary(most / 4));
         problem.detail += " […] The lists here are cut short. get_change gives all steps.";
     }

@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use crate::{Caller, Problem, Result, Status};
 
-/// Of a longer change, the steps that are unlike the others come first.
+/// Of a longer change, or one whose text is cut, deletes and the rarest kinds of step come first.
 const STEPS_IN_ORDER: u64 = 30;
 const STEPS_OF_A_KIND: u64 = 2;
 const STEPS_IN_A_PAGE: u64 = 100;
+const NAMED_CONTENTS: usize = 5;
 
 pub struct PlanText {
     pub text: String,
@@ -65,21 +66,36 @@ impl Caller {
     /// Stops at about `most_bytes`, with a mark. With no limit, it has every step, in order.
     pub async fn plan_text(&self, change_id: &str, most_bytes: Option<usize>) -> Result<PlanText> {
         let report = self.report(json!({"changeId": change_id, "limit": 1})).await?;
+        if most_bytes.is_none() || number(&report["stepCount"]) <= STEPS_IN_ORDER {
+            let in_order = self.worded(&report, most_bytes, vec![(Value::Null, u64::MAX)]).await?;
+            if in_order.is_whole || most_bytes.is_none() || entries(&report["edits"]).count() < 2 {
+                return Ok(in_order);
+            }
+        }
+        let mut kinds: Vec<_> = entries(&report["edits"]).collect();
+        let keeps = |kind: &Value| !matches!(text(&kind["edit"]), "deleted" | "destroyed");
+        kinds.sort_by_key(|kind| (keeps(kind), number(&kind["count"])));
+        let kinds = kinds.into_iter().map(|kind| (kind["group"].clone(), STEPS_OF_A_KIND));
+        let others = [(json!(0), STEPS_IN_ORDER)].into_iter();
+        self.worded(&report, most_bytes, others.chain(kinds).collect()).await
+    }
+
+    /// `queries` has groups of steps, and how many of each to show.
+    async fn worded(
+        &self,
+        report: &Value,
+        most_bytes: Option<usize>,
+        queries: Vec<(Value, u64)>,
+    ) -> Result<PlanText> {
+        let change_id = &report["changeId"];
         let mut lines = Lines {
             text: String::new(),
             most_bytes: most_bytes.unwrap_or(usize::MAX),
             is_cut: false,
         };
-        add_summary(&mut lines, &report);
+        add_summary(&mut lines, report);
 
         let (count, mut shown) = (number(&report["stepCount"]), 0);
-        let queries = if most_bytes.is_some() && count > STEPS_IN_ORDER {
-            let kinds =
-                entries(&report["edits"]).map(|edit| (edit["group"].clone(), STEPS_OF_A_KIND));
-            [(json!(0), STEPS_IN_ORDER)].into_iter().chain(kinds).collect()
-        } else {
-            vec![(Value::Null, u64::MAX)]
-        };
         let (schema, mut is_whole) = (self.scope().schema().await?, true);
         for (group, most) in queries {
             let limit = most.min(STEPS_IN_A_PAGE);
@@ -91,10 +107,12 @@ impl Caller {
                         break;
                     }
                     shown += 1;
-                    if entries(&step["diff"]).any(|difference| difference["shortened"] == true) {
+                    if matches!(text(&step["action"]), "delete" | "change_state")
+                        || entries(&step["diff"]).any(|difference| difference["shortened"] == true)
+                    {
                         let query = json!({"changeId": change_id, "step": step["step"]});
                         is_whole &=
-                            add_step(&mut lines, &schema, &self.report(query).await?["steps"][0])?;
+                            add_whole_step(&mut lines, &schema, &self.report(query).await?)?;
                     } else {
                         add_step(&mut lines, &schema, step)?;
                     }
@@ -134,6 +152,7 @@ fn add_summary(lines: &mut Lines, report: &Value) {
         ("note", "Note"),
         ("undoes", "Undoes"),
         ("decidedBy", "Decided by"),
+        ("cancelledBy", "Cancelled by"),
         ("comment", "Comment"),
         ("whyNotUndoable", "It cannot be undone"),
     ];
@@ -159,6 +178,22 @@ fn add_summary(lines: &mut Lines, report: &Value) {
     }
 }
 
+/// `report` is that of one step. Tells whether its diff is whole.
+fn add_whole_step(lines: &mut Lines, schema: &Schema, report: &Value) -> Result<bool> {
+    let (step, contents) = (&report["steps"][0], &report["contents"]);
+    let mut is_whole = add_step(lines, schema, step)?;
+    if contents["paths"].is_array() && contents["count"] != 0 {
+        let count = contents["count"].as_u64().map_or("very many".to_owned(), |it| it.to_string());
+        let named = Value::from_iter(entries(&contents["paths"]).take(NAMED_CONTENTS).cloned());
+        lines.add(format!("  Items in it, which go too: {count}, such as {named}"));
+    }
+    if entries(&report["unpublished"]).next().is_some() {
+        lines.add("  Its draft differs from what readers get:");
+        is_whole &= add_diff(lines, schema, text(&step["type"]), &report["unpublished"])?;
+    }
+    Ok(is_whole)
+}
+
 /// Tells whether the step's diff is whole.
 fn add_step(lines: &mut Lines, schema: &Schema, step: &Value) -> Result<bool> {
     let [action, kind, path] = ["action", "type", "path"].map(|name| text(&step[name]));
@@ -169,8 +204,12 @@ fn add_step(lines: &mut Lines, schema: &Schema, step: &Value) -> Result<bool> {
     };
     lines.add("");
     lines.add(format!("Step {}: {action} {kind} {path}{outcome}", step["step"]));
+    add_diff(lines, schema, kind, &step["diff"])
+}
+
+fn add_diff(lines: &mut Lines, schema: &Schema, kind: &str, diff: &Value) -> Result<bool> {
     let diff: Vec<Difference> =
-        serde_json::from_value(step["diff"].clone()).map_err(|_| Problem::fault())?;
+        serde_json::from_value(diff.clone()).map_err(|_| Problem::fault())?;
     for Difference { field, before, after, patch, shortened, .. } in &diff {
         let options = schema.get_or_base(kind).field(field).map_or(&[][..], |it| &it.options);
         let worded = |value: &Value| {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    criteria::{ChangeCriteria, items_named},
+    criteria::{ChangeCriteria, filter_for, items_named},
     sight::PARALLEL_READS,
     steps::{ChangeStep, shown_steps, telling_steps, why_not_undoable},
     summary::counts_of,
@@ -87,9 +87,12 @@ struct ListedChange {
     undone_by: Option<ChangeLink>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
-    /// Who approved, rejected or cancelled it.
+    /// Who approved, rejected or withdrew the proposal.
     #[serde(skip_serializing_if = "Option::is_none")]
     decided_by: Option<String>,
+    /// Who stopped the set write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cancelled_by: Option<String>,
 }
 
 impl ChangePage {
@@ -142,8 +145,14 @@ impl Actor {
 
     /// The callers whose changes this one may see, of those that have made any.
     pub async fn known_callers(&self) -> Result<Vec<String>> {
-        let mut callers = self.journal().await?.callers(&self.scope().repository()).await?;
-        callers.retain(|name| self.oversees() || name == self.name());
+        let (journal, mut callers) = (self.journal().await?, Vec::new());
+        for name in journal.callers(&self.scope().repository()).await? {
+            let filter = ChangeFilter { caller: Some(name.clone()), ..filter_for(self) };
+            let may_see = self.oversees() || name == self.name();
+            if may_see && !journal.changes(&filter, None, 1).await?.is_empty() {
+                callers.push(name);
+            }
+        }
         Ok(callers)
     }
 }
@@ -201,6 +210,7 @@ async fn show(
         undoes: row.header.undoes,
         undone_by,
         note: row.header.note,
+        cancelled_by: row.header.set.and_then(|set| set.cancelled_by),
         decided_by: row.header.decision.map(|decision| decision.by),
     }))
 }

@@ -7,6 +7,7 @@ mod report;
 mod sight;
 mod steps;
 mod summary;
+mod versions;
 
 pub use self::{
     criteria::ChangeCriteria,

@@ -1,6 +1,6 @@
 //! One change in full, a page at a time.
 
-use cms_client::Select;
+use cms_client::{Item, Select, State};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +12,10 @@ use super::{
 use crate::{
     actor::Actor,
     journal::{ChangeRow, Outcome, Status, StepFilter},
-    ops::StepAction,
+    ops::{StepAction, published_version},
     problem::{Found, Problem, Result},
     run::RUN_ERRORS,
-    shapes::{Difference, PageArguments, Summary},
+    shapes::{Difference, PageArguments, Summary, is_planned},
     step::Step,
     view::View,
 };
@@ -67,6 +67,10 @@ pub struct ChangeReport {
     /// For one step that deletes a folder: what is in that, while the CMS still has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     contents: Option<Contents>,
+    /// For one step that waits to publish a draft, or to submit it: how that differs from what
+    /// readers get.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unpublished: Option<Vec<Difference>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
 }
@@ -95,11 +99,14 @@ impl Actor {
         if summary.examples.is_empty() && change.caller != self.name() {
             return Err(no_change(&change_id));
         }
-        let (mut steps, mut contents, mut next) = (Vec::new(), None, None);
+        let (mut steps, mut contents, mut unpublished, mut next) = (Vec::new(), None, None, None);
         match (step, list.unwrap_or(List::Steps)) {
             (Some(position), _) => {
-                let mut step;
-                (step, contents) = self.whole_step(&change, position).await?;
+                let (whole, mut step) = self.whole_step(&change, position).await?;
+                if from == 0 {
+                    (contents, unpublished) =
+                        futures::try_join!(self.contents(&whole), self.unpublished(&whole))?;
+                }
                 if let Some(bytes) = text_bytes {
                     (step.diff, next) = part_of(step.diff, from as usize, bytes);
                 }
@@ -141,6 +148,7 @@ impl Actor {
             step_count: change.header.steps,
             steps,
             contents,
+            unpublished,
             next_cursor: next.map(|next| cursor.encode(next, 0)),
         })
     }
@@ -159,11 +167,7 @@ impl Actor {
         Ok(shown)
     }
 
-    async fn whole_step(
-        &self,
-        change: &ChangeRow,
-        position: u32,
-    ) -> Result<(ChangeStep, Option<Contents>)> {
+    async fn whole_step(&self, change: &ChangeRow, position: u32) -> Result<(Step, ChangeStep)> {
         let (positions, below) = (Some(&[position][..]), Some(change.header.steps));
         let filter = StepFilter { positions, below, with_values: true, ..StepFilter::default() };
         let mut steps = Step::load(self.journal().await?, &change.id, filter).await?;
@@ -176,18 +180,46 @@ impl Actor {
                 change.header.steps
             ))
         })?;
-        let deleted = steps.iter().find(|step| step.head.action == StepAction::Delete);
-        let Some(id) = deleted.map(|step| step.head.item.id) else { return Ok((shown, None)) };
-        let Some(top) = self.cms().get(&id.into(), &Select::Content, None).await.in_reach()? else {
-            return Ok((shown, None));
+        Ok((steps.pop().ok_or_else(Problem::fault)?, shown))
+    }
+
+    /// The step's item as it is now, if the step has this action.
+    async fn item_of(&self, step: &Step, action: StepAction) -> Result<Option<Item>> {
+        let id = step.head.item.id;
+        if step.head.action != action || is_planned(id) {
+            return Ok(None);
+        }
+        self.cms().get(&id.into(), &Select::Content, None).await.in_reach()
+    }
+
+    async fn unpublished(&self, step: &Step) -> Result<Option<Vec<Difference>>> {
+        let goes_live = matches!(step.head.planned_state, Some(State::Published | State::Pending));
+        if !goes_live || step.outcome(false) != Outcome::Waiting {
+            return Ok(None);
+        }
+        let draft = self.item_of(step, StepAction::ChangeState).await?;
+        let Some(draft) = draft.filter(|it| it.state != State::Published) else { return Ok(None) };
+        let live = match published_version(&draft) {
+            Some(version) => self
+                .scope()
+                .get(&draft.id.into(), &Select::Content, Some(version))
+                .await
+                .in_reach()?,
+            None => None,
         };
+        let draft = self.scope().masked(draft);
+        View::new(self, 1).compare(live.as_ref(), &draft, true).await.map(Some)
+    }
+
+    async fn contents(&self, step: &Step) -> Result<Option<Contents>> {
+        let Some(top) = self.item_of(step, StepAction::Delete).await? else { return Ok(None) };
         let below = View::new(self, 1).reader().descendants(&top).await?;
         let paths = below.iter().flat_map(|items| items.iter());
         let mut paths: Vec<_> =
             paths.filter_map(|it| it.path.as_str().get(top.path.as_str().len() + 1..)).collect();
         paths.sort_by_key(|path| (path.matches('/').count(), *path));
         let paths = paths.into_iter().take(NAMED_CONTENTS).map(String::from).collect();
-        Ok((shown, Some(Contents { count: below.as_ref().map(|items| items.len()), paths })))
+        Ok(Some(Contents { count: below.as_ref().map(|items| items.len()), paths }))
     }
 }
 

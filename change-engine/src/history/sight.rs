@@ -1,6 +1,6 @@
 //! Whether a caller may see a step.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use cms_client::{Id, Item, Locator, PAGE_ITEMS, Select, State};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::criteria::no_change;
 use crate::{
     actor::Actor,
-    journal::ChangeRow,
+    journal::{ChangeRow, Status},
     problem::{Found, Result},
     role::Role,
     shapes::is_planned,
@@ -32,47 +32,50 @@ pub async fn check_sees_all(actor: &Actor, change: &ChangeRow, steps: &[&Step]) 
     Ok(())
 }
 
-/// For each step, whether the actor's CMS user can open its item now, and that within the roots.
+/// For each step, whether the actor's CMS user can open its item now, and that within the roots. Of
+/// another's step that has not run, it must also be able to open what the step rests on.
 pub async fn sights(actor: &Actor, change: &ChangeRow, steps: &[&Step]) -> Result<Vec<Sight>> {
     let (mut sights, mut folders) = (Vec::new(), HashMap::new());
-    let open =
-        async |item: Locator| actor.cms().get(&item, &Select::Nothing, None).await.in_reach();
+    let is_own = change.caller == actor.name();
+    let rests_on = |step: &Step| match is_own || step.was_sent() {
+        true => Vec::new(),
+        false => step.head.rests_on.clone(),
+    };
     for page in steps.chunks(PAGE_ITEMS) {
-        let mut ids: Vec<Id> = page.iter().map(|step| step.head.item.id).collect();
-        ids.retain(|id| !is_planned(*id));
-        // What a page lacks, or cannot hold, is asked for by itself.
-        let paged = match ids.len() > PARALLEL_READS {
-            true => actor.cms().get_many(&ids).await.unwrap_or_default(),
-            false => Vec::new(),
+        let ids = page.iter().flat_map(|it| rests_on(it).into_iter().chain([it.head.item.id]));
+        let ids: BTreeSet<Id> = ids.filter(|id| !is_planned(*id)).collect();
+        let items = open_all(actor, ids.iter().copied().collect()).await?;
+        let missing = ids.into_iter().filter(|id| !items.contains_key(id)).collect();
+        let gone = gone(actor, change, missing).await?;
+        let missed_draft = |step: &Step| {
+            items.get(&step.head.item.id).filter(|now| !is_own && lacks_draft(step, now))
         };
-        let head = |item: Item| (item.id, Item { fields: Default::default(), ..item });
-        let mut items: HashMap<_, _> = paged.into_iter().map(head).collect();
-        ids.retain(|id| !items.contains_key(id));
-        let singles: Vec<_> = ids.into_iter().map(|id| open(id.into())).collect();
-        let singles: Vec<_> = stream::iter(singles).buffered(PARALLEL_READS).try_collect().await?;
-        items.extend(singles.into_iter().flatten().map(head));
+        let doubted = page.iter().filter_map(|step| Some(missed_draft(step)?.id.into())).collect();
+        let may_save = savable(actor, doubted).await?;
 
         for step in page {
-            let (head, then, is_own) = (&step.head, &step.head.item, change.caller == actor.name());
-            let now = items.get(&then.id);
+            let (head, now) = (&step.head, items.get(&step.head.item.id));
+            let is_in_reach = |item: &Item| {
+                head.is_identity || actor.scope().contains(&item.path) || item.path.is_in_trash()
+            };
+            let is_open = |id: &Id| items.get(id).map_or(gone.contains(id), is_in_reach);
             let is_shown = match now {
                 _ if head.is_identity && actor.role() < Role::Admin => false,
+                _ if !rests_on(step).iter().all(is_open) => false,
+                // A user who gets only the published version must not read a draft here.
                 Some(now) => {
-                    let is_in_reach = head.is_identity
-                        || actor.scope().contains(&now.path)
-                        || now.path.is_in_trash();
-                    // A user who gets only the published version must not read a draft here.
-                    let is_hidden_draft =
-                        then.state != State::Published && now.version < then.version;
-                    is_in_reach && (is_own || !is_hidden_draft)
+                    is_in_reach(now)
+                        && missed_draft(step).is_none_or(|_| may_save.contains(&now.id))
                 }
+                None if gone.contains(&head.item.id) => true,
                 None if !is_gone_by_record(step) => false,
-                None if is_own => true,
+                None if is_own || (is_planned(head.item.id) && !rests_on(step).is_empty()) => true,
                 // An item that does not exist has no permissions, so those of its folder decide.
                 None => {
-                    let folder = head.stored_folder.clone().unwrap_or_else(|| step.path().folder());
+                    let folder = step.path().folder();
                     if !folders.contains_key(&folder) {
-                        folders.insert(folder.clone(), open((&folder).into()).await?.is_some());
+                        folders
+                            .insert(folder.clone(), open(actor, (&folder).into()).await?.is_some());
                     }
                     folders[&folder]
                 }
@@ -85,6 +88,50 @@ pub async fn sights(actor: &Actor, change: &ChangeRow, steps: &[&Step]) -> Resul
         }
     }
     Ok(sights)
+}
+
+async fn open(actor: &Actor, item: Locator) -> Result<Option<Item>> {
+    actor.cms().get(&item, &Select::Nothing, None).await.in_reach()
+}
+
+/// Those that the actor can open, without their values.
+async fn open_all(actor: &Actor, mut ids: Vec<Id>) -> Result<HashMap<Id, Item>> {
+    // What a page lacks, or cannot hold, is asked for by itself.
+    let paged = match ids.len() > PARALLEL_READS {
+        true => actor.cms().get_many(&ids).await.unwrap_or_default(),
+        false => Vec::new(),
+    };
+    let head = |item: Item| (item.id, Item { fields: Default::default(), ..item });
+    let mut items: HashMap<_, _> = paged.into_iter().map(head).collect();
+    ids.retain(|id| !items.contains_key(id));
+    let singles: Vec<_> = ids.into_iter().map(|id| open(actor, id.into())).collect();
+    let singles: Vec<_> = stream::iter(singles).buffered(PARALLEL_READS).try_collect().await?;
+    items.extend(singles.into_iter().flatten().map(head));
+    Ok(items)
+}
+
+/// Of the `missing` items of a proposal, those that its author cannot open either. An admin takes
+/// them for destroyed, since nobody could otherwise decide on the proposal.
+async fn gone(actor: &Actor, change: &ChangeRow, missing: Vec<Id>) -> Result<Vec<Id>> {
+    let may_ask = actor.role() == Role::Admin && change.status == Status::Proposed;
+    let author = may_ask.then(|| actor.engine.actor(&change.caller)).flatten();
+    let Some(author) = author else { return Ok(Vec::new()) };
+    let found = open_all(&author, missing.clone()).await?;
+    Ok(missing.into_iter().filter(|id| !found.contains_key(id)).collect())
+}
+
+/// Whether the step has seen a draft that `now` is older than: it is hidden, or was discarded.
+fn lacks_draft(step: &Step, now: &Item) -> bool {
+    let (then, stored) = (&step.head.item, step.head.stored_version.filter(|_| !step.was_sent()));
+    let (state, version) = stored.unwrap_or((then.state, then.version));
+    state != State::Published && now.version < version
+}
+
+/// Those that the actor may save, so that no draft of them is hidden from it.
+async fn savable(actor: &Actor, items: Vec<Locator>) -> Result<Vec<Id>> {
+    let found =
+        if items.is_empty() { Vec::new() } else { actor.cms().details_many(&items).await? };
+    Ok(found.iter().filter(|it| it.rights.save).map(|it| it.item.id).collect())
 }
 
 fn is_gone_by_record(step: &Step) -> bool {

@@ -14,7 +14,7 @@ use crate::{
     problem::{ItemError, Result},
     scope::Scope,
     shapes::{EXAMPLES, Edit, Example, NAMED_REMARKS, Skipped, Summary, shortened},
-    step::Step,
+    step::{Step, stored},
 };
 
 const PENDING: &str =
@@ -104,6 +104,7 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
         errors: errors_of(actor, change, 0, limit).await?.0,
         skipped: skipped_of(actor, change, 0, limit).await?.0,
         note: header.note.clone(),
+        cancelled_by: header.set.as_ref().and_then(|set| set.cancelled_by.clone()),
         decided_by: header.decision.as_ref().map(|decision| decision.by.clone()),
         comment: header.decision.as_ref().and_then(|decision| decision.comment.clone()),
         next: next.map(String::from),
@@ -180,8 +181,11 @@ async fn remarks<T: serde::de::DeserializeOwned>(
         actor.scope().contains(&path)
             && visible.as_ref().is_none_or(|items| items.iter().any(|it| it.path == path))
     };
-    Ok((
-        found.into_iter().map(|(_, it)| it).filter(|it| path(it).is_none_or(is_shown)).collect(),
-        next,
-    ))
+    // One that is not about a path may name anything that its author could reach.
+    let roots: Vec<RepoPath> = stored(&change.roots)?;
+    let sees_all =
+        change.caller == actor.name() || roots.iter().all(|it| actor.scope().contains(it));
+    let shown =
+        found.into_iter().map(|(_, it)| it).filter(|it| path(it).map_or(sees_all, is_shown));
+    Ok((shown.collect(), next))
 }

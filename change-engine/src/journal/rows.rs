@@ -94,6 +94,8 @@ pub struct SetRecord {
     /// For the work of a command, what tells that command from others. Only it carries the work on.
     pub command: Option<String>,
     pub is_cancelled: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cancelled_by: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

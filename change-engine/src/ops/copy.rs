@@ -165,6 +165,7 @@ impl Operation for Copy {
         Traits {
             source,
             destination,
+            rests_on: [self.folder.as_ref(), Some(&self.source)],
             makes_item: true,
             is_long: true,
             takes_whole_item: true,

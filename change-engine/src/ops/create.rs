@@ -129,7 +129,8 @@ impl View {
 impl Operation for Create {
     fn traits(&self) -> Traits<'_> {
         let is_long = self.digest.as_ref().is_some_and(|bytes| bytes.size > SHORT_UPLOAD_BYTES);
-        Traits { destination: Some(&self.path), makes_item: true, is_long, ..Traits::default() }
+        let (destination, rests_on) = (Some(&self.path), [self.folder.as_ref(), None]);
+        Traits { destination, rests_on, makes_item: true, is_long, ..Traits::default() }
     }
 
     fn action(&self) -> StepAction {

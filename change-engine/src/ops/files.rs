@@ -11,7 +11,7 @@ use super::{
 use crate::{
     memory::blocking,
     problem::{Consent, Problem, Result},
-    shapes::{Delta, Difference, Patch},
+    shapes::{Delta, Patch},
     values::as_text,
     view::View,
 };
@@ -111,13 +111,13 @@ impl View {
     }
 
     /// How the bytes of two versions of a file differ, if they do.
-    pub async fn file_difference(&self, old: &Blob, new: &Blob) -> Result<Option<Difference>> {
+    pub(crate) async fn file_delta(&self, old: &Blob, new: &Blob) -> Result<Option<Delta>> {
         if old.digest() == new.digest() {
             return Ok(None);
         }
         Ok(Some(match self.file_patch(old, new).await? {
-            Some(patch) => Difference::abridged(BYTES, &patch),
-            None => Difference::new(BYTES, old.digest(), new.digest()),
+            Some(patch) => Delta::Text { name: BYTES.to_owned(), patch },
+            None => Delta::new(BYTES, old.digest(), new.digest()),
         }))
     }
 

@@ -106,6 +106,8 @@ pub(crate) struct Traits<'a> {
     pub source: Option<&'a RepoPath>,
     /// The path that the item gets.
     pub destination: Option<&'a RepoPath>,
+    /// The folder that it puts its item in, and the item that it copies.
+    pub rests_on: [Option<&'a Link>; 2],
     /// The fields that it sets on an existing item.
     pub fields: Option<&'a FieldChange>,
     /// The state that it is meant to lead to.
@@ -132,9 +134,16 @@ pub(crate) struct Traits<'a> {
 }
 
 impl<'a> Traits<'a> {
-    fn relocation(from: &'a RepoPath, to: &'a RepoPath) -> Self {
-        let (source, destination) = (Some(from), Some(to));
-        Self { source, destination, is_unversioned: true, is_anonymous: true, ..Self::default() }
+    fn relocation(from: &'a RepoPath, to: &'a RepoPath, folder: Option<&'a Link>) -> Self {
+        let (source, destination, rests_on) = (Some(from), Some(to), [folder, None]);
+        Self {
+            source,
+            destination,
+            rests_on,
+            is_unversioned: true,
+            is_anonymous: true,
+            ..Self::default()
+        }
     }
 
     /// Whether readers see it at once, whichever version of an item of this type they get.

@@ -70,7 +70,10 @@ impl Recheck<'_> {
 #[async_trait]
 impl Operation for Move {
     fn traits(&self) -> Traits<'_> {
-        Traits { takes_whole_item: true, ..Traits::relocation(&self.from, &self.to) }
+        Traits {
+            takes_whole_item: true,
+            ..Traits::relocation(&self.from, &self.to, self.to_folder.as_ref())
+        }
     }
 
     fn action(&self) -> StepAction {

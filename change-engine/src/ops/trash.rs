@@ -360,7 +360,7 @@ impl Delete {
 #[async_trait]
 impl Operation for Restore {
     fn traits(&self) -> Traits<'_> {
-        Traits::relocation(&self.from, &self.to)
+        Traits::relocation(&self.from, &self.to, self.folder.as_ref())
     }
 
     fn action(&self) -> StepAction {

@@ -9,7 +9,7 @@ use super::{Inversion, Recheck};
 use crate::{
     memory::blocking,
     problem::Result,
-    shapes::{Delta, Difference, Patch, is_long},
+    shapes::{Delta, Patch, is_long},
     view::View,
 };
 
@@ -100,17 +100,7 @@ impl FieldChange {
         self.after.is_empty()
     }
 
-    pub fn differences(
-        &self,
-        item: &Item,
-        schema: &cms_client::Schema,
-        view: &View,
-    ) -> Vec<Difference> {
-        let content_type = schema.get_or_base(&item.type_name);
-        self.diff().into_iter().map(|it| it.abridged().show(content_type, view.scope())).collect()
-    }
-
-    pub(super) fn diff(&self) -> Vec<Delta> {
+    pub(crate) fn diff(&self) -> Vec<Delta> {
         let delta = |(name, before, after): (&String, &Value, &Value)| match self.patches.get(name)
         {
             Some(patch) => Delta::Text { name: name.clone(), patch: patch.clone() },

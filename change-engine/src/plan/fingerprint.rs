@@ -1,23 +1,34 @@
 //! What tells a step from one that would change something else.
 
-use cms_client::{Digest, Link, RepoPath};
+use cms_client::{Digest, Link, RepoPath, State};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ops::StepPlan,
+    ops::{StepAction, StepPlan},
     problem::{Problem, Result},
     shapes::is_planned,
     view::View,
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Fingerprint {
-    /// Of its item's id, its ops, and the values that they change, before and after.
+    /// Of its item's id, its ops, the items that they name, and the values that they change, before
+    /// and after.
     values: String,
     /// Where it acts on a whole item: that item's revision, and how many items are below it.
     basis: Option<(String, u64)>,
-    /// Whether earlier steps of its plan change that basis.
+    /// Of the revisions of all that it deletes or copies, unless that is too much to read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contents: Option<String>,
+    /// Whether earlier steps of its plan change that basis, or those contents.
     is_basis_changed: bool,
+    /// Whether readers will not get the version that it leaves.
+    #[serde(default)]
+    leaves_draft: bool,
+    /// Whether earlier steps of its plan change its item or a folder above, so that its state was
+    /// only foreseen.
+    #[serde(default)]
+    is_state_foreseen: bool,
     /// The items that it names by their paths, since earlier steps make them.
     planned: Vec<RepoPath>,
 }
@@ -39,34 +50,54 @@ impl Fingerprint {
         let mut text = crate::to_json(&subject);
         for mut op in plan.ops.iter().cloned() {
             op.links().into_iter().for_each(&mut make_stable);
-            text += &format!("\n{} {}", op.action(), op.effect());
+            let rests_on = crate::to_json(&op.traits().rests_on);
+            text += &format!("\n{} {} {rests_on}", op.action(), op.effect());
         }
 
-        let (mut basis, mut is_basis_changed) = (None, false);
-        if let Some(op) = plan.ops.iter().map(|op| op.traits()).find(|op| op.takes_whole_item) {
-            let whole = match op.source.filter(|_| op.makes_item) {
+        let is_state_foreseen = {
+            let overlay = view.overlay();
+            overlay.get(item.id).is_some() || !overlay.inherits_alike(&item.path)
+        };
+        let mut made =
+            Self { values: short_hash(&text), is_state_foreseen, planned, ..Self::default() };
+        if let Some(op) = plan.ops.iter().find(|op| op.traits().takes_whole_item) {
+            let whole = match op.traits().source.filter(|_| op.traits().makes_item) {
                 Some(source) => {
                     view.foresee(&source.into()).await?.ok_or_else(Problem::fault)?.item
                 }
                 None => item.clone(),
             };
             if let Some(stored) = view.counterpart(&whole) {
-                basis = Some((stored.revision.clone(), view.reader().count_below(&stored).await?));
+                // An edit below an item that is only moved or published is neither lost nor spread.
+                let in_full = matches!(op.action(), StepAction::Delete | StepAction::Copy);
+                let (count, contents) = view.reader().below(&stored, in_full).await?;
+                (made.basis, made.contents) = (Some((stored.revision, count)), contents);
             }
             let overlay = view.overlay();
-            is_basis_changed =
-                overlay.get(whole.id).is_some() || overlay.changes_inside(&whole.path);
+            made.is_basis_changed = overlay.get(whole.id).is_some()
+                || overlay.changes_inside(&whole.path)
+                || overlay.below(&whole.path).next().is_some();
         }
-        Ok(Self { values: short_hash(&text), basis, is_basis_changed, planned })
+        Ok(made)
+    }
+
+    /// Adds the state that the step leaves its item in.
+    pub fn leaving(self, state: State) -> Self {
+        Self { leaves_draft: state != State::Published, ..self }
     }
 
     pub fn matches(&self, earlier: &Self) -> bool {
-        self.values == earlier.values && (earlier.basis.is_none() || self.basis == earlier.basis)
+        let contents = self.contents.as_ref().zip(earlier.contents.as_ref());
+        self.values == earlier.values
+            && (self.leaves_draft || !earlier.leaves_draft)
+            && (earlier.basis.is_none()
+                || self.basis == earlier.basis && contents.is_none_or(|(now, then)| now == then))
     }
 
     /// For planning the step again when earlier steps of its plan have run.
     pub fn after_earlier_steps(self) -> Self {
-        Self { basis: self.basis.filter(|_| !self.is_basis_changed), ..self }
+        let leaves_draft = self.leaves_draft && !self.is_state_foreseen;
+        Self { basis: self.basis.filter(|_| !self.is_basis_changed), leaves_draft, ..self }
     }
 }
 
@@ -81,7 +112,8 @@ impl Default for PlanHash {
 
 impl PlanHash {
     pub fn add(&mut self, step: &Fingerprint) {
-        self.0 = short_hash(&crate::to_json(&(&self.0, &step.values, &step.basis)));
+        self.0 =
+            short_hash(&crate::to_json(&(&self.0, &step.values, &step.basis, step.leaves_draft)));
     }
 
     pub fn as_str(&self) -> &str {

@@ -58,12 +58,13 @@ impl Plan {
             Stage::Page => View::assuming_rights(actor, count),
             _ => View::new(actor, count),
         };
-        view.predicts_states |= is_preview;
+        let takes_fingerprints = batch.is_listed || batch.stage != Stage::New;
+        view.predicts_states |= is_preview || takes_fingerprints;
         // An undo and an approval name all that is in their way, so that it can be left out.
         let lists_refusals = batch.undoing.is_some() || batch.stage == Stage::Approval;
         let strictness = Strictness {
             stops_at: if batch.atomic && !lists_refusals { |_| true } else { |_| false },
-            takes_fingerprints: batch.is_listed || batch.stage != Stage::New,
+            takes_fingerprints,
             enforces_guards: true,
         };
         let (mut steps, mut refusals) = (BTreeMap::new(), BTreeMap::new());
@@ -100,7 +101,7 @@ impl Plan {
             );
             return Err(batch.blame(position, Problem::invalid_arguments(detail)));
         }
-        let hash = strictness.takes_fingerprints.then_some(hash);
+        let hash = takes_fingerprints.then_some(hash);
         Ok(Self { steps, refusals, read_at, hash, _view: view })
     }
 
@@ -128,6 +129,7 @@ fn listing(first: Problem, batch: &Batch, refusals: &BTreeMap<u32, Problem>) -> 
         |(position, problem): (&u32, &Problem)| Some(batch.intent(*position)?.error(problem));
     let errors: Vec<ItemError> = refusals.iter().filter_map(error).take(NAMED_REFUSALS).collect();
     let (matched, failed) = (batch.intents.len() as u64, refusals.len() as u64);
-    first
-        .listing(Counts { matched, changed: matched - failed, failed, ..Counts::default() }, errors)
+    let counts = Counts { matched, changed: matched - failed, failed, ..Counts::default() };
+    let steps = refusals.keys().copied().filter(|_| batch.stage == Stage::Approval);
+    first.listing(counts, errors).at_steps(steps.collect())
 }

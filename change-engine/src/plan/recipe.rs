@@ -15,6 +15,7 @@ use super::{
 use crate::{
     actor::Actor,
     journal::{ChangeRow, NEW_BYTES},
+    ops::StepAction,
     problem::{Problem, Result},
     step::{Queue, Step, stored},
 };
@@ -95,7 +96,10 @@ pub async fn intents_of(
         let named = match recipe {
             None => {
                 let gone = Problem::conflict(format!("{} was destroyed.", step.path()));
-                NamedIntent::new(tool, Err(gone))
+                NamedIntent {
+                    expected: Some(Fingerprint::default()),
+                    ..NamedIntent::new(tool, Err(gone))
+                }
             }
             Some(Recipe { fingerprint, .. }) if step.head.reverts.is_some() => {
                 let inverse = inverses.next().ok_or_else(Problem::fault)?;
@@ -115,7 +119,9 @@ pub async fn intents_of(
                 NamedIntent { expected: Some(fingerprint), ..NamedIntent::new(tool, intent) }
             }
         };
-        intents.push(NamedIntent { position: step.position, ..named.about(step.path()) });
+        let is_copy = step.head.action == StepAction::Copy;
+        let label = if is_copy { &step.head.first_path } else { step.path() };
+        intents.push(NamedIntent { position: step.position, ..named.about(label) });
     }
     Ok(intents)
 }

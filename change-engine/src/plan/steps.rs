@@ -3,7 +3,9 @@
 //! The steps of a page are first planned side by side, so that their questions share requests. They
 //! are then accepted in order. One that depends on a step accepted since is planned again.
 
-use cms_client::{Item, PAGE_ITEMS, State};
+use std::collections::BTreeSet;
+
+use cms_client::{Id, Item, PAGE_ITEMS, State, Version};
 use futures::future::join_all;
 
 use super::{
@@ -133,7 +135,8 @@ async fn candidate(
         }
     };
     let (verdict, fingerprint) = futures::join!(guards::judge(view, &plan), fingerprint);
-    let (verdict, fingerprint) = (verdict?, fingerprint?);
+    let verdict = verdict?;
+    let fingerprint = fingerprint?.map(|it| it.leaving(verdict.state));
     if expected.is_some_and(|then| !fingerprint.as_ref().is_some_and(|now| now.matches(then))) {
         return Err(Problem::conflict(format!(
             "{} was changed after the plan was made, so it was left alone.",
@@ -151,10 +154,15 @@ async fn accept(
 ) -> Result<PlannedStep> {
     let Candidate { plan, verdict, fingerprint, .. } = candidate;
     let (subject, mut after) = (&plan.subject, plan.subject.item.clone());
+    let (rests_on, stored_version) = stored_basis(view, &plan);
     for op in &plan.ops {
         op.assume(subject, view).await?;
         let mut overlay = view.overlay();
-        let item = &mut overlay.touch(subject).details.item;
+        let known = overlay.touch(subject);
+        if is_planned(subject.item.id) {
+            known.rests_on.clone_from(&rests_on);
+        }
+        let item = &mut known.details.item;
         // Readers keep the published version, which a newer number shows.
         if item.state == State::Published && verdict.state != State::Published {
             item.version.minor = 1;
@@ -189,9 +197,8 @@ async fn accept(
         attempts: 0,
         reverts_change: named.reverts_change.as_deref().map(String::from),
         undone_by: None,
-        stored_folder: is_planned(subject.item.id)
-            .then(|| view.overlay().stored_folder(&subject.item.path))
-            .flatten(),
+        rests_on,
+        stored_version,
         planned_state: None,
         item: plan.subject.item,
     };
@@ -203,4 +210,15 @@ async fn accept(
         fingerprint,
         skipped: plan.skipped,
     })
+}
+
+/// What [`Head::rests_on`] and [`Head::stored_version`] hold for a step that is not yet accepted.
+fn stored_basis(view: &View, plan: &StepPlan) -> (Vec<Id>, Option<(State, Version)>) {
+    let (overlay, item) = (view.overlay(), &plan.subject.item);
+    let links = plan.ops.iter().flat_map(|op| op.traits().rests_on).flatten();
+    let own = is_planned(item.id).then_some((item.id, Some(&item.path)));
+    let all = links.map(|link| (link.id, link.path.as_ref())).chain(own);
+    let ids: BTreeSet<_> = all.flat_map(|(id, path)| overlay.stored_for(id, path)).collect();
+    let stored = overlay.get(item.id).and_then(|known| known.stored.as_ref());
+    (ids.into_iter().collect(), stored.map(|stored| (stored.state, stored.version)))
 }

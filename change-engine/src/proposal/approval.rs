@@ -1,21 +1,19 @@
 //! Applies a proposal: exactly the plan that was shown, once, as its author with today's rights.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use cms_client::{Locator, RepoPath};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::decision::Decider;
+use super::{decision::Decider, dependence::LeftOut};
 use crate::{
     actor::Actor,
     counts::Counts,
     history::check_sees_all,
     journal::{
-        ChangeRow, Claim, Decision, Journal, Lock, Outcome, RemarkKind, Status, StepFilter,
-        Transaction,
+        ChangeRow, Decision, Journal, Lock, Outcome, RemarkKind, Status, StepFilter, Transaction,
     },
-    ops::StepAction,
-    plan::{Batch, NAMED_REFUSALS, Stage, Toolbox, intents_of, with_those_above},
+    plan::{Batch, NAMED_REFUSALS, Stage, Toolbox, intents_of},
     problem::{Code, Found, ItemError, Problem, Result},
     run::{Change, Progress, RUN_ERRORS, STEPS_IN_A_PAGE},
     set::{Set, Walk, await_set, start},
@@ -24,6 +22,9 @@ use crate::{
     view::Lookahead,
     work::Written,
 };
+
+/// So many fit in the request that leaves them out.
+const MOST_REFUSED_STEPS: usize = 50_000;
 
 pub struct Approval {
     /// That of the plan which the approver has seen.
@@ -101,44 +102,14 @@ impl Actor {
     /// Refuses if the actor cannot see a step that is to run, or if one depends on a step that is
     /// left out. Gives what the steps depend on.
     async fn check_kept_steps(&self, change: &ChangeRow, left_out: &[Step]) -> Result<Lookahead> {
-        // By key, a step that makes, moves or closes what is there; by its id's, any step on an item.
-        let mut foundations: HashMap<String, &Step> = HashMap::new();
-        for step in left_out.iter().rev() {
-            let paths = step.ops.iter().map(|op| op.traits()).flat_map(|op| {
-                let closed = op.breaks_inheritance.then(|| step.path());
-                [op.destination, op.source.filter(|_| !op.makes_item), closed]
-            });
-            foundations.extend(paths.flatten().map(|path| (path.key(), step)));
-            foundations.insert(Claim::id(step.head.item.id).key().to_owned(), step);
-        }
         let without: Vec<_> = left_out.iter().map(|step| step.position).collect();
-        let (mut lookahead, mut count) = (Lookahead::default(), 0);
+        let (left_out, mut lookahead, mut count) =
+            (LeftOut::new(left_out), Lookahead::default(), 0);
         let mut pages = kept_steps(self, change, &without).await?.boxed();
         while let Some(page) = pages.try_next().await? {
             check_sees_all(self, change, &page.iter().collect::<Vec<_>>()).await?;
             for step in &page {
-                let destinations = step.ops.iter().filter_map(|op| op.traits().destination);
-                let paths = destinations.chain([&step.head.first_path]);
-                let mut keys: Vec<_> = paths.map(|path| path.key()).collect();
-                // It would publish the item without the edit that was to come first.
-                if step.head.action == StepAction::ChangeState {
-                    keys.push(Claim::id(step.head.item.id).key().to_owned());
-                }
-                let mut needed = keys
-                    .iter()
-                    .flat_map(|key| with_those_above(key))
-                    .filter_map(|key| foundations.get(key));
-                if let Some(needed) = needed.find(|needed| needed.position < step.position) {
-                    return Err(Problem::conflict(format!(
-                        "Step {} ({} on {}) cannot be left out, since step {} ({}) depends on it. Keep \
-                         it, or leave both out.",
-                        needed.position,
-                        needed.head.tool,
-                        needed.path(),
-                        step.position,
-                        step.path()
-                    )));
-                }
+                left_out.check(step)?;
                 step.look_ahead(&mut lookahead, count);
                 count += 1;
             }
@@ -258,7 +229,7 @@ async fn check_set(
     let intents = intents.map_ok(|page| stream::iter(page).map(Ok)).try_flatten();
     let page = change.header.set.as_ref().map_or(1, |set| set.page);
     let mut walk = Walk::new(author, Set::new(intents, lookahead, page));
-    let (mut counts, mut errors) = (Counts::default(), Vec::new());
+    let (mut counts, mut errors, mut steps) = (Counts::default(), Vec::new(), Vec::new());
     loop {
         let page = walk.next_page().await?;
         if page.is_empty() {
@@ -268,12 +239,15 @@ async fn check_set(
             counts.matched += 1;
             let Err(problem) = planned else { continue };
             counts.failed += 1;
+            steps.extend((steps.len() < MOST_REFUSED_STEPS).then_some(named.position));
             errors.extend((errors.len() < NAMED_REFUSALS).then(|| named.error(&problem)));
         }
     }
     counts.changed = counts.matched - counts.failed;
     match errors.first() {
-        Some(first) => Err(Problem::new(first.code, &first.detail).listing(counts, errors)),
+        Some(first) => {
+            Err(Problem::new(first.code, &first.detail).listing(counts, errors).at_steps(steps))
+        }
         None => Ok(()),
     }
 }
@@ -301,7 +275,7 @@ fn as_stale(problem: Problem) -> Problem {
     let Some(refusals) = &problem.items else { return problem };
     let steps: Vec<_> = refusals.errors.iter().filter_map(|error| error.step).collect();
     let (failed, first) = (refusals.counts.failed, &problem.detail);
-    let more = if failed > steps.len() as u64 { " and more" } else { "" };
+    let more = if failed > steps.len() as u64 { " and the others in refusedSteps" } else { "" };
     let (code, cause) = match problem.code {
         Code::Forbidden => (Code::Forbidden, "Its author may no longer make all of the change"),
         _ => (Code::StaleRevision, "What the proposal replaces has changed since it was made"),

@@ -3,6 +3,7 @@
 
 mod approval;
 mod decision;
+mod dependence;
 mod question;
 mod storing;
 

@@ -9,7 +9,7 @@ use super::runner::{conclude, run_lock, start};
 use crate::{
     actor::{Actor, Engine},
     history::{no_change, summary_of},
-    journal::{ChangeRow, Decision, Outcome, Status, Transaction},
+    journal::{ChangeRow, Outcome, Status, Transaction},
     plan::Toolbox,
     problem::{Code, Result},
     run::Progress,
@@ -117,8 +117,9 @@ pub async fn cancel_set(
     lock: crate::journal::Lock,
 ) -> Result<()> {
     let mut transaction = Transaction::default();
-    change.header.set.iter_mut().for_each(|set| set.is_cancelled = true);
-    change.header.decision = Some(Decision { by: actor.name().to_owned(), comment: None });
+    if let Some(set) = &mut change.header.set {
+        (set.is_cancelled, set.cancelled_by) = (true, Some(actor.name().to_owned()));
+    }
     transaction.set_header(&change);
     actor.journal().await?.commit(transaction, &lock).await?;
     drop(lock);

@@ -267,6 +267,7 @@ impl<'a> Draft<'a> {
             page: steps_that_fit(self.largest_row).min(STEPS_IN_A_PAGE),
             command: self.request.command.clone(),
             is_cancelled: false,
+            cancelled_by: None,
         };
         let plan = PlanRecord {
             hash: Some(self.hash.as_str().to_owned()),

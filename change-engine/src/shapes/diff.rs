@@ -88,6 +88,13 @@ impl Delta {
         Self::Plain(Difference::new(field, before, after))
     }
 
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Field { name, .. } | Self::Text { name, .. } => name,
+            Self::Plain(difference) => &difference.field,
+        }
+    }
+
     pub fn abridged(self) -> Self {
         match self {
             Self::Text { name, patch } => Self::Plain(Difference::abridged(&name, &patch)),

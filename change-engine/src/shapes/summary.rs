@@ -43,9 +43,12 @@ pub struct Summary {
     pub skipped: Vec<Skipped>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// Who approved, rejected or cancelled it.
+    /// Who approved, rejected or withdrew the proposal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided_by: Option<String>,
+    /// Who stopped the set write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cancelled_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
     /// What to do now.
@@ -117,6 +120,7 @@ impl Summary {
             skipped: Vec::new(),
             note: None,
             decided_by: None,
+            cancelled_by: None,
             comment: None,
             next: None,
         }

@@ -35,6 +35,11 @@ impl Lookahead {
         self.0.extend(keys_above(&path.key()).map(|key| (Subject::Place(key).hashed(), index)));
     }
 
+    /// The intent at `index` names the item at `path`, which an earlier one may make.
+    pub fn needs_place(&mut self, index: u32, path: &RepoPath) {
+        self.0.insert(Subject::Place(&path.key()).hashed(), index);
+    }
+
     /// The intent at `index` also depends on what happens to this item and at `path`, and with
     /// `and_below`, to all below it.
     pub(crate) fn needs(&mut self, index: u32, item: Id, path: &RepoPath, and_below: bool) {

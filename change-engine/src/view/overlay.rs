@@ -26,6 +26,8 @@ pub struct Foreseen {
     pub permissions: Option<Permissions>,
     pub deleted_from: Option<RepoPath>,
     pub former_folder: Option<Link>,
+    /// For one that is only planned: the stored folder above it, and what it is a copy of.
+    pub rests_on: Vec<Id>,
     /// Whether it is new, or has another parent than `stored` has.
     pub has_moved: bool,
 }
@@ -40,6 +42,7 @@ impl Foreseen {
             permissions: None,
             deleted_from: None,
             former_folder: None,
+            rests_on: Vec::new(),
             has_moved,
         }
     }
@@ -108,15 +111,13 @@ impl Overlay {
         !self.filled.is_empty() && self.filled.contains(&Subject::Place(&path.key()).hashed())
     }
 
-    /// Where the folder of `path` is only planned, the nearest folder above that exists now.
-    pub fn stored_folder(&self, path: &RepoPath) -> Option<RepoPath> {
-        let folders = std::iter::successors(path.parent(), RepoPath::parent);
-        let is_stored = |path: &RepoPath| self.is_in_place(path);
-        folders
-            .enumerate()
-            .find(|(_, it)| is_stored(it))
-            .filter(|(up, _)| *up > 0)
-            .map(|(_, it)| it)
+    /// The id of a stored item, or for one that is only planned, the stored items that it rests on.
+    pub fn stored_for(&self, id: Id, path: Option<&RepoPath>) -> Vec<Id> {
+        let Some(key) = path.filter(|_| is_planned(id)).map(RepoPath::key) else {
+            return Vec::from_iter(Some(id).filter(|id| !is_planned(*id)));
+        };
+        let nearest = [&*key].into_iter().chain(keys_above(&key)).filter_map(|key| self.at(key));
+        nearest.map(|known| known.rests_on.clone()).find(|ids| !ids.is_empty()).unwrap_or_default()
     }
 
     pub fn new_id(&mut self) -> Id {

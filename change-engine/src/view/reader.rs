@@ -1,6 +1,9 @@
 //! One reading of the CMS: each fact is fetched once, and by the page where many are wanted.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use cms_client::{
     Blob, Details, Digest, Id, Item, Link, Listing, Located, Locator, Modes, Permissions, Query,
@@ -51,7 +54,7 @@ pub struct Reader {
     items: Loader<Id, Option<Item>>,
     located: Loader<Locator, Lookup<Located>>,
     descendants: Loader<Item, Option<Arc<[Item]>>>,
-    counts: Loader<Item, Option<usize>>,
+    surveys: Loader<Item, Option<(u64, String)>>,
     trashed: Loader<Id, Option<Trashed>>,
     obstacles: Loader<Item, Option<String>>,
     hidden_targets: Loader<Item, bool>,
@@ -78,7 +81,7 @@ impl Reader {
             items: Loader::default(),
             located: Loader::default(),
             descendants: Loader::default(),
-            counts: Loader::default(),
+            surveys: Loader::default(),
             trashed: Loader::default(),
             obstacles: Loader::default(),
             hidden_targets: Loader::default(),
@@ -136,24 +139,31 @@ impl Reader {
         Ok(found)
     }
 
-    /// How many items the user can open below `item`.
-    pub async fn count_below(&self, item: &Item) -> Result<u64> {
+    /// How many items the user can open below `item`. With `in_full`, also a hash of their revisions,
+    /// unless they are too many to read.
+    pub async fn below(&self, item: &Item, in_full: bool) -> Result<(u64, Option<String>)> {
         let cms = self.actor.cms();
+        let most = if in_full { MOST_TREE_ITEMS - 1 } else { MOST_COUNTED_BY_READING };
+        let survey = |below: Vec<Item>| {
+            let revisions: BTreeMap<_, _> = below.iter().map(|it| (it.id, &it.revision)).collect();
+            (below.len() as u64, Digest::of(crate::to_json(&revisions).as_bytes()).sha256)
+        };
         let ask = |page: Vec<Item>| async move {
-            Ok(match cms.descendants(&page, MOST_COUNTED_BY_READING).await {
+            Ok(match cms.descendants(&page, most).await {
                 Err(error) if error.kind == cms_client::ErrorKind::TooLarge => {
                     vec![None; page.len()]
                 }
-                found => found?.iter().map(|below| below.as_ref().map(Vec::len)).collect(),
+                found => found?.into_iter().map(|below| below.map(survey)).collect(),
             })
         };
-        let address = (String::new(), item.id.to_string());
-        if let Some(count) = self.counts.load(address, item.clone(), ask).await? {
-            return Ok(count as u64);
+        let address = (most.to_string(), item.id.to_string());
+        if let Some((count, hash)) = self.surveys.load(address, item.clone(), ask).await? {
+            return Ok((count, (in_full && count > 0).then_some(hash)));
         }
         let _turn = self.downloads.acquire().await;
         let query = Query { within: vec![item.path.clone()], ..Query::default() };
-        Ok(cms.search(&query, &Listing::first(1, Select::Nothing)).await?.total.saturating_sub(1))
+        let total = cms.search(&query, &Listing::first(1, Select::Nothing)).await?.total;
+        Ok((total.saturating_sub(1), None))
     }
 
     /// With `alone`, it is asked for by itself, which always gives the CMS's word.

@@ -17,3 +17,14 @@ pub fn is_document_name(name: &str) -> bool {
         ["doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp", "pdf", "rtf"];
     name.rsplit_once('.').is_some_and(|(_, end)| DOCUMENTS.contains(&end.to_lowercase().as_str()))
 }
+
+/// The characters that give a data file of this name its structure.
+pub fn syntax_characters(name: &str) -> &'static [char] {
+    match &*name.rsplit_once('.').map_or("", |(_, extension)| extension).to_ascii_lowercase() {
+        "json" | "jsonl" => &['"', '\\', '\n', '\t'],
+        "xml" | "svg" | "xhtml" => &['<', '&', '"'],
+        "csv" => &[',', ';', '"', '\n'],
+        "tsv" => &['\t', '"', '\n'],
+        _ => &[],
+    }
+}

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use change_engine::{Lookahead, NamedIntent, Set, steps_that_fit};
 use cms_client::{
-    ContentType, FieldDef, Hit, Id, Query, RepoPath, Scan, Select, Value, clean_name,
+    ContentType, FieldDef, FieldKind, Hit, Id, Query, RepoPath, Scan, Select, Value, clean_name,
     field::{DISPLAY_NAME, NAME},
 };
-use formats::table::{self, Cell, Kind, Row, Table};
+use formats::table::{self, Cell, Column, Kind, Row, Table};
 use futures::{TryStreamExt, stream};
 use serde_json::Map;
 
@@ -85,7 +85,8 @@ impl Call {
         let key = what.key.as_deref().map(|key| columns.key(&table, key)).transpose()?;
         let mut import = Import::new(table, columns.content_type, parent, key);
         import.learn_items(scope).await?;
-        Ok(Set::new(stream::iter(import.map(Ok)), Lookahead::default(), at_once))
+        let lookahead = import.references();
+        Ok(Set::new(stream::iter(import.map(Ok)), lookahead, at_once))
     }
 }
 
@@ -120,10 +121,10 @@ struct Import {
     rows: HashMap<String, usize>,
 }
 
-/// Equal values give equal texts. Letter case and the spaces around a text do not count.
+/// Equal values give equal texts. Letter case, Unicode form and the spaces around a text do not count.
 fn key_text(value: &Value) -> String {
     match value {
-        Value::Text(text) => text.trim().to_lowercase(),
+        Value::Text(text) => formats::text::folded(text.trim()),
         other => change_engine::to_json(other),
     }
 }
@@ -188,6 +189,28 @@ impl Import {
             true
         };
         scope.scan(&Scan { query, fields, ..Scan::default() }, &mut learn).await.map(drop)
+    }
+
+    /// Which rows may refer to the items of earlier ones.
+    fn references(&mut self) -> Lookahead {
+        let is_reference = |column: &Column| {
+            self.content_type.field(&column.name).is_some_and(|it| it.kind == FieldKind::Reference)
+        };
+        let columns: Vec<_> = self.table.columns().iter().map(is_reference).collect();
+        let mut lookahead = Lookahead::default();
+        for (index, row) in (0..).zip(self.table.by_ref().take_while(|_| columns.contains(&true))) {
+            let cells = row.cells.into_iter().flatten().zip(&columns).filter(|(_, is_it)| **is_it);
+            let texts = cells.flat_map(|(cell, _)| match cell {
+                Cell::Value(text) => vec![text],
+                Cell::List(texts) => texts,
+                Cell::Absent | Cell::Empty => Vec::new(),
+            });
+            for path in texts.filter_map(|text| text.parse::<RepoPath>().ok()) {
+                lookahead.needs_place(index, &path);
+            }
+        }
+        self.table.rewind();
+        lookahead
     }
 
     fn write_of(&mut self, Row { number, cells }: Row) -> Result<RowWrite> {

@@ -72,6 +72,17 @@ impl Replacement {
         self.fields.as_ref().is_none_or(|names| names.iter().any(|name| name == field))
     }
 
+    /// Why it may break a data file of this name.
+    fn harm_to(&self, name: &str) -> Option<String> {
+        let is_new = |it: &&char| self.replace.contains(**it) && !self.find.contains(**it);
+        let character =
+            text::syntax_characters(name).iter().find(is_new).filter(|_| !self.in_markup)?;
+        Some(format!(
+            "The replacement's {character:?} could break this file's syntax. Write it as the format \
+             needs, and set inMarkup."
+        ))
+    }
+
     /// The new text if it differs, and why each place that stays does.
     fn apply(
         &self,
@@ -90,7 +101,7 @@ impl Replacement {
         let mut reasons = Vec::new();
         if let Some(first) = skipped.first() {
             reasons.push(format!(
-                "{} in {field} cannot be changed: {}.",
+                "{} in {field} cannot be changed. {}",
                 places(skipped_count),
                 first.reason
             ));
@@ -184,6 +195,7 @@ impl ReplaceIn {
             _ => {
                 let (replacement, is_html) =
                     (Arc::clone(&self.replacement), text::is_html_name(file.name()));
+                let harm = replacement.harm_to(file.name());
                 let work = move |bytes: &[u8]| {
                     let old = match text::decode(bytes, replacement.encoding.as_deref()) {
                         Ok(old) => old,
@@ -193,6 +205,9 @@ impl ReplaceIn {
                     };
                     let (new, reasons) =
                         replacement.apply(&old.text, is_html, field::BYTES, MOST_FILE_BYTES)?;
+                    if let Some(harm) = harm.filter(|_| new.is_some()) {
+                        return Ok((None, vec![harm]));
+                    }
                     let new = new.map(|text| old.encoding.encode(&text).map(Vec::from)).transpose();
                     Ok((new.map_err(problem_of)?, reasons))
                 };

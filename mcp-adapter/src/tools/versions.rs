@@ -1,6 +1,5 @@
 //! Reading an item's history.
 
-use change_engine::ops::FieldChange;
 use cms_client::{Select, Version};
 
 use super::prelude::*;
@@ -61,17 +60,7 @@ impl Call {
         let to = arguments.to.as_deref().map(str::parse::<Version>).transpose()?;
         let old = scope.get(&locator, &Select::Content, Some(arguments.from.parse()?)).await?;
         let new = scope.get(&locator, &Select::Content, to).await?;
-        let view = View::new(&self.caller.actor, 1);
-        view.check_type_is_known(&new.type_name).await?;
-        let fields = FieldChange::between(&old, &new, &view).await?;
-        let mut diff = fields.differences(&new, &*view.schema().await?, &view);
-        if new.size.is_some() {
-            let (old, new) = futures::join!(
-                view.bytes(&old, Some(old.version)),
-                view.bytes(&new, Some(new.version))
-            );
-            diff.extend(view.file_difference(&old?, &new?).await?);
-        }
+        let diff = View::new(&self.caller.actor, 1).compare(Some(&old), &new, false).await?;
         Ok(Json(VersionDiff { diff }))
     }
 }

@@ -1,5 +1,6 @@
 //! Writes that wait for an approval, and the ways to decide on them.
 
+mod as_shown;
 mod commands;
 mod confirming;
 mod deciding;

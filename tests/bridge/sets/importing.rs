@@ -46,6 +46,12 @@ async fn a_bad_row_is_named(backend: Backend) {
         ("Name,TaskCompletion\nx,5\ny,many".to_owned(), "", "invalid_arguments", "row 3"),
         ("Name,AssignedTo\nx,nobody@example.com".to_owned(), "", "invalid_arguments", "AssignedTo"),
         ("Name\nx\nX".to_owned(), "Name", "invalid_arguments", "Row 2 has the same Name"),
+        (
+            "DisplayName\nCafé\nCafe\u{301}".to_owned(),
+            "DisplayName",
+            "invalid_arguments",
+            "the same",
+        ),
         ("Name\nx".to_owned(), "Status", "invalid_arguments", "no column Status"),
         ("Name\na".to_owned(), "", "conflict", "set key to Name"),
         (format!("id,Description\n{far},x"), "", "invalid_arguments", "not a Task below"),
@@ -71,4 +77,15 @@ async fn a_bad_row_is_named(backend: Backend) {
         column(&bridge.ok("list_children", json!({"contentId": list})).await["items"], "name"),
         ["a"]
     );
+}
+
+#[tokio::test]
+async fn a_row_refers_to_an_earlier_one_however_far_apart() {
+    let bridge = Setup::new().start().await;
+    let list = "/Root/Content/Team/Memos";
+    let between: String = (0..450).map(|n| format!("m{n},\n")).collect();
+    let csv = format!("Name,SeeAlso\nfirst,\n{between}last,{list}/first\n");
+    confirmed(&bridge, "import_rows", json!({"csv": csv, "parent": list, "type": "Memo"})).await;
+    let last = bridge.item(format!("{list}/last")).await;
+    assert_eq!(column(&last["fields"]["SeeAlso"], "path"), [format!("{list}/first")]);
 }

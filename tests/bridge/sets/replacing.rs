@@ -66,6 +66,29 @@ async fn a_phrase_is_replaced_as_a_reader_sees_it_and_the_rest_is_named(backend:
 }
 
 #[tokio::test]
+async fn a_data_file_is_not_broken() {
+    let bridge = Setup::new().start().await;
+    let folder = bridge.workspace().await.documents;
+    let files =
+        [("a.json", r#"["Nimbus"]"#), ("b.svg", "<svg>Nimbus</svg>"), ("c.csv", "Nimbus,1")];
+    for (name, text) in files {
+        bridge.ok("write_file", json!({"path": format!("{folder}/{name}"), "text": text})).await;
+    }
+    for (replace, in_markup, skipped) in [
+        ("R&D", false, &["b.svg"][..]),
+        ("\"A\"", false, &["a.json", "b.svg", "c.csv"]),
+        ("A, B", false, &["c.csv"]),
+        ("R&amp;D", true, &[]),
+    ] {
+        let write = json!({"select": {"under": folder}, "find": "Nimbus", "replace": replace, "inMarkup": in_markup, "dryRun": true});
+        let plan = bridge.ok("replace_text", write).await;
+        let paths: Vec<_> = skipped.iter().map(|name| format!("{folder}/{name}")).collect();
+        assert_eq!(crate::support::column(&plan["skipped"], "path"), paths);
+        assert_eq!(plan["counts"]["changed"], 3 - skipped.len());
+    }
+}
+
+#[tokio::test]
 async fn the_odd_edit_stands_out_and_every_changed_character_can_be_read() {
     let bridge = Setup::new().start().await;
     let workspace = bridge.workspace().await;

@@ -9,12 +9,14 @@ const WAIT_SECONDS = 2;
 
 /** A call that failed. Its code is the bridge's, or `no_answer`. */
 export class Problem extends Error {
-  /** @param {{ code: string, detail: string, errors?: ItemError[], counts?: Counts }} body */
-  constructor({ code, detail, errors = [], counts }) {
+  /** @param {{ code: string, detail: string, errors?: ItemError[], counts?: Counts, refusedSteps?: number[] }} body */
+  constructor({ code, detail, errors = [], counts, refusedSteps = [] }) {
     super(detail);
     this.code = code;
     /** The first of the steps that are in the way. */
     this.errors = errors;
+    /** In an approval, the positions of all of them. */
+    this.refusedSteps = refusedSteps;
     /** How many are. */
     this.failed = Math.max(counts?.failed ?? 0, errors.length);
   }

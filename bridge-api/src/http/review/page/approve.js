@@ -62,7 +62,6 @@ async function preview(change, leftOut) {
       changeId,
       plan,
       leftOut.map(({ step }) => step),
-      0,
     ),
   };
 }
@@ -71,11 +70,9 @@ async function preview(change, leftOut) {
  * @param {string} changeId
  * @param {Report} plan
  * @param {number[]} without
- * @param {number} unnamed How many more stale steps the person agreed to leave out. A refusal names
- *   only the first few, so the others are learnt from further refusals.
  */
-function approval(changeId, plan, without, unnamed) {
-  const count = without.length + unnamed;
+function approval(changeId, plan, without) {
+  const count = without.length;
   const confirm = {
     label: count > 0 ? `Approve without ${amount(count, "step")}` : "Approve",
     busy: "Approving…",
@@ -89,13 +86,10 @@ function approval(changeId, plan, without, unnamed) {
       if (!(result instanceof Problem)) return success(result, { noun: "change", done });
       if (lacksKey(result)) return askForKey(confirm);
 
-      const stale = result.errors.flatMap(({ step }) =>
-        step === undefined || without.includes(step) ? [] : step,
-      );
+      const stale = result.refusedSteps;
       if (result.code !== "stale_revision" || stale.length === 0)
         return failure(result, "approval", confirm);
-      const rest = approval(changeId, plan, [...without, ...stale], result.failed - stale.length);
-      if (result.failed <= unnamed) return rest.run();
+      const rest = approval(changeId, plan, [...without, ...stale]);
       const hasRest = without.length + result.failed < plan.stepCount;
       const lead = `Nothing was written. ${hasRest ? "The other steps can go ahead without these:" : "Reject it, and ask for a new one."}`;
       const view = listNotice(

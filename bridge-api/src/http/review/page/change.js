@@ -96,18 +96,19 @@ async function header(change, view, titleId) {
  * @param {Change} change
  * @param {Report | undefined} report
  */
-function remarks({ status, whyNotUndoable, steps, decidedBy, undoneBy }, report) {
+function remarks({ status, whyNotUndoable, steps, decidedBy, cancelledBy, undoneBy }, report) {
   // For the other statuses, the reason only repeats the status.
   const needsReason =
     whyNotUndoable !== undefined && ["applied", "partial", "unknown"].includes(status);
-  const decision =
-    status === "rejected" || status === "cancelled" ? STATUSES[status].label : "Approved";
+  const isWithdrawn = status === "cancelled" && cancelledBy === undefined;
+  const decision = status === "rejected" || isWithdrawn ? STATUSES[status].label : "Approved";
   const undone = status === "undone" ? "Undone" : "Partly undone";
   const sentences = [
     STATUSES[status].meaning,
     report?.expiresAt !== undefined && `It expires on ${day(report.expiresAt)}.`,
     decidedBy !== undefined &&
       `${decision} by ${decidedBy}${report?.comment ? `: “${report.comment}”` : "."}`,
+    cancelledBy !== undefined && `Cancelled by ${cancelledBy}.`,
     undoneBy && changeLink(undoneBy.changeId, `${undone} by ${undoneBy.caller}.`),
     needsReason && `It cannot be undone: ${whyNotUndoable}.`,
     status === "proposed" &&

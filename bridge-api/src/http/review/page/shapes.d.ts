@@ -102,6 +102,7 @@ export interface Change {
   undoneBy?: ChangeLink;
   note?: string;
   decidedBy?: string;
+  cancelledBy?: string;
 }
 
 export interface ChangeQuery {
@@ -162,6 +163,7 @@ export interface Report extends Summary {
   steps: Step[];
   expiresAt?: string;
   contents?: Contents;
+  unpublished?: Difference[];
   nextCursor?: string;
 }
 

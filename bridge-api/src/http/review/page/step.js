@@ -110,8 +110,8 @@ export async function itemLine({ contentId, path, type }) {
 }
 
 /**
- * A list gives patches abridged, and does not say what a folder held. So the step is asked for by
- * itself: at once if that is cheap or `inFull`, and otherwise on a press.
+ * A list gives patches abridged, and does not say what a folder held or what a publish makes live.
+ * So the step is asked for by itself: at once if that is cheap or `inFull`, and otherwise on a press.
  * @param {Step} step
  * @param {string} changeId
  * @param {boolean} inFull
@@ -136,10 +136,19 @@ export async function stepBody(step, changeId, inFull) {
     if (report instanceof Problem)
       return fill(body, await diffView(step), error, problemNotice(report), showAll);
     const held = report.contents && contentsView(report.contents);
-    fill(body, await diffView(report.steps[0], { isWhole: true }), held, error);
+    const draft = report.unpublished?.length
+      ? [
+          element("p", { class: "remarks" }, "Its draft differs from what readers get:"),
+          await diffView({ ...step, diff: report.unpublished }, { isWhole: true }),
+        ]
+      : [];
+    fill(body, await diffView(report.steps[0], { isWhole: true }), held, ...draft, error);
   }
 
-  const hasMore = step.action === "delete" || step.diff.some(({ patch }) => patch !== undefined);
+  const hasMore =
+    step.action === "delete" ||
+    (step.action === "change_state" && step.outcome === "waiting") ||
+    step.diff.some(({ patch }) => patch !== undefined);
   const isCheap = step.diff.every((difference) => hiddenLength(difference) <= CHEAP_LENGTH);
   if ((hasMore || isShortened) && (isCheap || inFull)) await showWhole();
   else fill(body, await diffView(step), error, isShortened && showAll);
