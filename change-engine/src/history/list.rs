@@ -169,7 +169,7 @@ async fn show(
     let is_refused = |tool: &str| toolbox.may_use(actor, tool).is_err();
     let is_beyond_caller =
         is_refused("undo_change") || telling.iter().any(|it| is_refused(&it.head.tool));
-    let why_not_undoable = why_not_undoable(row.status, &telling, actor.role())
+    let why_not_undoable = why_not_undoable(row.status, &telling, actor.role(), row.is_set())
         .or(is_beyond_caller.then_some("your role, or the bridge's settings, do not allow it"))
         .map(String::from);
     let undone_by = telling.iter().find_map(|step| step.head.undone_by.clone());

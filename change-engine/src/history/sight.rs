@@ -25,11 +25,21 @@ pub enum Sight {
 
 /// Refuses another's change of which the actor cannot see all `steps`, as if it did not exist.
 pub async fn check_sees_all(actor: &Actor, change: &ChangeRow, steps: &[&Step]) -> Result<()> {
-    let is_hidden = |sight: &Sight| matches!(sight, Sight::Hidden);
-    if change.caller != actor.name() && sights(actor, change, steps).await?.iter().any(is_hidden) {
-        return Err(no_change(&change.id));
+    let is_whole = seen(actor, change, steps).await?.len() == steps.len();
+    if is_whole { Ok(()) } else { Err(no_change(&change.id)) }
+}
+
+/// Those of `steps` that the actor may act on: all of its own change, and what it sees of another's.
+pub async fn seen<'a>(
+    actor: &Actor,
+    change: &ChangeRow,
+    steps: &[&'a Step],
+) -> Result<Vec<&'a Step>> {
+    if change.caller == actor.name() {
+        return Ok(steps.to_vec());
     }
-    Ok(())
+    let sights = steps.iter().zip(sights(actor, change, steps).await?);
+    Ok(sights.filter(|(_, sight)| !matches!(sight, Sight::Hidden)).map(|(step, _)| *step).collect())
 }
 
 /// For each step, whether the actor's CMS user can open its item now, and that within the roots. Of

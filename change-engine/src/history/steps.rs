@@ -15,6 +15,8 @@ use crate::{
     step::{OpState, Step},
 };
 
+pub const DESTROYED: &str = "its item was destroyed";
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ChangeStep {
@@ -145,15 +147,16 @@ pub async fn telling_steps(journal: &Journal, change: &ChangeRow) -> Result<Vec<
     Step::load(journal, &change.id, StepFilter { positions, below, ..Default::default() }).await
 }
 
-/// Why someone with this role cannot undo any of a change, whatever has become of its items.
-pub fn why_not_undoable<'a>(status: Status, steps: &'a [Step], role: Role) -> Option<&'a str> {
+/// Why someone with this role cannot undo any of a change, whatever has become of its items. With
+/// `in_part`, a destroyed item stops only its own step.
+pub fn why_not_undoable(status: Status, steps: &[Step], role: Role, in_part: bool) -> Option<&str> {
     let standing = || steps.iter().filter(|step| step.stands());
     let mut undoable = standing().filter(|step| step.why_not_undoable(role).is_none()).peekable();
     match status {
         Status::Pending => Some("it is still under way"),
         Status::Proposed | Status::Rejected | Status::Expired => Some("it was only proposed"),
         _ if undoable.peek().is_some() => {
-            undoable.any(|step| step.diff.is_none()).then_some("its item was destroyed")
+            (!in_part && undoable.any(|step| step.diff.is_none())).then_some(DESTROYED)
         }
         _ if steps.iter().any(|step| step.has(|state| state == OpState::Undone)) => {
             Some("it was undone already")

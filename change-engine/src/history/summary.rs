@@ -84,7 +84,7 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
     let mut standing = telling.iter().filter(|step| step.stands());
     let why_not_undoable = match change.status {
         Status::Proposed | Status::Pending => header.plan.obstacle.as_deref(),
-        status => why_not_undoable(status, &telling, actor.role())
+        status => why_not_undoable(status, &telling, actor.role(), change.is_set())
             .or_else(|| standing.find_map(|step| step.why_not_undoable(actor.role()))),
     };
     let next = match change.status {

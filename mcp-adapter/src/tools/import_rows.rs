@@ -85,7 +85,7 @@ impl Call {
         let key = what.key.as_deref().map(|key| columns.key(&table, key)).transpose()?;
         let mut import = Import::new(table, columns.content_type, parent, key);
         import.learn_items(scope).await?;
-        let lookahead = import.references();
+        let lookahead = import.lookahead();
         Ok(Set::new(stream::iter(import.map(Ok)), lookahead, at_once))
     }
 }
@@ -191,22 +191,30 @@ impl Import {
         scope.scan(&Scan { query, fields, ..Scan::default() }, &mut learn).await.map(drop)
     }
 
-    /// Which rows may refer to the items of earlier ones.
-    fn references(&mut self) -> Lookahead {
-        let is_reference = |column: &Column| {
-            self.content_type.field(&column.name).is_some_and(|it| it.kind == FieldKind::Reference)
+    /// The places that each row needs an earlier row's effects at: those that it refers to, and the
+    /// one that its name takes, which an earlier row may free.
+    fn lookahead(&mut self) -> Lookahead {
+        let columns = self.table.columns();
+        let renames = self.key.is_some() || columns.iter().any(|it| it.name == ID);
+        let base = |column: &Column| match self.content_type.field(&column.name) {
+            _ if column.name == NAME => renames.then(|| format!("{}/", self.parent)),
+            field => field.filter(|it| it.kind == FieldKind::Reference).map(|_| String::new()),
         };
-        let columns: Vec<_> = self.table.columns().iter().map(is_reference).collect();
-        let mut lookahead = Lookahead::default();
-        for (index, row) in (0..).zip(self.table.by_ref().take_while(|_| columns.contains(&true))) {
-            let cells = row.cells.into_iter().flatten().zip(&columns).filter(|(_, is_it)| **is_it);
-            let texts = cells.flat_map(|(cell, _)| match cell {
-                Cell::Value(text) => vec![text],
-                Cell::List(texts) => texts,
-                Cell::Absent | Cell::Empty => Vec::new(),
-            });
-            for path in texts.filter_map(|text| text.parse::<RepoPath>().ok()) {
-                lookahead.needs_place(index, &path);
+        let (bases, mut lookahead) =
+            (Vec::from_iter(columns.iter().map(base)), Lookahead::default());
+        if bases.iter().all(Option::is_none) {
+            return lookahead;
+        }
+        for (index, row) in (0..).zip(self.table.by_ref()) {
+            for (cell, base) in row.cells.into_iter().flatten().zip(&bases) {
+                let (texts, base) = match (cell, base) {
+                    (Cell::Value(text), Some(base)) => (vec![text], base),
+                    (Cell::List(texts), Some(base)) => (texts, base),
+                    _ => continue,
+                };
+                for path in texts.iter().filter_map(|text| format!("{base}{text}").parse().ok()) {
+                    lookahead.needs_place(index, &path);
+                }
             }
         }
         self.table.rewind();

@@ -72,7 +72,8 @@ impl Scene {
             .clone()
             .set("local.roots", [path])
             .set("packs.catalog", format!("{path}/Packs"));
-        let setup = setup.set("toolsets", ["content", "versions", "changes", "users", "packs"]);
+        let setup =
+            setup.set("toolsets", ["content", "versions", "changes", "sets", "users", "packs"]);
         let observer = setup.clone().set("read_only", true).start().await;
         Self { setup, observer, workspace, prefix, trashed }
     }

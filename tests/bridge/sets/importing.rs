@@ -80,7 +80,7 @@ async fn a_bad_row_is_named(backend: Backend) {
 }
 
 #[tokio::test]
-async fn a_row_refers_to_an_earlier_one_however_far_apart() {
+async fn a_row_builds_on_an_earlier_one_however_far_apart() {
     let bridge = Setup::new().start().await;
     let list = "/Root/Content/Team/Memos";
     let between: String = (0..450).map(|n| format!("m{n},\n")).collect();
@@ -88,4 +88,9 @@ async fn a_row_refers_to_an_earlier_one_however_far_apart() {
     confirmed(&bridge, "import_rows", json!({"csv": csv, "parent": list, "type": "Memo"})).await;
     let last = bridge.item(format!("{list}/last")).await;
     assert_eq!(column(&last["fields"]["SeeAlso"], "path"), [format!("{list}/first")]);
+
+    let between: String = (0..450).map(|n| format!(",n{n}\n")).collect();
+    let csv = format!("id,Name\n{},former\n{between},last\n", last["id"]);
+    let plan = json!({"csv": csv, "parent": list, "type": "Memo", "dryRun": true});
+    assert_eq!(counts(&bridge.ok("import_rows", plan).await), [452, 452, 0, 0, 0]);
 }

@@ -7,7 +7,8 @@ use crate::support::{Backend, Setup, column};
 
 on_both_backends!(
     some_steps_are_undone_and_a_refusal_names_all_that_is_in_the_way,
-    a_whole_run_is_taken_back
+    a_whole_run_is_taken_back,
+    a_destroyed_or_closed_item_stops_only_its_own_step,
 );
 
 async fn some_steps_are_undone_and_a_refusal_names_all_that_is_in_the_way(backend: Backend) {
@@ -163,4 +164,33 @@ async fn changes_are_found_by_place_time_and_kind() {
             "{filter}"
         );
     }
+}
+
+async fn a_destroyed_or_closed_item_stops_only_its_own_step(backend: Backend) {
+    let setup = Setup::on(backend).caller("admin", "admin", &["/Root/Content"]);
+    let first = setup.start().await;
+    let admin = first.as_caller("admin");
+    let list = admin.workspace().await.tasks;
+    make_tasks(&admin, &list, 4).await;
+    let (setup, user) = setup.with_own_user(&admin, "lead", &list).await;
+    let bridge = setup.set("callers.lead.approver", true).start().await;
+    let lead = bridge.as_caller("lead");
+
+    let id = admin.ok("change_many", appending(&list)).await["changeId"].take();
+    let gone = admin.item(format!("{list}/t0")).await;
+    let destroy =
+        json!({"contentId": gone["id"], "permanent": true, "expectedRevision": gone["revision"]});
+    admin.ok("delete_content", destroy).await;
+    let close = json!({"contentId": format!("{list}/t1"), "identity": user["id"], "deny": ["See"]});
+    admin.ok("set_permissions", close).await;
+
+    let detail = lead.refused("not_found", "undo_change", json!({"changeId": id})).await;
+    assert!(detail.contains("skipErrors"), "{detail}");
+    let run = json!({"caller": "admin", "tool": "change_many", "under": list, "dryRun": true});
+    assert_eq!(counts(&lead.ok("undo_changes", run).await)[1..], [2, 0, 1, 1]);
+    let undone = lead.ok("undo_change", json!({"changeId": id, "skipErrors": true})).await;
+    assert_eq!(undone["skipped"].as_array().unwrap().len(), 2, "{undone}");
+    assert_eq!(values(&admin, &list, "Description").await, ["Nimbus 1!", "Nimbus 2", "Nimbus 3"]);
+    admin.ok("undo_change", json!({"changeId": id})).await;
+    assert_eq!(values(&admin, &list, "Description").await[0], "Nimbus 1");
 }

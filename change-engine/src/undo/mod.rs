@@ -1,32 +1,30 @@
 //! An undo is a change whose steps take back those of others, last first.
 
-use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+mod gathered;
 
-use cms_client::Id;
-use futures::{StreamExt, TryStreamExt, stream};
+use std::{collections::HashSet, sync::Arc};
 
+use self::gathered::Gathered;
 use crate::{
     actor::Actor,
     history::{
-        ChangeCriteria, check_sees_all, filter_for, find_change, no_change, telling_steps,
-        why_not_undoable,
+        ChangeCriteria, DESTROYED, check_sees_all, filter_for, find_change, no_change, seen,
+        telling_steps, why_not_undoable,
     },
     journal::{ChangeFilter, ChangeRow, Outcome, Status, StepFilter},
     ops::Purpose,
-    plan::{
-        Batch, NamedIntent, Revert, Toolbox, Undoing, inverses, reverted_steps, stored_inverses,
-    },
+    plan::{Batch, NamedIntent, Toolbox, Undoing, inverses},
     problem::{ChangeLink, ItemError, Problem, Result},
     role::Role,
     run::{STEPS_IN_A_PAGE, held, settled},
     set::Set,
     shapes::Skipped,
     step::Step,
-    view::Lookahead,
     work::Work,
 };
 
 const HEADS_AT_ONCE: usize = 1000;
+const UNCLEAR: &str = "it is not known to have been applied, so look at the item yourself";
 
 impl Actor {
     /// Takes back a change, or its steps at `positions`. Steps that could never be undone are left
@@ -41,13 +39,17 @@ impl Actor {
         let (journal, change_id) = (self.journal().await?, find_change(self, change_id).await?.id);
         let change = settled(self, &change_id).await?.ok_or_else(|| no_change(&change_id))?;
         let (row, telling) = (&change.row, telling_steps(journal, &change.row).await?);
-        check_sees_all(self, row, &Vec::from_iter(telling.iter().filter(|it| it.was_sent())))
-            .await?;
+        let sent = Vec::from_iter(telling.iter().filter(|it| it.was_sent()));
+        if !row.is_set() && !sent.is_empty() && seen(self, row, &sent).await?.is_empty() {
+            return Err(no_change(&change_id));
+        }
         if let Some(until) = change.held_until().filter(|until| *until > jiff::Timestamp::now()) {
             return Err(held("an item of that change", until));
         }
-        if let Some(why) = why_not_undoable(row.status, &telling, self.role()) {
-            let is_for_admins = why_not_undoable(row.status, &telling, Role::Admin).is_none();
+        let in_part = skips_errors || positions.is_some() || row.is_set();
+        if let Some(why) = why_not_undoable(row.status, &telling, self.role(), in_part) {
+            let is_for_admins =
+                why_not_undoable(row.status, &telling, Role::Admin, in_part).is_none();
             let refusal = if is_for_admins { Problem::forbidden } else { Problem::conflict };
             let advice = match row.status {
                 Status::Proposed => " cancel_change withdraws it.",
@@ -60,10 +62,9 @@ impl Actor {
             StepFilter { positions, below: Some(row.header.steps), ..StepFilter::default() };
         let count = match positions {
             Some(positions) => {
-                self.check_chosen(
-                    positions,
-                    &Step::load(journal, &change_id, chosen.clone()).await?,
-                )?;
+                let found = Step::load(journal, &change_id, chosen.clone()).await?;
+                check_sees_all(self, row, &Vec::from_iter(&found)).await?;
+                self.check_chosen(positions, &found)?;
                 positions.len() as u64
             }
             None => journal.outcomes(&change_id, u32::MAX).await?.of(Outcome::STANDING),
@@ -72,19 +73,26 @@ impl Actor {
         if count > self.limits().batch_steps as u64 || are_large {
             let mut gathered = Gathered::default();
             gathered.add(self, row, positions, &HashSet::new()).await?;
-            let set = gathered.into_set(self, Vec::new(), toolbox).await?;
+            let set = gathered.into_set(self, toolbox).await?;
             return Ok(Work::Set(Set { undoes: Some(change_id), ..set }));
         }
 
         let filter = StepFilter { outcomes: Outcome::MAY_STAND, with_values: true, ..chosen };
         let standing = Step::load(journal, &change_id, filter).await?;
-        if row.is_set() {
-            check_sees_all(self, row, &standing.iter().collect::<Vec<_>>()).await?;
-        }
+        let visible = seen(self, row, &Vec::from_iter(&standing)).await?;
         let (mut steps, mut skipped) = (Vec::new(), Vec::new());
-        for step in standing.iter().filter(|step| step.stands()) {
-            let destroyed = step.diff.is_none().then_some("its item was destroyed");
-            if let Some(reason) = step.why_not_undoable(self.role()).or(destroyed) {
+        match standing.len() - visible.len() {
+            0 => {}
+            _ if visible.is_empty() => return Err(no_change(&change_id)),
+            count if skips_errors => {
+                skipped.push(Skipped::new(label_of(row), hidden(count).detail))
+            }
+            count => return Err(hidden(count)),
+        }
+        for step in visible {
+            let unclear = (!step.stands()).then_some(UNCLEAR);
+            let destroyed = step.diff.is_none().then_some(DESTROYED);
+            if let Some(reason) = unclear.or(step.why_not_undoable(self.role())).or(destroyed) {
                 let (position, tool) = (Some(step.position), Some(step.head.tool.clone()));
                 skipped.push(Skipped { step: position, tool, ..Skipped::new(step.path(), reason) });
                 continue;
@@ -93,6 +101,12 @@ impl Actor {
             let offered = toolbox.may_use(self, &step.head.tool);
             offered.map_err(|problem| Problem::forbidden(problem.detail))?;
             steps.push(step.clone());
+        }
+        if let Some(first) = skipped.last().filter(|_| steps.is_empty()) {
+            return Err(Problem::conflict(format!(
+                "The change cannot be undone: {}.",
+                first.reason
+            )));
         }
         // The inverses need what the steps locked, unless the items have moved.
         let claims = Some(steps.iter().flat_map(|step| Vec::from(step.claims())).collect());
@@ -153,14 +167,17 @@ impl Actor {
 
         let ids: HashSet<&str> = changes.iter().map(|change| change.id.as_str()).collect();
         let holds = journal.holds(&filter.repository).await?;
-        let (mut gathered, mut refusals) = (Gathered::default(), Vec::new());
+        let mut gathered = Gathered::default();
         for change in &changes {
-            let label = format!("change {}", change.id);
-            if change.status == Status::Pending || holds.iter().any(|(id, _)| *id == change.id) {
-                let busy = Problem::conflict(
-                    "It is still under way. Wait for its end, or stop it with cancel_change.",
-                );
-                refusals.push(NamedIntent::new("", Err(busy)).about(label));
+            let hold = holds.iter().find(|(id, _)| *id == change.id);
+            if change.status == Status::Pending || hold.is_some() {
+                let busy = Problem::conflict(match change.status {
+                    Status::Pending => {
+                        "It is still under way. Wait for its end, or stop it with cancel_change."
+                    }
+                    _ => "One of its requests may still reach the CMS. Try again in a few minutes.",
+                });
+                gathered.remarks.push(NamedIntent::new("", Err(busy)).about(label_of(change)));
                 continue;
             }
             // A change that the actor cannot see does not match.
@@ -170,12 +187,12 @@ impl Actor {
                 Ok(0) if !change_ids.is_empty() => {
                     let reason =
                         format!("It has nothing to undo. Its status is {}.", change.status);
-                    refusals.push(NamedIntent::skipped(label, reason));
+                    gathered.remarks.push(NamedIntent::skipped(label_of(change), reason));
                 }
                 added => drop(added?),
             }
         }
-        gathered.into_set(self, refusals, toolbox).await
+        gathered.into_set(self, toolbox).await
     }
 
     /// Names the later change that is likely behind each of these refusals of an undo.
@@ -202,102 +219,13 @@ impl Actor {
     }
 }
 
-/// The steps that a set write is to take back, in a form of which a million fit in memory.
-#[derive(Default)]
-struct Gathered {
-    /// Each with when it was sent, and its item.
-    reverts: Vec<(Revert, jiff::Timestamp, Id)>,
-    made: HashSet<Id>,
-    /// Whether any does more than change the values of an item that stays where it is.
-    has_moves: bool,
-    page: Option<usize>,
+fn label_of(change: &ChangeRow) -> String {
+    format!("change {}", change.id)
 }
 
-impl Gathered {
-    /// Adds the standing steps of `change`, but for those that undid a step of the changes `others`:
-    /// such a pair has left nothing to take back. Gives how many it added.
-    async fn add(
-        &mut self,
-        actor: &Actor,
-        change: &ChangeRow,
-        positions: Option<&[u32]>,
-        others: &HashSet<&str>,
-    ) -> Result<usize> {
-        let (change_id, before) = (Arc::<str>::from(change.id.as_str()), self.reverts.len());
-        let (below, limit) =
-            (Some(change.header.steps), Some(HEADS_AT_ONCE).filter(|_| positions.is_none()));
-        let mut filter = StepFilter { positions, below, limit, ..StepFilter::default() };
-        let mut made = Vec::new();
-        loop {
-            let page = Step::load(actor.journal().await?, &change.id, filter.clone()).await?;
-            let is_paired =
-                |it: &Step| it.reverted(&change.header).is_some_and(|(id, _)| others.contains(id));
-            let standing: Vec<_> = page.iter().filter(|it| it.stands() && !is_paired(it)).collect();
-            check_sees_all(actor, change, &standing)
-                .await
-                .inspect_err(|_| self.reverts.truncate(before))?;
-            for step in standing {
-                let (item, position) = (step.head.item.id, step.position);
-                let revert =
-                    Revert { change_id: Arc::clone(&change_id), position, is_removed_later: false };
-                self.reverts.push((
-                    revert,
-                    step.head.sent.map_or(change.header.at, |sent| sent.on),
-                    item,
-                ));
-                let removes = step.head.makes_item && step.why_not_undoable(actor.role()).is_none();
-                made.extend(removes.then_some(item));
-                self.has_moves |= step.reaches_below();
-            }
-            actor.limits().check_set_size(self.reverts.len())?;
-            match page.last().filter(|_| limit == Some(page.len())) {
-                Some(last) => filter.from = last.position + 1,
-                None => break,
-            }
-        }
-        self.made.extend(made);
-        self.page =
-            self.page.into_iter().chain(change.header.set.as_ref().map(|set| set.page)).min();
-        Ok(self.reverts.len() - before)
-    }
-
-    async fn into_set(
-        self,
-        actor: &Actor,
-        refusals: Vec<NamedIntent>,
-        toolbox: &Arc<dyn Toolbox>,
-    ) -> Result<Set> {
-        let Self { mut reverts, made, has_moves, page } = self;
-        reverts.reverse();
-        if reverts.first().map(|it| &it.0.change_id) != reverts.last().map(|it| &it.0.change_id) {
-            // A set write or a proposal runs long after it gets its id.
-            reverts.sort_by_key(|(_, sent, _)| Reverse(*sent));
-            // With each item's steps side by side, none has to be remembered for long.
-            if !has_moves && reverts.len() > HEADS_AT_ONCE {
-                reverts.sort_by_key(|(.., item)| Reverse(*item));
-            }
-        }
-        let reverts: Vec<_> = reverts
-            .into_iter()
-            .map(|(revert, _, item)| Revert { is_removed_later: made.contains(&item), ..revert })
-            .collect();
-        let (mut lookahead, mut index) = (Lookahead::default(), refusals.len() as u32);
-        for page in reverts.chunks(HEADS_AT_ONCE) {
-            for step in reverted_steps(actor, page, false).await? {
-                step.inspect(|step| step.look_ahead(&mut lookahead, index));
-                index += 1;
-            }
-        }
-        let (actor, toolbox) = (actor.clone(), Arc::clone(toolbox));
-        let page = page.unwrap_or(STEPS_IN_A_PAGE);
-        let intents =
-            stream::iter(reverts).chunks(page).then(move |reverts| {
-                let (actor, toolbox) = (actor.clone(), Arc::clone(&toolbox));
-                async move {
-                    stored_inverses(&actor, &reverts, |tool| toolbox.may_use(&actor, tool)).await
-                }
-            });
-        let intents = intents.map_ok(|page| stream::iter(page).map(Ok)).try_flatten();
-        Ok(Set::new(stream::iter(refusals).map(Ok).chain(intents), lookahead, page))
-    }
+fn hidden(count: usize) -> Problem {
+    Problem::not_found(format!(
+        "You cannot open the items of {count} of its steps: they are destroyed, or closed to you. With \
+         skipErrors, the other steps are undone."
+    ))
 }
