@@ -148,7 +148,7 @@ async fn large_answers_that_nobody_reads_do_not_pile_up() {
 #[tokio::test]
 async fn the_answers_of_one_request_are_bounded_together() {
     let (setup, read) = with_file(vec![b'a'; 9 * MIB]).await;
-    let bridge = setup.start().await;
+    let bridge = setup.set("limits.result_bytes", 10 * MIB).start().await;
     let batch = json!([1, 2].map(|id| call(id, "read_file", read.clone())));
     let answers = bridge.post("/mcp", &batch).await.json();
     assert_eq!(text(&answers[0]["result"]["structuredContent"]["text"]).len(), 9 * MIB);
@@ -173,7 +173,7 @@ async fn a_text_that_its_escapes_would_multiply_is_read_in_smaller_windows() {
 
 #[tokio::test]
 async fn a_long_message_arrives_whole_in_both_directions_of_a_stream() {
-    let bridge = Setup::new().start().await;
+    let bridge = Setup::new().set("limits.result_bytes", MIB).start().await;
     let (documents, long) = (bridge.workspace().await.documents, "é€".repeat(80_000));
     for transport in TRANSPORTS {
         let path = format!("{documents}/{transport:?}.txt");

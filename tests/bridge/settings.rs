@@ -33,10 +33,10 @@ async fn the_environment_wins_over_the_file_and_flags_win_over_both() {
     assert!(offered(&setup, &[]).await.contains(&"create_user".into()));
     let setup = setup.env("CMS_BRIDGE_TOOLSETS", "changes").env("CMS_BRIDGE_LOCAL__ROLE", "reader");
     assert_eq!(offered(&setup, &[]).await, [""; 0]);
-    let changes = ["apply_changes", "list_changes", "undo_change"];
+    let changes = ["apply_changes", "cancel_change", "get_change", "list_changes", "undo_change"];
     assert_eq!(offered(&setup, &["--role", "editor"]).await, changes);
     let setup = setup.env("CMS_BRIDGE_READ_ONLY", "true");
-    assert_eq!(offered(&setup, &["--role", "admin"]).await, ["list_changes"]);
+    assert_eq!(offered(&setup, &["--role", "admin"]).await, ["get_change", "list_changes"]);
 }
 
 #[tokio::test]

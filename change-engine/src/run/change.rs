@@ -247,9 +247,9 @@ impl Change {
         if self.proposal.is_some() {
             transaction.set_header(&self.row);
         }
-        transaction.set_status(id, status);
         let holds = if status == Status::Pending { Vec::new() } else { self.holds() };
         transaction.set_running(id, Some(&self.lock), &[], &holds);
+        transaction.set_status(id, status);
         transaction
     }
 

@@ -111,8 +111,11 @@ fn a_bad_row_is_named_with_its_column_and_the_cause() {
 #[test]
 fn a_bad_file_is_refused_with_the_cause() {
     for (file, error) in [
-        (&b"Name;Titel\na;b"[..], "Invalid: The column \"Titel\" (did you mean Title?) is not"),
-        (b"{\"Name\":1}\n{\"Size\":2}", "Invalid: The column \"Size\""),
+        (
+            &b"Name;Titel\na;b"[..],
+            "UnknownColumn: The column \"Titel\" (did you mean Title?) is not",
+        ),
+        (b"{\"Name\":1}\n{\"Size\":2}", "UnknownColumn: The column \"Size\""),
         (b"Name,NAME", "\"Name\" and \"NAME\" are both name"),
         (b"a;b\n1;2", "no header with a known column. It has \"a\", \"b\"."),
         (b" \n", "is empty"),
