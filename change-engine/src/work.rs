@@ -17,6 +17,7 @@ pub enum Work {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
+#[expect(clippy::large_enum_variant, reason = "a call has one, and only until it is serialised")]
 pub enum Written {
     Batch(BatchResult),
     Set(Summary),

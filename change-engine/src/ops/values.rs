@@ -171,9 +171,8 @@ impl FieldChange {
 
     fn without_patch(&self) -> impl Iterator<Item = (&String, &Value, &Value)> {
         self.differing().filter(|(name, a, b)| {
-            !self.patches.contains_key(*name)
-                && !(is_digest(a) || is_digest(b))
-                && (is_long(a) || is_long(b))
+            let is_reduced = self.patches.contains_key(*name) || is_digest(a) || is_digest(b);
+            !is_reduced && (is_long(a) || is_long(b))
         })
     }
 

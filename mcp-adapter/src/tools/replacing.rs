@@ -208,7 +208,7 @@ impl ReplaceIn {
                     if let Some(harm) = harm.filter(|_| new.is_some()) {
                         return Ok((None, vec![harm]));
                     }
-                    let new = new.map(|text| old.encoding.encode(&text).map(Vec::from)).transpose();
+                    let new = new.map(|text| old.encoding.encode(&text)).transpose();
                     Ok((new.map_err(problem_of)?, reasons))
                 };
                 let (bytes, reasons) = view.rewrite_file(file, work).await?;

@@ -22,7 +22,7 @@ async fn a_phrase_is_replaced_as_a_reader_sees_it_and_the_rest_is_named(backend:
     let utf16 = |text: &str| {
         [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
     };
-    let files: [(&str, Vec<u8>, Option<Vec<u8>>); 5] = [
+    let files: [(_, Vec<u8>, _); 5] = [
         ("a.txt", b"Nimbus Pro\r\n".into(), Some(b"R&D\r\n".into())),
         ("b.txt", utf16("Nimbus Pro é"), Some(utf16("R&D é"))),
         ("c.csv", b"M\xfcller,Nimbus Pro".into(), None),
