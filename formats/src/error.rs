@@ -19,6 +19,12 @@ pub enum ErrorKind {
     UnknownColumn,
     /// The bytes are not text in any encoding.
     Binary,
+    /// A document needs a password.
+    Locked,
+    /// A document has pictures and no text.
+    Scanned,
+    /// A document or a picture is damaged or cut short.
+    Broken,
 }
 
 impl Error {

@@ -1,6 +1,9 @@
-//! Text and tables as people save them. Nothing here knows of a CMS, or waits for anything.
+//! Text, tables, documents and pictures as people save them. Nothing here knows of a CMS, or waits
+//! for anything.
 
+pub mod document;
 mod error;
+pub mod picture;
 pub mod table;
 pub mod text;
 

@@ -1,0 +1,272 @@
+//! Which letters a PDF's font draws for the codes of a string, and how wide they are.
+
+use std::collections::BTreeMap;
+
+use hayro_cmap::{BfString, CMap, CMapName, CidFamily, WritingMode, load_embedded};
+use hayro_syntax::object::{self, Array, Dict, Name, Object, Stream};
+use memchr::memmem;
+use pdf_encoding::{ForwardMap, MACEXPERT, MACROMAN, STANDARD, SYMBOL, WINANSI, ZDINGBAT};
+
+use super::widths;
+
+pub struct Font {
+    codes: Codes,
+    pub is_bold: bool,
+    pub is_vertical: bool,
+    /// The height of its letters at size 1. Only a Type 3 font has a scale of its own.
+    pub height: f32,
+}
+
+enum Codes {
+    /// One for each byte.
+    Simple(Vec<Glyph>),
+    Composite(Box<Composite>),
+}
+
+struct Composite {
+    encoding: CMap,
+    to_unicode: Option<CMap>,
+    /// From the glyph ids of a standard collection, such as Adobe's Japanese one.
+    collection: Option<CMap>,
+    /// By the first id of a range, with its last.
+    widths: BTreeMap<u32, (u32, f32)>,
+    default_width: f32,
+}
+
+pub struct Glyph {
+    /// None if the font does not say.
+    pub text: Option<String>,
+    pub width: f32,
+    /// Whether word spacing applies.
+    pub is_space: bool,
+}
+
+impl Font {
+    pub fn new(dict: &Dict) -> Self {
+        let base = name(dict, "BaseFont").to_lowercase();
+        let mut font = Self {
+            codes: Codes::Simple(Vec::new()),
+            is_bold: base.contains("bold") || base.contains("black"),
+            is_vertical: false,
+            height: 1.0,
+        };
+        let to_unicode = cmap(dict, "ToUnicode");
+        if let Some(descendant) = dict.get::<Array>("DescendantFonts") {
+            let descendant = descendant.iter::<Dict>().next().unwrap_or_default();
+            let composite = Composite::new(dict, &descendant, to_unicode);
+            font.is_vertical =
+                composite.encoding.metadata().writing_mode == Some(WritingMode::Vertical);
+            font.codes = Codes::Composite(Box::new(composite));
+            return font;
+        }
+        let (first, listed) = (dict.get("FirstChar").unwrap_or(0), numbers(dict, "Widths"));
+        let scale = numbers(dict, "FontMatrix").first().map_or(0.001, |scale| scale.abs());
+        if name(dict, "Subtype") == "Type3" {
+            let widest = listed.iter().copied().fold(0.0, f32::max) * scale;
+            font.height = if widest == 0.0 || (0.3..2.0).contains(&widest) { 1.0 } else { widest };
+        }
+        let mut glyphs = Vec::new();
+        for (code, named) in encoding(dict, &base).into_iter().enumerate() {
+            let text = lookup(to_unicode.as_ref(), code as u32).or(named);
+            let width = code.checked_sub(first).and_then(|index| listed.get(index).copied());
+            let width = width.unwrap_or_else(|| widths::standard(&base, text.as_deref()));
+            glyphs.push(Glyph { text, width: width * scale, is_space: code == 32 });
+        }
+        font.codes = Codes::Simple(glyphs);
+        font
+    }
+
+    pub fn glyphs(&self, mut string: &[u8], take: &mut dyn FnMut(&Glyph)) {
+        match &self.codes {
+            Codes::Simple(glyphs) => string.iter().for_each(|it| take(&glyphs[usize::from(*it)])),
+            Codes::Composite(font) => {
+                while !string.is_empty() {
+                    take(&font.next(&mut string));
+                }
+            }
+        }
+    }
+}
+
+impl Composite {
+    fn new(dict: &Dict, descendant: &Dict, to_unicode: Option<CMap>) -> Self {
+        let info = descendant.get::<Dict>("CIDSystemInfo").unwrap_or_default();
+        let ordering = info.get::<object::String>("Ordering").filter(|_| to_unicode.is_none());
+        let family = ordering.map(|it| CidFamily::from_registry_ordering(b"Adobe", &it));
+        let mut widths = BTreeMap::new();
+        let list = descendant.get::<Array>("W").unwrap_or_default();
+        let mut list = list.iter::<Object>();
+        while let Some(Object::Number(first)) = list.next() {
+            let first = first.as_i64() as u32;
+            match list.next() {
+                Some(Object::Array(each)) => {
+                    for (id, width) in (first..=u32::MAX).zip(each.iter::<f32>()) {
+                        widths.insert(id, (id, width));
+                    }
+                }
+                Some(Object::Number(last)) => {
+                    let width = list.next().and_then(Object::into_f32).unwrap_or(0.0);
+                    widths.insert(first, (last.as_i64() as u32, width));
+                }
+                _ => break,
+            }
+        }
+        Self {
+            encoding: cmap(dict, "Encoding").unwrap_or_else(CMap::identity_h),
+            collection: family.and_then(|it| predefined(it.ucs2_cmap()?)),
+            to_unicode,
+            widths,
+            default_width: descendant.get("DW").unwrap_or(1000.0),
+        }
+    }
+
+    /// Takes the shortest code that the encoding knows.
+    fn next(&self, string: &mut &[u8]) -> Glyph {
+        let code = |length| string[..length].iter().fold(0, |code, it| code << 8 | u32::from(*it));
+        let known = (1..=string.len().min(4)).find_map(|length| {
+            Some((length, self.encoding.lookup_cid_code(code(length), length as u8)?))
+        });
+        let (length, id) = known.unwrap_or((string.len().min(2), 0));
+        let code = code(length);
+        *string = &string[length..];
+        let range = self.widths.range(..=id).next_back().filter(|(_, range)| id <= range.0);
+        Glyph {
+            text: lookup(self.to_unicode.as_ref(), code)
+                .or_else(|| lookup(self.collection.as_ref(), id)),
+            width: range.map_or(self.default_width, |(_, range)| range.1) / 1000.0,
+            is_space: (length, code) == (1, 32),
+        }
+    }
+}
+
+pub fn name(dict: &Dict, key: &str) -> String {
+    dict.get::<Name>(key).map(|it| it.as_str().to_owned()).unwrap_or_default()
+}
+
+pub fn numbers(dict: &Dict, key: &str) -> Vec<f32> {
+    dict.get::<Array>(key).map(|it| it.iter().collect()).unwrap_or_default()
+}
+
+fn predefined(name: CMapName) -> Option<CMap> {
+    match name {
+        // These two are common, and the bundle of the others takes time to unpack.
+        CMapName::IdentityH => Some(CMap::identity_h()),
+        CMapName::IdentityV => Some(CMap::identity_v()),
+        _ => parse_cmap(load_embedded(name)?),
+    }
+}
+
+fn parse_cmap(bytes: &[u8]) -> Option<CMap> {
+    CMap::parse(bytes, load_embedded)
+}
+
+fn cmap(dict: &Dict, key: &str) -> Option<CMap> {
+    match dict.get::<Object>(key)? {
+        Object::Name(name) => predefined(CMapName::from_bytes(&name)),
+        Object::Stream(stream) => parse_cmap(&stream.decoded_data().ok()?),
+        _ => None,
+    }
+}
+
+fn lookup(cmap: Option<&CMap>, code: u32) -> Option<String> {
+    let cmap = cmap?;
+    match cmap.lookup_bf_string(code) {
+        Some(BfString::Char('\0' | '\u{fffd}')) => None,
+        Some(BfString::Char(character)) => Some(character.into()),
+        Some(BfString::String(text)) => Some(text),
+        // Some files give "Identity-H" as their way to Unicode.
+        None if cmap.metadata().name.as_deref() == Some(b"Identity-H") => {
+            char::from_u32(code).map(String::from)
+        }
+        None => None,
+    }
+}
+
+/// The text of each of a simple font's 256 codes, by the names of its glyphs.
+fn encoding(dict: &Dict, base: &str) -> Vec<Option<String>> {
+    let details = dict.get::<Dict>("Encoding").unwrap_or_default();
+    let (chosen, kind) =
+        (name(dict, "Encoding") + &name(&details, "BaseEncoding"), name(dict, "Subtype"));
+    let table: &ForwardMap = match chosen.as_str() {
+        "WinAnsiEncoding" => &WINANSI,
+        "MacRomanEncoding" => &MACROMAN,
+        "MacExpertEncoding" => &MACEXPERT,
+        _ if base.contains("dingbats") => &ZDINGBAT,
+        _ if base.contains("symbol") => &SYMBOL,
+        _ if kind == "TrueType" => &WINANSI,
+        _ => &STANDARD,
+    };
+    let letter = |code| match table.get(code) {
+        // The tables give the hyphen as a soft one, and lack PDF's bullet for unused codes.
+        Some('\u{ad}') => Some('-'),
+        _ if code == 127 && chosen == "WinAnsiEncoding" => Some('•'),
+        letter => letter.filter(|it| !it.is_control()),
+    };
+    let mut texts: Vec<_> = (0..=255).map(|code| letter(code).map(String::from)).collect();
+    let mut rename = |code: usize, name: &str| {
+        // A Type 3 font often numbers its glyphs, and keeps them at their usual codes.
+        let text = glyph_text(name);
+        if let Some(place) = texts.get_mut(code).filter(|_| text.is_some() || kind != "Type3") {
+            *place = text;
+        }
+    };
+    if chosen.is_empty() && !dict.contains_key("ToUnicode") {
+        built_in_encoding(dict, &mut rename);
+    }
+    let mut code = 0_usize;
+    for entry in details.get::<Array>("Differences").unwrap_or_default().iter::<Object>() {
+        match entry {
+            Object::Number(number) => code = number.as_i64() as usize,
+            Object::Name(name) => {
+                rename(code, name.as_str());
+                code = code.saturating_add(1);
+            }
+            _ => {}
+        }
+    }
+    texts
+}
+
+/// A Type 1 font starts with lines such as "dup 12 /fi put".
+fn built_in_encoding(dict: &Dict, rename: &mut dyn FnMut(usize, &str)) -> Option<()> {
+    let program =
+        dict.get::<Dict>("FontDescriptor")?.get::<Stream>("FontFile")?.decoded_data().ok()?;
+    let head = String::from_utf8_lossy(&program[..memmem::find(&program, b"eexec")?]);
+    for entry in head.split("dup ") {
+        if let Some((code, rest)) = entry.split_once('/')
+            && let Ok(code) = code.trim().parse()
+        {
+            rename(code, rest.split_whitespace().next()?);
+        }
+    }
+    Some(())
+}
+
+/// By Adobe's rules for names such as "eacute", "f_i.alt" and "uni20AC".
+fn glyph_text(name: &str) -> Option<String> {
+    let hex = |digits: &str| char::from_u32(u32::from_str_radix(digits, 16).ok()?);
+    let mut text = String::new();
+    for part in name.split('.').next()?.split('_') {
+        if let Some(known) = pdf_encoding::glyphname_to_unicode(part) {
+            text += known;
+        } else if let Some(digits) = part.strip_prefix("uni") {
+            for start in (0..digits.len()).step_by(4) {
+                text.push(hex(digits.get(start..start + 4)?)?);
+            }
+        } else {
+            text.push(hex(part.strip_prefix('u').filter(|it| it.len() >= 4)?)?);
+        }
+    }
+    Some(text)
+}
+
+/// A string outside a page's content, such as a comment.
+pub fn text_string(bytes: &[u8]) -> String {
+    if encoding_rs::Encoding::for_bom(bytes).is_some() {
+        return encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    }
+    // PDF's own encoding is Latin-1 but for these, from 0x80 on.
+    let own =
+        |byte: u8| "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž €".chars().nth(byte.checked_sub(0x80)?.into());
+    bytes.iter().map(|byte| own(*byte).unwrap_or(char::from(*byte))).collect()
+}
