@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
+    figures,
     markdown::{Line, Markdown, Row},
     package::Part,
     xml::{Element, Node},
@@ -123,7 +124,9 @@ fn chart(part: Part, out: &mut Markdown) -> Result<()> {
             for point in data.all("pt") {
                 let text: &mut String = cells.entry((point.number("idx"), column)).or_default();
                 text.push(' ');
-                *text += point.at(&["v"]).unwrap_or(point).text().unwrap_or_default();
+                let value = point.at(&["v"]).unwrap_or(point).text().unwrap_or_default();
+                let figure = value.parse().ok().filter(|_| column > 0);
+                *text += &figure.map_or(value.to_owned(), |it| figures::number(it, ""));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The formats of Office 97 to 2003 (.doc, .xls and .ppt), which undoc reads.
 
+use memchr::memmem;
 use undoc::{Block, ErrorKind, FormatType, ListType, Paragraph, Table, model::RevisionType};
 
 use super::{
@@ -10,8 +11,11 @@ use crate::Result;
 
 pub fn read(bytes: &[u8], out: &mut Markdown) -> Result<()> {
     let document = undoc::parse_bytes(bytes).map_err(|error| match error.kind() {
-        // A locked .docx, .xlsx or .pptx is wrapped in the old container too.
         ErrorKind::Encrypted => problems::locked(),
+        // A locked .docx is in the old container too, which some programs write in their own way.
+        _ if memmem::find(bytes, b"E\0n\0c\0r\0y\0p\0t\0e\0d\0P\0a\0c\0k").is_some() => {
+            problems::locked()
+        }
         ErrorKind::UnsupportedFormat if !error.to_string().contains("could not be read") => {
             problems::not_read("in an old Office format, or is an Outlook message", ".pdf")
         }
@@ -31,15 +35,15 @@ pub fn read(bytes: &[u8], out: &mut Markdown) -> Result<()> {
                     let text = out.line_of(&mut |out| paragraphs(content, out))?;
                     out.paragraph(&format!("[^{label}]: {text}"))?;
                 }
-                Block::Image { .. } => out.has_pictures = true,
+
                 _ => {}
             }
         }
         let notes = section.notes.as_deref().unwrap_or_default();
         out.section(3, "Notes", &mut |out| paragraphs(notes, out))?;
     }
-    let unread = "In this old format, comments, headers, footers, text boxes and embedded files \
-                  may be left out.";
+    let unread = "In this old format, comments, headers, footers, text boxes, pictures and embedded \
+                  files may be left out.";
     out.unread.push(unread.to_owned());
     Ok(())
 }
@@ -56,7 +60,7 @@ fn paragraph(paragraph: &Paragraph, is_on_slide: bool, out: &mut Markdown) -> Re
         line.link(run.hyperlink.as_deref().unwrap_or_default());
         run.note.iter().for_each(|label| line.note(label));
     }
-    out.has_pictures |= !paragraph.images.is_empty();
+
     match (usize::from(paragraph.heading.level()), &paragraph.list_info) {
         (level @ 1.., _) => out.heading(if is_on_slide { 3 } else { level }, &line.text()),
         (_, Some(list)) if list.list_type != ListType::None => {

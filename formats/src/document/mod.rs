@@ -3,6 +3,7 @@
 //! A file can be made to take any time, memory or stack, so call this in a process of its own.
 
 mod drawing;
+mod figures;
 mod legacy;
 mod markdown;
 mod numbering;

@@ -2,7 +2,7 @@
 
 use hayro_syntax::object::{self, Array, Dict, Name, Object};
 
-use super::font::text_string;
+use super::encoding::text_string;
 use crate::{Result, document::markdown::Markdown};
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ use hayro_syntax::{
 };
 
 use super::{
+    encoding,
     font::{self, Font},
     spans::{Placed, Span, Spans},
 };
@@ -199,7 +200,7 @@ impl Reader<'_> {
             self.content.is_damaged = true;
             return;
         };
-        if font::name(stream.dict(), "Subtype") == "Image" {
+        if encoding::name(stream.dict(), "Subtype") == "Image" {
             return self.picture();
         }
         let (state, own) = (self.state.clone(), stream.dict().get("Resources").map(Resources::new));
@@ -267,5 +268,5 @@ impl Reader<'_> {
 
 fn actual_text(properties: Option<&Object>) -> Option<String> {
     let Object::Dict(properties) = properties? else { return None };
-    Some(font::text_string(&properties.get::<object::String>("ActualText")?))
+    Some(encoding::text_string(&properties.get::<object::String>("ActualText")?))
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use hayro_cmap::{BfString, CMap, CMapName, CidFamily, WritingMode, load_embedded};
-use hayro_syntax::object::{self, Array, Dict, Name, Object, Stream};
-use memchr::memmem;
-use pdf_encoding::{ForwardMap, MACEXPERT, MACROMAN, STANDARD, SYMBOL, WINANSI, ZDINGBAT};
+use hayro_syntax::object::{self, Array, Dict, Object};
 
-use super::widths;
+use super::{
+    encoding::{self, name},
+    widths,
+};
 
 pub struct Font {
     codes: Codes,
@@ -66,7 +67,7 @@ impl Font {
             font.height = if widest == 0.0 || (0.3..2.0).contains(&widest) { 1.0 } else { widest };
         }
         let mut glyphs = Vec::new();
-        for (code, named) in encoding(dict, &base).into_iter().enumerate() {
+        for (code, named) in encoding::letters(dict, &base).into_iter().enumerate() {
             let text = lookup(to_unicode.as_ref(), code as u32).or(named);
             let width = code.checked_sub(first).and_then(|index| listed.get(index).copied());
             let width = width.unwrap_or_else(|| widths::standard(&base, text.as_deref()));
@@ -139,10 +140,6 @@ impl Composite {
     }
 }
 
-pub fn name(dict: &Dict, key: &str) -> String {
-    dict.get::<Name>(key).map(|it| it.as_str().to_owned()).unwrap_or_default()
-}
-
 pub fn numbers(dict: &Dict, key: &str) -> Vec<f32> {
     dict.get::<Array>(key).map(|it| it.iter().collect()).unwrap_or_default()
 }
@@ -180,93 +177,4 @@ fn lookup(cmap: Option<&CMap>, code: u32) -> Option<String> {
         }
         None => None,
     }
-}
-
-/// The text of each of a simple font's 256 codes, by the names of its glyphs.
-fn encoding(dict: &Dict, base: &str) -> Vec<Option<String>> {
-    let details = dict.get::<Dict>("Encoding").unwrap_or_default();
-    let (chosen, kind) =
-        (name(dict, "Encoding") + &name(&details, "BaseEncoding"), name(dict, "Subtype"));
-    let table: &ForwardMap = match chosen.as_str() {
-        "WinAnsiEncoding" => &WINANSI,
-        "MacRomanEncoding" => &MACROMAN,
-        "MacExpertEncoding" => &MACEXPERT,
-        _ if base.contains("dingbats") => &ZDINGBAT,
-        _ if base.contains("symbol") => &SYMBOL,
-        _ if kind == "TrueType" => &WINANSI,
-        _ => &STANDARD,
-    };
-    let letter = |code| match table.get(code) {
-        // The tables give the hyphen as a soft one, and lack PDF's bullet for unused codes.
-        Some('\u{ad}') => Some('-'),
-        _ if code == 127 && chosen == "WinAnsiEncoding" => Some('•'),
-        letter => letter.filter(|it| !it.is_control()),
-    };
-    let mut texts: Vec<_> = (0..=255).map(|code| letter(code).map(String::from)).collect();
-    let mut rename = |code: usize, name: &str| {
-        // A Type 3 font often numbers its glyphs, and keeps them at their usual codes.
-        let text = glyph_text(name);
-        if let Some(place) = texts.get_mut(code).filter(|_| text.is_some() || kind != "Type3") {
-            *place = text;
-        }
-    };
-    if chosen.is_empty() && !dict.contains_key("ToUnicode") {
-        built_in_encoding(dict, &mut rename);
-    }
-    let mut code = 0_usize;
-    for entry in details.get::<Array>("Differences").unwrap_or_default().iter::<Object>() {
-        match entry {
-            Object::Number(number) => code = number.as_i64() as usize,
-            Object::Name(name) => {
-                rename(code, name.as_str());
-                code = code.saturating_add(1);
-            }
-            _ => {}
-        }
-    }
-    texts
-}
-
-/// A Type 1 font starts with lines such as "dup 12 /fi put".
-fn built_in_encoding(dict: &Dict, rename: &mut dyn FnMut(usize, &str)) -> Option<()> {
-    let program =
-        dict.get::<Dict>("FontDescriptor")?.get::<Stream>("FontFile")?.decoded_data().ok()?;
-    let head = String::from_utf8_lossy(&program[..memmem::find(&program, b"eexec")?]);
-    for entry in head.split("dup ") {
-        if let Some((code, rest)) = entry.split_once('/')
-            && let Ok(code) = code.trim().parse()
-        {
-            rename(code, rest.split_whitespace().next()?);
-        }
-    }
-    Some(())
-}
-
-/// By Adobe's rules for names such as "eacute", "f_i.alt" and "uni20AC".
-fn glyph_text(name: &str) -> Option<String> {
-    let hex = |digits: &str| char::from_u32(u32::from_str_radix(digits, 16).ok()?);
-    let mut text = String::new();
-    for part in name.split('.').next()?.split('_') {
-        if let Some(known) = pdf_encoding::glyphname_to_unicode(part) {
-            text += known;
-        } else if let Some(digits) = part.strip_prefix("uni") {
-            for start in (0..digits.len()).step_by(4) {
-                text.push(hex(digits.get(start..start + 4)?)?);
-            }
-        } else {
-            text.push(hex(part.strip_prefix('u').filter(|it| it.len() >= 4)?)?);
-        }
-    }
-    Some(text)
-}
-
-/// A string outside a page's content, such as a comment.
-pub fn text_string(bytes: &[u8]) -> String {
-    if encoding_rs::Encoding::for_bom(bytes).is_some() {
-        return encoding_rs::UTF_8.decode(bytes).0.into_owned();
-    }
-    // PDF's own encoding is Latin-1 but for these, from 0x80 on.
-    let own =
-        |byte: u8| "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž €".chars().nth(byte.checked_sub(0x80)?.into());
-    bytes.iter().map(|byte| own(*byte).unwrap_or(char::from(*byte))).collect()
 }

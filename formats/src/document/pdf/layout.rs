@@ -1,7 +1,10 @@
 //! Finds the paragraphs and tables of a PDF's page. It keeps the order in which they are drawn,
 //! which is nearly always the order of reading, also in columns.
 
-use super::spans::{Placed, Span, marker};
+use super::{
+    order,
+    spans::{Placed, Span, marker},
+};
 
 pub enum Piece {
     /// Its lines are parted by line feeds.
@@ -19,7 +22,10 @@ struct Block {
     last_line: Placed,
 }
 
-pub fn arrange(spans: Vec<Span>) -> Vec<Piece> {
+pub fn arrange(mut spans: Vec<Span>) -> Vec<Piece> {
+    order::join_neighbours(&mut spans);
+    order::sort_tables(&mut spans);
+    spans.iter_mut().for_each(Span::settle);
     let mut pieces = Vec::new();
     let is_table_row = |row: &Vec<Block>| row.len() > 1;
     let rows = rows(spans);
@@ -129,9 +135,20 @@ impl Block {
 fn table(rows: &[Vec<Block>]) -> Piece {
     let overlap =
         |cell: &Block, (left, right): (f32, f32)| cell.right.min(right) - cell.left.max(left);
-    let mut columns: Vec<(f32, f32)> = Vec::new();
     let fullest = rows.iter().rev().max_by_key(|row| row.len());
-    for cell in fullest.into_iter().chain(rows).flatten() {
+    let mut columns: Vec<_> = fullest.into_iter().flatten().map(|it| (it.left, it.right)).collect();
+    // A header at the left of its column need not be above the figures at the right.
+    for row in rows.iter().filter(|row| Some(row.len()) == fullest.map(Vec::len)) {
+        for (index, cell) in row.iter().enumerate() {
+            let wider = (columns[index].0.min(cell.left), columns[index].1.max(cell.right));
+            let is_free = (index == 0 || columns[index - 1].1 < wider.0)
+                && columns.get(index + 1).is_none_or(|next| wider.1 < next.0);
+            if is_free {
+                columns[index] = wider;
+            }
+        }
+    }
+    for cell in rows.iter().flatten() {
         if columns.iter().all(|column| overlap(cell, *column) < 0.0) {
             columns.insert(columns.partition_point(|it| it.0 < cell.left), (cell.left, cell.right));
         }

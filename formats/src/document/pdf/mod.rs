@@ -2,8 +2,10 @@
 
 mod annotations;
 mod content;
+mod encoding;
 mod font;
 mod layout;
+mod order;
 mod prose;
 mod spans;
 mod widths;
@@ -19,7 +21,12 @@ use crate::{Error, ErrorKind, Result};
 const STAMP_BYTES: usize = 60;
 
 pub fn read(bytes: &[u8], out: &mut Markdown) -> Result<()> {
+    let is_cut = memmem::rfind(bytes, b"obj") > memmem::rfind(bytes, b"%%EOF");
     let pdf = Pdf::new(bytes.to_vec()).map_err(|error| match error {
+        // A file whose list of objects needs repair is called invalid when it lacks only a password.
+        LoadPdfError::Invalid if !is_cut && memmem::find(bytes, b"/Encrypt").is_some() => {
+            problems::locked()
+        }
         LoadPdfError::Decryption(DecryptionError::InvalidEncryption) | LoadPdfError::Invalid => {
             problems::broken("its pages cannot be found")
         }
@@ -48,8 +55,7 @@ pub fn read(bytes: &[u8], out: &mut Markdown) -> Result<()> {
     }
     let catalog: Dict = pdf.xref().get(pdf.xref().root_id()).unwrap_or_default();
     let promised = catalog.get::<Dict>("Pages").and_then(|it| it.get::<usize>("Count"));
-    let is_cut = promised.is_some_and(|count| count > pdf.pages().len())
-        || memmem::rfind(bytes, b"endobj") > memmem::rfind(bytes, b"%%EOF");
+    let is_cut = is_cut || promised.is_some_and(|count| count > pdf.pages().len());
     if text_bytes == 0 && annotations.is_empty() {
         if is_cut || !damaged.is_empty() || pdf.pages().is_empty() {
             return Err(problems::broken("none of its pages can be read"));

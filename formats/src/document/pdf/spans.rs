@@ -3,9 +3,13 @@
 use unicode_normalization::char::compose;
 
 /// These are in units of the font's size.
-const WORD_GAP: f32 = 0.14;
+pub const WORD_GAP: f32 = 0.14;
+const SPACED_LETTERS_GAP: f32 = 0.4;
 const CELL_GAP: f32 = 1.0;
 const MARKER_GAP: f32 = 4.0;
+
+/// Stands for a gap that may part words or only letters, until its whole span tells.
+const NARROW: char = '\u{2009}';
 
 /// Measured along the text's own line, and upwards from it.
 #[derive(Clone, Copy)]
@@ -67,11 +71,17 @@ impl Spans {
                 // Some programs draw spaces that the next letter covers.
                 let is_spaced = space.is_some_and(|middle| glyph.left >= middle);
                 if (gap > WORD_GAP || is_spaced) && !text.is_empty() {
-                    span.text.push(' ');
+                    span.text.push(if is_spaced || gap > SPACED_LETTERS_GAP {
+                        ' '
+                    } else {
+                        NARROW
+                    });
                 }
-                // The first letter may be a large initial, a bullet or a note's number.
+                // A span may start with a large initial, a bullet or a note's number.
                 if span.text.trim_end().chars().nth(1).is_none() {
-                    span.place = Placed { left: span.place.left, ..glyph };
+                    span.place = Placed { left: span.place.left, right: span.place.right, ..glyph };
+                } else if glyph.size > span.place.size {
+                    (span.place.size, span.place.baseline) = (glyph.size, glyph.baseline);
                 }
                 span.place.right = span.place.right.max(glyph.right);
                 span.place.is_bold &= glyph.is_bold;
@@ -91,10 +101,23 @@ impl Spans {
                 && next.place.is_in_line_with(&last.place)
                 && (next.place.left - last.place.left).abs() < last.place.size * 0.3
         });
-        for span in self.spans.iter_mut().filter(|it| it.text.contains(is_right_to_left)) {
-            span.text = in_reading_order(&span.text);
-        }
         self.spans
+    }
+}
+
+impl Span {
+    /// Decides what needs the whole span: which gaps are spaces, and which way it reads.
+    pub fn settle(&mut self) {
+        let (gaps, letters) =
+            (self.text.matches(NARROW).count(), self.text.matches(char::is_alphabetic).count());
+        let are_letters_spaced = gaps > 2
+            && gaps * 3 > letters
+            && !self.text.contains(char::is_numeric)
+            && self.text.split([' ', NARROW]).all(|it| it.chars().count() < 4);
+        self.text = self.text.replace(NARROW, if are_letters_spaced { "" } else { " " });
+        if self.text.contains(is_right_to_left) {
+            self.text = in_reading_order(&self.text);
+        }
     }
 }
 
