@@ -289,3 +289,55 @@ impl Pixels {
         flat
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn png(width: usize, height: usize, channels: usize, data: Vec<u8>) -> Vec<u8> {
+        let mut file = vec![0; data.len() * 2 + 1000];
+        let mut rest = &mut file[..];
+        Pixels { width, height, channels, data }.write_png(&mut rest).unwrap();
+        let unused = rest.len();
+        file[..file.len() - unused].to_vec()
+    }
+
+    fn pixels(fitted: &Fitted) -> Vec<u8> {
+        assert!(fits(&fitted.bytes));
+        (open(&fitted.bytes).unwrap().decode)().unwrap()
+    }
+
+    #[test]
+    fn a_small_picture_stays_and_a_wide_one_keeps_its_thin_strokes() {
+        let small = png(2, 1, 1, vec![0, 255]);
+        assert_eq!(fit(&small).unwrap().bytes, small);
+        let wide = png(4000, 2, 1, [0, 200].repeat(4000));
+        let fitted = fit(&wide).unwrap();
+        assert_eq!((fitted.mime_type, fitted.width, fitted.original), (PNG, 2000, (4000, 2)));
+        assert_eq!(pixels(&fitted), [100; 2000]);
+        assert_eq!(fit(&wide[..wide.len() / 2]).unwrap_err().kind, ErrorKind::Broken);
+    }
+
+    #[test]
+    fn a_heavy_picture_becomes_a_jpeg_on_white() {
+        let mut data = vec![0; 600 * 600 * 4];
+        fastrand::Rng::with_seed(1).fill(&mut data[600 * 32 * 4..]);
+        let fitted = fit(&png(600, 600, 4, data)).unwrap();
+        assert_eq!((fitted.mime_type, fitted.width), (JPEG, 600));
+        assert_eq!(pixels(&fitted)[..3], [255; 3]);
+    }
+
+    #[test]
+    fn a_photo_is_turned_upright() {
+        let mut file = Vec::new();
+        let mut encoder = jpeg_encoder::Encoder::new(&mut file, 90);
+        let exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0";
+        encoder.add_app_segment(1, exif.to_vec()).unwrap();
+        encoder.encode(&[[0; 8], [255; 8]].concat().repeat(8), 16, 8, ColorType::Luma).unwrap();
+        assert!(!fits(&file));
+        let fitted = fit(&file).unwrap();
+        assert_eq!((fitted.width, fitted.height, fitted.original), (8, 16, (8, 16)));
+        let data = pixels(&fitted);
+        assert!(data[0] < 10 && data[data.len() - 1] > 245, "the left side is now the top");
+    }
+}

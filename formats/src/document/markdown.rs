@@ -21,8 +21,8 @@ pub struct Markdown {
     limit: usize,
     /// Where the text of the cell that is being written starts. A cell has one line.
     cell: Option<usize>,
-    /// The level of the last block, if that was a list's item.
-    list_level: Option<usize>,
+    /// If the last block was a list's item, its level and those of the items that it is under.
+    levels: Vec<usize>,
     /// Headings that wait for something to stand under them.
     titles: Vec<String>,
     /// Our own labels and the descriptions of pictures do not count.
@@ -107,9 +107,9 @@ impl Markdown {
     /// `number` is as the document shows it, such as "2." or "(b)", and empty for a bullet.
     pub fn item(&mut self, level: usize, number: &str, text: &str) -> Result<()> {
         // Markdown takes an item that skips a level for code.
-        let level = level.min(self.list_level.map_or(0, |last| last + 1));
+        let depth = self.levels.partition_point(|above| *above < level);
         let is_plain = number.strip_suffix(['.', ')']).is_some_and(|it| it.parse::<u32>().is_ok());
-        let mut marks = if self.cell.is_some() { String::new() } else { "    ".repeat(level) };
+        let mut marks = if self.cell.is_some() { String::new() } else { "    ".repeat(depth) };
         if !is_plain && self.cell.is_none() {
             marks += "- ";
         }
@@ -129,9 +129,9 @@ impl Markdown {
     /// What `write` writes, as one line, which is taken out of the text again.
     pub fn line_of(&mut self, write: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<String> {
         let start = self.text.len();
-        let (cell, list_level) = (self.cell.replace(start), self.list_level);
+        let cell = self.cell.replace(start);
         write(self)?;
-        (self.cell, self.list_level) = (cell, list_level);
+        self.cell = cell;
         Ok(self.text.split_off(start))
     }
 
@@ -205,14 +205,16 @@ impl Markdown {
             self.text += if self.text.len() > start { " " } else { "" };
             return;
         }
-        let is_tight = list_level.and(self.list_level).is_some() && self.titles.is_empty();
+        let is_tight = list_level.is_some() && !self.levels.is_empty() && self.titles.is_empty();
         if !self.text.is_empty() {
             self.text += if is_tight { "\n" } else { "\n\n" };
         }
         for title in self.titles.drain(..) {
             self.text += &(title + "\n\n");
         }
-        (self.list_level, self.has_text) = (list_level, true);
+        self.levels.retain(|above| Some(*above) < list_level);
+        self.levels.extend(list_level);
+        self.has_text = true;
     }
 }
 
