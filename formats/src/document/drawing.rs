@@ -25,7 +25,7 @@ pub fn shapes(part: Part, node: Node, out: &mut Markdown) -> Result<()> {
             None => Ok(()),
         },
         "Fallback" => Ok(()),
-        "sp" if matches!(placeholder(node), Some("sldNum" | "sldImg")) => Ok(()),
+
         _ => node.children().try_for_each(|child| shapes(part, child, out)),
     }
 }
@@ -85,6 +85,7 @@ fn words(parent: Node, text: &mut String) {
             "t" => *text += node.text().unwrap_or_default(),
             "br" => text.push('\n'),
             "Fallback" => {}
+            "fld" if node.value("type") == Some("slidenum") => {}
             _ => {
                 words(node, text);
                 *text += formula_sign(node);

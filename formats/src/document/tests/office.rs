@@ -134,7 +134,7 @@ fn slides_come_in_their_order_with_notes_and_charts() {
         ("chart.xml", &root("chartSpace", series)),
         ("ppt/b.xml", &slide(&(shape("body", "A point") + &shape("title", "Plan")))),
         ("ppt/_rels/b.xml.rels", &links(&[("notesSlide", "notes.xml")])),
-        ("ppt/notes.xml", &root("notes", &(shape("body", "Go slowly") + &shape("sldNum", "1")))),
+        ("ppt/notes.xml", &root("notes", &shape("body", "Go slowly"))),
     ]);
     let expected = [
         "## Slide 1: Plan\n\n- A point\n\n### Notes\n\nGo slowly\n",
