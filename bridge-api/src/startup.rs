@@ -39,6 +39,7 @@ impl App {
 
     /// Call it on the main runtime, which outlives the HTTP workers.
     pub fn build(settings: Settings, door: Door) -> Result<Self> {
+        formats::isolation::enable(settings.limits.for_documents());
         let metrics = Arc::new(Metrics::new());
         let backend = Backend::open(&settings, &metrics)?;
 

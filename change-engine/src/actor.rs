@@ -15,6 +15,7 @@ use tokio::sync::{Mutex, Notify, OnceCell};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
+    file_cache::FileCache,
     journal::{Converter, Event, Journal, Location, private_folder},
     memory::Memory,
     problem::{Problem, Result},
@@ -82,6 +83,8 @@ pub struct Settings {
     pub journal_url: Option<SecretString>,
     /// How long an item that was read may be served again. Zero: not at all.
     pub content_cache: Duration,
+    /// How much of the text of files is kept in memory.
+    pub text_cache_bytes: u64,
     pub limits: Limits,
     /// How long a proposal waits for a decision.
     pub proposal_life: Duration,
@@ -112,6 +115,7 @@ pub struct Engine {
     pub(crate) runtime: tokio::runtime::Handle,
     pub(crate) write_count: WriteCount,
     pub(crate) memory: Memory,
+    pub(crate) files: FileCache,
     pub(crate) recovering: Mutex<()>,
     pub(crate) runners: Runners,
     /// Signalled when an event for a webhook has been stored.
@@ -151,6 +155,7 @@ impl Engine {
         };
         Arc::new(Self {
             profiles: actors.into_iter().map(profile).collect(),
+            files: FileCache::new(settings.text_cache_bytes),
             settings,
             journal: OnceCell::new(),
             convert,

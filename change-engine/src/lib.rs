@@ -6,6 +6,8 @@
 
 mod actor;
 mod counts;
+mod file_cache;
+mod files;
 mod format_1;
 mod history;
 mod journal;
@@ -30,14 +32,17 @@ use std::sync::Arc;
 
 pub use actor::{Actor, ActorSettings, Engine, Limits, Settings};
 pub use counts::Counts;
+pub use file_cache::Reading;
+pub use files::File;
 pub use history::{ChangeCriteria, ChangePage, ChangeQuery, ChangeReport, ReportQuery};
 pub use journal::{Delivery, Event, Status, private_folder};
+pub use memory::blocking;
 pub use plan::{Arguments, Batch, Intent, LockHint, NamedIntent, Toolbox};
 pub use problem::{Code, Consent, Found, ItemError, Problem, Result, Standing};
 pub use proposal::{Answer, Approval, Decider, Question};
 pub use role::{Role, Writes};
 pub use run::{IdempotencyKey, Progress, WriteRequest, command_of};
-pub use scope::{IdentityKind, Scope};
+pub use scope::{IdentityKind, Scope, media_type_of};
 pub use set::{Set, steps_that_fit};
 pub use view::{Lookahead, View};
 pub use work::{Work, Written};

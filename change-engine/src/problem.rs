@@ -180,6 +180,10 @@ impl Problem {
         ))
     }
 
+    pub fn replaced_meanwhile(file: &cms_client::RepoPath) -> Self {
+        Self::conflict(format!("{file} was replaced while it was read. Read it again."))
+    }
+
     /// The same problem, saying first where it arose.
     pub fn at(mut self, place: impl fmt::Display) -> Self {
         self.detail = format!("{place}: {}", self.detail);
@@ -233,6 +237,19 @@ impl From<cms_client::Error> for Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.detail)
+    }
+}
+
+impl From<formats::Error> for Problem {
+    fn from(error: formats::Error) -> Self {
+        use formats::ErrorKind::*;
+        let code = match error.kind {
+            Invalid | EncodingNeeded | UnknownColumn | Binary => Code::InvalidArguments,
+            TooLarge => Code::TooLarge,
+            Locked | Scanned | Broken => Code::Unsupported,
+            Interrupted => Code::InternalError,
+        };
+        Self::new(code, error.to_string())
     }
 }
 

@@ -239,6 +239,20 @@ pub trait Files: Send + Sync {
         version: Option<Version>,
     ) -> Result<Download>;
 
+    /// A file's bytes from `start` on, if the CMS can begin there. `size` is still the whole file's.
+    async fn download_from(
+        &self,
+        _file: Id,
+        _version: Option<Version>,
+        _start: u64,
+    ) -> Result<Option<Download>> {
+        Ok(None)
+    }
+
+    /// A sentence for users, if the index lacks text of some file `within` those paths that the user
+    /// may open. Pictures and other media do not count.
+    async fn gap_in_index(&self, within: &[RepoPath]) -> Result<Option<String>>;
+
     /// The type to store a file of this name as, in a folder that takes the types `allowed`.
     fn file_type(&self, name: &str, allowed: &[String]) -> String;
 

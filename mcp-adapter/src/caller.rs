@@ -1,9 +1,9 @@
 //! Who is calling, and what they can ask for.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use bytes::Bytes;
-use change_engine::Actor;
+use change_engine::{Actor, File};
 use cms_client::{About, Blob, Cms, Download, Item, Locator, RepoPath, Select, Version};
 use futures::Stream;
 use rmcp::{Peer, RoleServer};
@@ -123,16 +123,25 @@ impl Caller {
         self.scope().check_new_path(path, is_file).await
     }
 
-    /// A file and its bytes, for doors that stream them. It needs what `read_file` needs.
+    /// A file, for doors that stream its bytes. It needs what `read_file` needs.
+    pub async fn file(&self, file: &Locator, version: Option<Version>) -> Result<Item> {
+        self.tool("read_file")?;
+        self.scope().get(file, &Select::Nothing, version).await
+    }
+
+    /// The bytes of what [`Self::file`] has just given: those in `range`, or else all.
     pub async fn download(
         &self,
-        file: &Locator,
+        file: &Item,
         version: Option<Version>,
-    ) -> Result<(Item, Download)> {
-        self.tool("read_file")?;
-        let file = self.scope().get(file, &Select::Nothing, version).await?;
-        let download = self.scope().download(&file, None, version).await?;
-        Ok((file, download))
+        range: Option<Range<u64>>,
+    ) -> Result<Download> {
+        let Some(range) = range else { return self.scope().download(file, None, version).await };
+        let download = self.actor.read_bytes(File { item: file, field: None, version }, range).await?;
+        if Some(download.size) != file.size {
+            return Err(Problem::replaced_meanwhile(&file.path));
+        }
+        Ok(download)
     }
 
     /// Takes in a file's bytes for [`crate::CallOptions::bytes`]. What `write_file` would refuse for its

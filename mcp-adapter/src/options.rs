@@ -25,6 +25,8 @@ pub struct Options {
     pub retention: Duration,
     /// How long an item that was read may be served again. Zero: not at all.
     pub content_cache: Duration,
+    /// How much of the text of files is kept in memory.
+    pub text_cache_bytes: u64,
     pub limits: Limits,
     /// The most that the text of a result for a model may take.
     pub result_bytes: usize,
@@ -37,6 +39,7 @@ pub struct Options {
 
 impl Options {
     pub const RESULT_BYTES: usize = 40_000;
+    pub const TEXT_CACHE_BYTES: u64 = 64 << 20;
 
     pub fn new(data_dir: PathBuf) -> Self {
         let catalog = RepoPath::stored("/Root/Content/Packs");
@@ -47,6 +50,7 @@ impl Options {
             journal_url: None,
             retention: Duration::from_secs(30 * 24 * 3600),
             content_cache: Duration::ZERO,
+            text_cache_bytes: Self::TEXT_CACHE_BYTES,
             limits: Limits::default(),
             result_bytes: Self::RESULT_BYTES,
             proposal_life: Duration::from_secs(14 * 24 * 3600),

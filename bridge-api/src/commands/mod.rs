@@ -91,6 +91,9 @@ async fn dispatch(Cli { command, flags }: Cli) -> Result<ExitCode> {
 }
 
 pub fn run() -> ExitCode {
+    if let Some(code) = formats::isolation::run_as_child() {
+        return code;
+    }
     let cli = Cli::parse();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();

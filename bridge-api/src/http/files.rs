@@ -3,9 +3,9 @@
 use std::{cell::Cell, io, sync::Arc};
 
 use actix_web::{
-    HttpRequest, HttpResponse,
+    HttpMessage, HttpRequest, HttpResponse, ResponseError,
     body::SizedStream,
-    http::header::{self, HeaderValue},
+    http::{StatusCode, header::{self, ByteRangeSpec, HeaderValue}},
     web::{Data, Path, Payload, Query},
 };
 use cms_client::{Error, Locator, RepoPath};
@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::{State, body, failure::Answer, respond, tools::with_idempotency_key};
+use super::{State, body, failure::{Answer, Failure}, respond, tools::with_idempotency_key};
 use crate::client::Client;
 
 const WRITE_OPTIONS: [&str; 5] =
@@ -40,11 +40,15 @@ pub struct DownloadQuery {
     responses((
         status = 200, description = "The bytes, under the file's own media type.",
         content((inline(FileBytes) = "application/octet-stream"), (inline(FileBytes) = "*/*")),
+    ), (
+        status = 206, description = "The bytes that a Range header asks for.",
+        content((inline(FileBytes) = "application/octet-stream"), (inline(FileBytes) = "*/*")),
     )),
 )]
 pub async fn download(
     client: Client,
     state: Data<State>,
+    request: HttpRequest,
     path: Path<String>,
     query: Query<DownloadQuery>,
 ) -> Answer {
@@ -52,18 +56,47 @@ pub async fn download(
     let version = query.version.as_deref().filter(|version| !version.is_empty());
     let version = version.map(str::parse).transpose()?;
     let turn = client.turn(&client.reserve_download().await?).await?;
-    let (file, download) = client.caller().download(&file, version).await?;
+    let file = client.caller().file(&file, version).await?;
+    let tag = format!("\"{}\"", file.revision);
+    let (mut response, mut range) = (HttpResponse::Ok(), None);
+    if let Some((size, wanted)) = file.size.zip(wanted_range(&request, &tag)) {
+        let Some((first, last)) = wanted.to_satisfiable_range(size) else {
+            let detail = format!("The range lies past the file's end, which is at {size}.");
+            let problem = Problem { status: 416, ..Problem::invalid_arguments(detail) };
+            let mut refusal = Failure::from(problem).error_response();
+            let whole = HeaderValue::try_from(format!("bytes */{size}"));
+            refusal.headers_mut().insert(header::CONTENT_RANGE, whole.map_err(|_| Problem::fault())?);
+            return Ok(refusal);
+        };
+        response.status(StatusCode::PARTIAL_CONTENT);
+        response.insert_header((header::CONTENT_RANGE, format!("bytes {first}-{last}/{size}")));
+        range = Some(first..last + 1);
+    }
+    let download = client.caller().download(&file, version, range.clone()).await?;
+    let length = range.map_or(download.size, |range| range.end - range.start);
 
     let kind = HeaderValue::try_from(download.mime_type).ok().filter(|kind| !kind.is_empty());
     let bytes =
         respond::relayed(download.bytes.map_err(io::Error::other), turn, state.client_timeout());
-    Ok(HttpResponse::Ok()
+    Ok(response
+        .insert_header((header::ACCEPT_RANGES, "bytes"))
+        .insert_header((header::ETAG, tag))
         .content_type(kind.unwrap_or(HeaderValue::from_static("application/octet-stream")))
         .insert_header((header::CONTENT_DISPOSITION, attachment(file.path.name())))
         .insert_header((header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"))
         .insert_header((header::CROSS_ORIGIN_RESOURCE_POLICY, "same-origin"))
         .insert_header((header::CACHE_CONTROL, "private, no-store"))
-        .body(SizedStream::new(download.size, bytes)))
+        .body(SizedStream::new(length, bytes)))
+}
+
+/// HTTP lets a server answer any other `Range` with the whole file, and demands that if the file no
+/// longer has the tag in `If-Range`.
+fn wanted_range(request: &HttpRequest, tag: &str) -> Option<ByteRangeSpec> {
+    let is_current = request.headers().get(header::IF_RANGE).is_none_or(|sent| sent == tag);
+    match request.get_header().filter(|_| is_current)? {
+        header::Range::Bytes(mut ranges) if ranges.len() == 1 => ranges.pop(),
+        _ => None,
+    }
 }
 
 /// A `Content-Disposition` with the exact name, and an ASCII one for older clients.

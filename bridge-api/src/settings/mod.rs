@@ -247,11 +247,13 @@ pub struct Cache {
     pub schema_seconds: u32,
     #[serde(deserialize_with = "values::whole")]
     pub content_seconds: u32,
+    #[serde(deserialize_with = "values::whole")]
+    pub text_bytes: u64,
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { schema_seconds: 300, content_seconds: 0 }
+        Self { schema_seconds: 300, content_seconds: 0, text_bytes: Options::TEXT_CACHE_BYTES }
     }
 }
 
@@ -284,6 +286,22 @@ pub struct Limits {
     pub unconfirmed_items: u64,
     #[serde(deserialize_with = "values::whole")]
     pub result_bytes: usize,
+    #[serde(deserialize_with = "values::whole")]
+    pub document_bytes: u64,
+    #[serde(deserialize_with = "values::whole")]
+    pub document_seconds: u32,
+    #[serde(deserialize_with = "values::whole")]
+    pub document_memory_bytes: u64,
+}
+
+impl Limits {
+    pub fn for_documents(&self) -> formats::isolation::Limits {
+        formats::isolation::Limits {
+            file_bytes: self.document_bytes,
+            time: seconds(self.document_seconds),
+            memory_bytes: self.document_memory_bytes,
+        }
+    }
 }
 
 impl Default for Limits {
@@ -296,7 +314,11 @@ impl Default for Limits {
             unconfirmed_items,
             ..
         } = Default::default();
+        let documents = formats::isolation::Limits::default();
         Self {
+            document_bytes: documents.file_bytes,
+            document_seconds: documents.time.as_secs() as u32,
+            document_memory_bytes: documents.memory_bytes,
             body_bytes: 16 << 20,
             file_bytes,
             undo_file_bytes,
@@ -376,6 +398,7 @@ impl Settings {
         options.journal_url = self.journal.url.clone();
         options.retention = seconds(24 * 3600) * self.journal.retention_days.get().into();
         options.content_cache = seconds(self.cache.content_seconds);
+        options.text_cache_bytes = self.cache.text_bytes;
         let Limits { file_bytes, undo_file_bytes, batch_steps, .. } = self.limits;
         let late_write = seconds(self.limits.late_write_seconds.get());
         let parallel_writes = self.limits.parallel_writes.get().into();

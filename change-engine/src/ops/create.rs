@@ -70,10 +70,12 @@ impl View {
             (item.version, item.state) = (policy.first_version(), policy.state_after_save());
         }
         let (patch, bytes) = match bytes {
-            Some(bytes) => (
-                self.file_patch(&Vec::new().into(), &bytes).await?,
+            // A new document is not extracted, which would slow every upload down.
+            Some(bytes) if bytes.kind().await? == formats::file::Kind::Text => (
+                self.file_patch(&Vec::new().into(), &bytes, None).await?.0,
                 Some(self.reader().keep(bytes).await?),
             ),
+            Some(bytes) => (None, Some(self.reader().keep(bytes).await?)),
             None => (None, None),
         };
         let create = Create {
@@ -152,7 +154,7 @@ impl Operation for Create {
     }
 
     fn diff(&self) -> Vec<Delta> {
-        let bytes = self.digest.iter().map(|it| delta(None, it, self.patch.as_ref()));
+        let bytes = self.digest.iter().map(|it| delta(None, it, self.patch.as_ref().filter(|_| it.size > 0), false));
         [Delta::new("path", (), &self.path)]
             .into_iter()
             .chain(self.fields.diff())

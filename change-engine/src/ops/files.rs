@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use cms_client::{Blob, Cms, Details, Digest, Error, Item, Link, Version, field::BYTES};
+use formats::file::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -12,12 +13,11 @@ use crate::{
     memory::blocking,
     problem::{Consent, Problem, Result},
     shapes::{Delta, Patch},
-    values::as_text,
     view::View,
 };
 
-/// Files up to this size get a patch in their diff.
-const PATCHED_FILE_BYTES: u64 = 4 << 20;
+/// A file with up to this much text gets a patch in its diff.
+const PATCHED_TEXT_BYTES: u64 = 4 << 20;
 /// What comparing two texts takes besides the texts themselves, at most.
 const COMPARING_BYTES: u64 = 12 << 20;
 /// A larger upload can take several requests.
@@ -28,8 +28,11 @@ pub(crate) struct ReplaceFile {
     before: Digest,
     pub(super) after: Digest,
     pub(super) kept: Kept,
-    /// Where both are text.
+    /// Where both have a text, and that differs.
     patch: Option<Patch>,
+    /// Whether the patch is of a document's text, which is not all that the bytes hold.
+    #[serde(default)]
+    is_extracted: bool,
     #[serde(skip)]
     old: Option<Blob>,
     #[serde(skip)]
@@ -46,17 +49,18 @@ pub(super) enum Kept {
 }
 
 impl View {
-    /// With `permanent`, it may replace bytes that are kept nowhere.
+    /// `encoding` serves the diff. With `permanent`, it may replace bytes that are kept nowhere.
     pub async fn plan_replace_file(
         &self,
         file: Details,
         bytes: Blob,
+        encoding: Option<&str>,
         permanent: bool,
         expected_revision: Option<&str>,
     ) -> Result<StepPlan> {
         let item = &file.item;
         self.check_not_held(&file)?;
-        let Some(replacement) = self.replacement(item, bytes).await? else {
+        let Some(replacement) = self.replacement(item, bytes, encoding).await? else {
             return Ok(StepPlan::nothing(file));
         };
         self.check_can_save(&file)?;
@@ -82,7 +86,7 @@ impl View {
     }
 
     /// `None` if `file` has these bytes already.
-    pub(super) async fn replacement(&self, file: &Item, new: Blob) -> Result<Option<ReplaceFile>> {
+    pub(super) async fn replacement(&self, file: &Item, new: Blob, encoding: Option<&str>) -> Result<Option<ReplaceFile>> {
         let (before, old, kept) = if file.size.unwrap_or(0) <= self.actor().limits().undo_file_bytes
         {
             let old = self.bytes(file, None).await?;
@@ -96,15 +100,16 @@ impl View {
         if before == after {
             return Ok(None);
         }
-        let patch = match &old {
-            Some(old) => self.file_patch(old, &new).await?,
-            None => None,
+        let (patch, is_extracted) = match &old {
+            Some(old) => self.file_patch(old, &new, encoding).await?,
+            None => (None, false),
         };
         Ok(Some(ReplaceFile {
             before,
             after,
             kept,
             patch,
+            is_extracted,
             old,
             new: Some(self.reader().keep(new).await?),
         }))
@@ -115,32 +120,57 @@ impl View {
         if old.digest() == new.digest() {
             return Ok(None);
         }
-        Ok(Some(match self.file_patch(old, new).await? {
-            Some(patch) => Delta::Text { name: BYTES.to_owned(), patch },
-            None => Delta::new(BYTES, old.digest(), new.digest()),
-        }))
+        let (patch, is_extracted) = self.file_patch(old, new, None).await?;
+        Ok(Some(delta(Some(old.digest()), new.digest(), patch.as_ref(), is_extracted)))
     }
 
-    /// A patch from one file's bytes to another's, if both are short texts.
-    pub(super) async fn file_patch(&self, old: &Blob, new: &Blob) -> Result<Option<Patch>> {
-        if old.size().max(new.size()) > PATCHED_FILE_BYTES {
-            return Ok(None);
+    /// A patch from one file's text to another's, if both are short and they differ. It also gives
+    /// whether either was extracted from a document.
+    pub(super) async fn file_patch(
+        &self,
+        old: &Blob,
+        new: &Blob,
+        encoding: Option<&str>,
+    ) -> Result<(Option<Patch>, bool)> {
+        let kinds = [old.kind().await?, new.kind().await?];
+        let is_extracted = kinds.contains(&Kind::Document);
+        let is_long = |blob: &Blob, kind| kind == Kind::Text && blob.size() > PATCHED_TEXT_BYTES;
+        if kinds.contains(&Kind::Other) || is_long(old, kinds[0]) || is_long(new, kinds[1]) {
+            return Ok((None, false));
         }
-        let size = old.size() + new.size();
-        let _memory =
-            self.actor().engine.memory.reserve(2 * size + COMPARING_BYTES.min(100 * size)).await?;
-        let (old, new) = (old.read(0, old.size()).await?, new.read(0, new.size()).await?);
-        let patch = blocking(move || Some(Patch::new(as_text(&old)?, as_text(&new)?))).await?;
-        Ok(patch.map(|patch| match self.reader().account.charge(patch.size()) {
+        let reserve =
+            |size: u64| self.actor().engine.memory.reserve(2 * size + COMPARING_BYTES.min(100 * size));
+        // A document's text has no size before it is extracted, which may take seconds.
+        let mut memory = reserve(if is_extracted { 0 } else { old.size() + new.size() }).await?;
+        let (Ok(old), Ok(new)) =
+            futures::join!(old.text(kinds[0], encoding), new.text(kinds[1], encoding))
+        else {
+            return Ok((None, false));
+        };
+        let (old, new) = (old.text, new.text);
+        if old == new || old.len().max(new.len()) as u64 > PATCHED_TEXT_BYTES {
+            return Ok((None, false));
+        }
+        if is_extracted {
+            memory.merge(reserve((old.len() + new.len()) as u64).await?);
+        }
+        let patch = blocking(move || Patch::new(&old, &new)).await?;
+        let patch = match self.reader().account.charge(patch.size()) {
             Ok(()) => patch,
             Err(_) => Patch::Abridged(patch.abridged().0),
-        }))
+        };
+        Ok((Some(patch), is_extracted))
     }
 }
 
-pub(super) fn delta(before: Option<&Digest>, after: &Digest, patch: Option<&Patch>) -> Delta {
-    match patch.filter(|_| after.size > 0 || before.is_some()) {
-        Some(patch) => Delta::Text { name: BYTES.to_owned(), patch: patch.clone() },
+pub(super) fn delta(
+    before: Option<&Digest>,
+    after: &Digest,
+    patch: Option<&Patch>,
+    is_extracted: bool,
+) -> Delta {
+    match patch {
+        Some(patch) => Delta::Text { name: BYTES.to_owned(), patch: patch.clone(), is_extracted },
         None => Delta::new(BYTES, before, after),
     }
 }
@@ -178,7 +208,7 @@ impl Operation for ReplaceFile {
     }
 
     fn diff(&self) -> Vec<Delta> {
-        vec![delta(Some(&self.before), &self.after, self.patch.as_ref())]
+        vec![delta(Some(&self.before), &self.after, self.patch.as_ref(), self.is_extracted)]
     }
 
     async fn recheck(&mut self, now: &Recheck<'_>) -> Result<()> {
@@ -234,7 +264,7 @@ impl Operation for ReplaceFile {
                 new: None,
                 ..self.clone()
             }),
-            _ => view.replacement(file, self.old_bytes(file, inversion).await?).await?,
+            _ => view.replacement(file, self.old_bytes(file, inversion).await?, None).await?,
         };
         match back {
             Some(back) if back.before == self.after => {

@@ -107,7 +107,7 @@ impl View {
         }
         self.check_sees_all_targets(item, &old).await?;
         let bytes = match item.size {
-            Some(_) => self.replacement(item, self.bytes(item, Some(version)).await?).await?,
+            Some(_) => self.replacement(item, self.bytes(item, Some(version)).await?, None).await?,
             None => None,
         };
         if fields.is_empty() && bytes.is_none() && item.state != State::Rejected {

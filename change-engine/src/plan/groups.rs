@@ -71,7 +71,7 @@ pub fn describe(step: &Step, show: &dyn Fn(&str, &Value) -> String) -> String {
 
 fn edit(delta: &Delta, show: &dyn Fn(&str, &Value) -> String) -> String {
     match delta {
-        Delta::Text { name, patch } => {
+        Delta::Text { name, patch, .. } => {
             let places = patch.places().map(|all| all.iter().map(|it| (&*it.removed, &*it.added)));
             places.and_then(|it| replacements(name, it)).unwrap_or(format!("{name} rewritten"))
         }

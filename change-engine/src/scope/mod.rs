@@ -7,6 +7,7 @@
 mod cache;
 mod identities;
 mod sets;
+mod spelling;
 
 use std::{sync::Arc, time::Duration};
 
@@ -134,7 +135,7 @@ impl Scope {
         if let Some(version) = version {
             return Box::pin(self.get_version(item, select, version)).await;
         }
-        let read = self.cms.get(item, select, None);
+        let read = |item: Locator| async move { self.cms.get(&item, select, None).await };
         Ok(self.masked(self.checked(item, read, |item| &item.path).await?))
     }
 
@@ -159,7 +160,8 @@ impl Scope {
     }
 
     pub async fn details(&self, item: &Locator) -> Result<Details> {
-        let details = self.checked(item, self.cms.details(item), |found| &found.item.path).await?;
+        let read = |item: Locator| async move { self.cms.details(&item).await };
+        let details = self.checked(item, read, |found| &found.item.path).await?;
         Ok(Details { item: self.masked(details.item), ..details })
     }
 
@@ -168,10 +170,11 @@ impl Scope {
         if let Locator::Path(path) = item {
             self.admit(path)?;
         }
-        match self.cms.locate(item).await {
+        let read = |item: Locator| async move { self.cms.locate(&item).await };
+        match self.in_any_form(item, read).await {
             Ok(found) if self.contains(&found.path) => Ok(found.link()),
-            Err(error) if error.kind != ErrorKind::NotFound => Err(error.into()),
-            _ => Err(Error::no_item(item).into()),
+            Ok(_) => Err(Error::no_item(item).into()),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -179,22 +182,22 @@ impl Scope {
         self.locate(item).await?.path.ok_or_else(|| Error::no_item(item).into())
     }
 
-    async fn checked<T>(
+    async fn checked<T, Read: Future<Output = Result<T, Error>>>(
         &self,
         item: &Locator,
-        read: impl Future<Output = Result<T, Error>>,
+        read: impl Fn(Locator) -> Read,
         path: impl Fn(&T) -> &RepoPath,
     ) -> Result<T> {
         if let Locator::Path(path) = item {
             self.admit(path)?;
         }
-        match read.await {
+        match self.in_any_form(item, read).await {
             Ok(found) if self.contains(path(&found)) => Ok(found),
+            Ok(_) => Err(Error::no_item(item).into()),
             Err(error) if error.kind == ErrorKind::Forbidden => {
                 Box::pin(self.locate(item)).await.and(Err(error.into()))
             }
-            Err(error) if error.kind != ErrorKind::NotFound => Err(error.into()),
-            _ => Err(Error::no_item(item).into()),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -202,8 +205,8 @@ impl Scope {
         if let Locator::Path(path) = parent {
             self.admit(path)?;
         }
-        match self.cms.children(parent, &self.roots, listing).await {
-            Err(error) if error.kind == ErrorKind::NotFound => Err(Error::no_item(parent).into()),
+        let read = |it: Locator| async move { self.cms.children(&it, &self.roots, listing).await };
+        match self.in_any_form(parent, read).await {
             Err(error) if error.kind == ErrorKind::Forbidden => {
                 self.locate(parent).await.and(Err(error.into()))
             }
@@ -262,11 +265,26 @@ impl Scope {
                 item.path, item.type_name
             )));
         }
-        // A CMS may know few types, and keep the old one after a rename.
         let is_file = field.as_deref().is_none_or(|field| field == field::BYTES);
-        let by_name = mime_guess::from_path(item.name()).first_raw().filter(|_| is_file);
         let download = self.cms.download(item.id, field, version).await?;
-        Ok(Download { mime_type: by_name.map_or(download.mime_type, String::from), ..download })
+        Ok(if is_file { typed_by_name(item, download) } else { download })
+    }
+
+    /// A file's bytes from `start` on, if the CMS can begin there.
+    pub(crate) async fn download_from(
+        &self,
+        file: &Item,
+        version: Option<Version>,
+        start: u64,
+    ) -> Result<Option<Download>> {
+        let download = self.cms.download_from(file.id, version, start).await?;
+        Ok(download.map(|download| typed_by_name(file, download)))
+    }
+
+    /// Why a search by words `within` those paths could miss a file, as a sentence.
+    pub async fn gap_in_index(&self, within: &[RepoPath]) -> Result<Option<String>> {
+        within.iter().try_for_each(|path| self.admit(path))?;
+        Ok(self.cms.gap_in_index(within).await?)
     }
 
     pub async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
@@ -280,4 +298,13 @@ impl Scope {
     pub async fn permissions(&self, item: &Item) -> Result<Permissions> {
         Ok(self.cms.permissions(item.id).await?)
     }
+}
+
+/// A CMS may know few media types, and keep the old one after a rename.
+pub fn media_type_of(file: &Item) -> Option<&'static str> {
+    mime_guess::from_path(file.name()).first_raw()
+}
+
+fn typed_by_name(file: &Item, download: Download) -> Download {
+    Download { mime_type: media_type_of(file).map_or(download.mime_type, String::from), ..download }
 }

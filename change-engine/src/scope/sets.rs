@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use cms_client::{Error, Hit, Id, Located, Locator, OrderCache, PAGE_ITEMS, Scan, Visitor};
+use cms_client::{Error, Hit, Id, Item, Located, Locator, OrderCache, PAGE_ITEMS, Scan, Visitor};
 
 use super::Scope;
-use crate::problem::{Found, Result};
+use crate::problem::Result;
 
 impl Scope {
     /// Shows `visit` every hit once, in any order, and gives whether it came to the end.
@@ -27,6 +27,16 @@ impl Scope {
         Ok(counts)
     }
 
+    /// The same items with all their content. One that cannot be read again stays as it is.
+    pub async fn with_content(&self, items: &[Item]) -> Result<Vec<Item>> {
+        let ids: Vec<_> = items.iter().map(|item| item.id).collect();
+        let read = if ids.is_empty() { Vec::new() } else { self.cms.get_many(&ids).await? };
+        let mut read: HashMap<_, _> = read.into_iter().map(|item| (item.id, item)).collect();
+        read.retain(|_, item| self.contains(&item.path));
+        let whole = |it: &Item| read.remove(&it.id).map_or_else(|| it.clone(), |it| self.masked(it));
+        Ok(items.iter().map(whole).collect())
+    }
+
     /// The orders of the lists that this caller's tools have sorted themselves.
     pub fn orders(&self) -> &OrderCache {
         &self.orders
@@ -46,7 +56,10 @@ impl Scope {
                 let located = match found.get(item) {
                     Some(located) => Some((*located).clone()),
                     // A page may lack what the CMS has not indexed yet.
-                    None => self.cms.locate(item).await.found()?,
+                    None => {
+                        let read = |it: Locator| async move { self.cms.locate(&it).await };
+                        Some(self.in_any_form(item, read).await?)
+                    }
                 };
                 let located = located.filter(|it| self.contains(&it.path));
                 all.push(located.ok_or_else(|| Error::no_item(item))?);

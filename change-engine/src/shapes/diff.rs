@@ -31,6 +31,9 @@ pub struct Difference {
     /// In a patch that is shortened or has several, how many places change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub places: Option<usize>,
+    /// The patch is of a document's text. Its pictures and formatting may differ too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub extracted: bool,
 }
 
 /// Tells a null that is there from a property that is not.
@@ -80,6 +83,8 @@ pub enum Delta {
     Text {
         name: String,
         patch: Patch,
+        #[serde(default)]
+        is_extracted: bool,
     },
 }
 
@@ -97,7 +102,9 @@ impl Delta {
 
     pub fn abridged(self) -> Self {
         match self {
-            Self::Text { name, patch } => Self::Plain(Difference::abridged(&name, &patch)),
+            Self::Text { name, patch, is_extracted: extracted } => {
+ Self::Plain(Difference { extracted, ..Difference::abridged(&name, &patch) })
+}
             Self::Field { .. } | Self::Plain(_) => self,
         }
     }
@@ -105,12 +112,15 @@ impl Delta {
     pub fn show(&self, content_type: &ContentType, scope: &Scope) -> Difference {
         match self {
             Self::Plain(difference) => difference.clone(),
-            Self::Text { name, patch } => match patch.whole() {
-                Some(text) => {
-                    Difference { field: name.clone(), patch: Some(text), ..Default::default() }
-                }
-                None => Difference::abridged(name, patch),
-            },
+            Self::Text { name, patch, is_extracted } => {
+                let difference = match patch.whole() {
+                    Some(text) => {
+                        Difference { field: name.clone(), patch: Some(text), ..Default::default() }
+                    }
+                    None => Difference::abridged(name, patch),
+                };
+                Difference { extracted: *is_extracted, ..difference }
+            }
             Self::Field { name, before, after } => {
                 let [before, after] = [before.clone(), after.clone()].map(|mut value| {
                     scope.mask(&mut value);

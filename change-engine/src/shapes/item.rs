@@ -32,6 +32,9 @@ pub struct Item {
     /// Where an item in the trash was deleted from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub original_path: Option<String>,
+    /// In a search by words, a passage that has one of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<String>,
     pub fields: Map<String, serde_json::Value>,
     /// Texts too long for fields. read_file reads them in windows.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -102,6 +105,7 @@ impl Item {
             revision: item.revision,
             size: item.size,
             original_path: None,
+            excerpt: None,
             fields,
             long_fields,
         }

@@ -20,6 +20,9 @@ pub struct Page {
     /// Send it as cursor, with the same other arguments, for the next page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
+    /// What a search by words could not look at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -77,6 +80,6 @@ impl Cursor {
     pub fn page<T>(&self, page: cms_client::Page<T>, show: impl FnMut(T) -> Item) -> Page {
         let total = self.total.unwrap_or(page.total);
         let next_cursor = page.next.map(|next| self.encode(next, total));
-        Page { items: page.items.into_iter().map(show).collect(), total, next_cursor }
+        Page { items: page.items.into_iter().map(show).collect(), total, next_cursor, note: None }
     }
 }

@@ -1,7 +1,8 @@
 //! Changes to part of a text.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, iter, ops::Range};
 
+use formats::text::{unicode_forms, with_line_ends_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,9 +59,10 @@ pub fn edit_text(text: &str, edit: &TextEdit, most: usize) -> Result<String> {
     };
     let (find, replace) = match (&edit.find, &edit.replace, &edit.append) {
         (None, None, Some(end)) => {
-            return check_length(text.len() + end.len()).map(|_| [text, end].concat());
+            let end = in_lines_of(text, end);
+            return check_length(text.len() + end.len()).map(|_| [text, &end].concat());
         }
-        (Some(find), Some(replace), None) => (find.as_str(), replace.as_str()),
+        (Some(find), Some(replace), None) if !find.is_empty() => (find.as_str(), replace.as_str()),
         _ => {
             return Err(Problem::invalid_arguments(
                 "An edit of a text has find and replace (which may be empty), or append alone.",
@@ -77,11 +79,14 @@ pub fn edit_text(text: &str, edit: &TextEdit, most: usize) -> Result<String> {
             .collect(),
     };
     let plain = if crlfs.is_empty() { Cow::from(text) } else { text.replace("\r\n", "\n").into() };
-    let count = plain.matches(find).count();
+    let forms = unicode_forms(find);
+    let (count, matched) =
+        places(&plain, &forms).fold((0, 0), |(count, bytes), it| (count + 1_usize, bytes + it.len()));
     let is_alone = count == 1 && plain.find(find) == plain.rfind(find);
     if count == 0 {
         return Err(Problem::invalid_arguments(format!(
-            "{:.80} is not in the text. It must match exactly, letter case and markup included.",
+            "{:.80} is not in the text. It must match exactly, letter case and markup included. \
+             replace_text also matches through entities and no-break spaces.",
             format!("{find:?}")
         )));
     }
@@ -95,20 +100,45 @@ pub fn edit_text(text: &str, edit: &TextEdit, most: usize) -> Result<String> {
     }
     let in_text = |at: usize| at + crlfs.partition_point(|crlf| (*crlf as usize) < at);
     let with_crlf = replace.replace("\r\n", "\n").replace('\n', "\r\n");
-    let longest = if crlfs.is_empty() { replace.len() } else { with_crlf.len() };
+    let within_line = if find.contains('\r') { replace.to_owned() } else { in_lines_of(text, replace) };
+    let longest = if crlfs.is_empty() { within_line.len() } else { with_crlf.len() };
     let length = check_length(
-        count.saturating_mul(longest).saturating_add(text.len() - count * find.len()),
+        count.saturating_mul(longest.max(replace.len())).saturating_add(text.len() - matched),
     )?;
     let (mut edited, mut done) = (String::with_capacity(length), 0);
-    for (at, _) in plain.match_indices(find) {
-        let (start, end) = (in_text(at), in_text(at + find.len()));
-        edited.extend([
-            &text[done..start],
-            if end - start == find.len() { replace } else { &with_crlf },
-        ]);
+    for place in places(&plain, &forms) {
+        let (start, end) = (in_text(place.start), in_text(place.end));
+        let new = match (end - start > place.len(), find.contains('\n')) {
+            (true, _) => &with_crlf,
+            (false, true) => replace,
+            (false, false) => &within_line,
+        };
+        edited.extend([&text[done..start], new]);
         done = end;
     }
     Ok(edited + &text[done..])
+}
+
+/// New lines end as those of `text` do, unless the caller has spelled out a carriage return.
+fn in_lines_of(text: &str, new: &str) -> String {
+    if new.contains('\r') { new.to_owned() } else { with_line_ends_of(text, new) }
+}
+
+/// Where any of `phrases` is, in order and without overlaps.
+fn places<'a>(text: &'a str, phrases: &'a [String]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let find = move |phrase: &str, from: usize| {
+        text[from..].find(phrase).map(|at| from + at..from + at + phrase.len())
+    };
+    let mut next: Vec<_> = phrases.iter().map(|phrase| find(phrase, 0)).collect();
+    iter::from_fn(move || {
+        let place = next.iter().flatten().min_by_key(|it| it.start)?.clone();
+        for (next, phrase) in next.iter_mut().zip(phrases) {
+            if next.as_ref().is_some_and(|it| it.start < place.end) {
+                *next = find(phrase, place.end);
+            }
+        }
+        Some(place)
+    })
 }
 
 #[cfg(test)]
@@ -160,6 +190,23 @@ mod tests {
     fn a_text_with_crlf_is_matched_by_lf_and_keeps_its_line_ends() {
         let edit = json!({"find": "a\nb", "replace": "x\ny"});
         assert_eq!(edited("\u{feff}a\r\nb\r\n", edit).unwrap(), "\u{feff}x\r\ny\r\n");
+    }
+
+    #[test]
+    fn new_lines_end_as_those_of_the_text() {
+        assert_eq!(edited("a,1\r\n", json!({"append": "b,2\n"})).unwrap(), "a,1\r\nb,2\r\n");
+        let split = json!({"find": "1", "replace": "1\nb,2"});
+        assert_eq!(edited("a,1\r\n", split.clone()).unwrap(), "a,1\r\nb,2\r\n");
+        assert_eq!(edited("a,1\n", split).unwrap(), "a,1\nb,2\n");
+    }
+
+    #[test]
+    fn accents_match_in_both_unicode_forms() {
+        let text = "U\u{308}bel, \u{dc}bel";
+        let all = json!({"find": "\u{dc}bel", "replace": "gut", "all": true});
+        assert_eq!(edited(text, all).unwrap(), "gut, gut");
+        let one = json!({"find": "U\u{308}bel", "replace": "gut"});
+        assert!(edited(text, one).unwrap_err().contains("2 times"));
     }
 
     #[test]

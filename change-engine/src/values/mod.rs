@@ -32,11 +32,6 @@ pub(crate) fn has_value(item: &Item, name: &str, value: &Value) -> bool {
     }
 }
 
-/// The bytes as text, if that is what they are.
-pub fn as_text(bytes: &[u8]) -> Option<&str> {
-    std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
-}
-
 /// A value as an item shows it.
 pub fn shown(value: Value, field: Option<&cms_client::FieldDef>) -> serde_json::Value {
     crate::shapes::value_json(value, field)

@@ -3,6 +3,7 @@
 use cms_client::{
     Blob, ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, Schema, Select, Value,
 };
+use formats::file::{FileText, Kind};
 use serde_json::{Map, Value as Json};
 
 use super::View;
@@ -11,7 +12,7 @@ use crate::{
     problem::{Problem, Result},
     shapes::value_json,
     values::{
-        FieldEdit, Target, TextEdit, as_text, check_rules, edit_text, has_value, listed, parse,
+        FieldEdit, Target, TextEdit, check_rules, edit_text, has_value, listed, parse,
         refusal, shifted,
     },
 };
@@ -136,7 +137,7 @@ impl View {
     }
 
     /// The bytes of a text file after `edits`.
-    pub async fn edited_file(&self, file: &Item, edits: &[TextEdit]) -> Result<Blob> {
+    pub async fn edited_file(&self, file: &Item, edits: &[TextEdit], encoding: Option<&str>) -> Result<Blob> {
         let size = file.size.unwrap_or(0);
         if size > MOST_EDITED_FILE_BYTES {
             return Err(Problem::too_large(format!(
@@ -147,20 +148,21 @@ impl View {
         let longest = edits.iter().fold(size, |length, edit| edit.most_length(length));
         let _memory =
             self.actor.engine.memory.reserve(3 * longest.min(MOST_EDITED_FILE_BYTES)).await?;
-        let (bytes, edits, path) =
-            (old.read(0, MOST_EDITED_FILE_BYTES).await?, edits.to_vec(), file.path.clone());
+        let FileText { text, encoding, .. } =
+            old.text(Kind::Text, encoding).await.map_err(|error| match error.kind {
+                formats::ErrorKind::Binary => Problem::invalid_arguments(format!(
+                    "{} is not a text file, which edits need. Send the whole file.",
+                    file.path
+                )),
+                _ => Problem::from(error).at(&file.path),
+            })?;
+        let edits = edits.to_vec();
         let edit = move || {
-            let text = as_text(&bytes).map(String::from).ok_or_else(|| {
-                Problem::invalid_arguments(format!(
-                    "{path} is not UTF-8 text, which edits need. Send the whole file."
-                ))
-            });
-            drop(bytes);
-            let text = edits.iter().enumerate().try_fold(text?, |text, (index, edit)| {
+            let text = edits.iter().enumerate().try_fold(text, |text, (index, edit)| {
                 edit_text(&text, edit, MOST_EDITED_FILE_BYTES as usize)
                     .map_err(|problem| problem.at(format_args!("edits[{index}]")))
-            });
-            text.map(|text| bytes::Bytes::from(text.into_bytes()))
+            })?;
+            Ok::<_, Problem>(bytes::Bytes::from(encoding.ok_or_else(Problem::fault)?.encode(&text)?))
         };
         let new = blocking(edit).await??;
         self.actor.limits().check_file_size(new.len() as u64)?;

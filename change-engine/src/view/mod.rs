@@ -18,6 +18,7 @@ use cms_client::{
     Blob, Cms, Details, Digest, Error, Id, Item, Locator, RepoPath, Schema, Select, Trashed,
     Version,
 };
+use futures::future::try_join_all;
 use parking_lot::{Mutex, MutexGuard};
 
 pub use self::{lookahead::Lookahead, reader::MOST_TREE_ITEMS};
@@ -130,10 +131,27 @@ impl View {
         if let Locator::Path(path) = item {
             self.scope.admit(path)?;
         }
-        let found = self.foresee(item).await?;
-        Ok(found
-            .filter(|it| self.scope.contains(&it.item.path))
-            .ok_or_else(|| Error::no_item(item))?)
+        match self.in_any_form(item).await? {
+            Some(found) => Ok(found),
+            None if self.is_tentative => Err(Error::no_item(item).into()),
+            None => Err(self.scope.missing(item).await.into()),
+        }
+    }
+
+    /// An item within the roots, also if its accents are stored in another Unicode form.
+    async fn in_any_form(&self, item: &Locator) -> Result<Option<Details>> {
+        let mut found = self.foresee(item).await?;
+        if let (None, Locator::Path(path)) = (&found, item)
+            && let Some(stored) = self.taken_form(path.other_forms()).await?
+        {
+            found = self.foresee(&stored.into()).await?;
+        }
+        Ok(found.filter(|it| self.scope.contains(&it.item.path)))
+    }
+
+    async fn taken_form(&self, forms: Vec<RepoPath>) -> Result<Option<RepoPath>> {
+        let taken = try_join_all(forms.iter().map(|form| self.is_taken_exactly(form))).await?;
+        Ok(forms.into_iter().zip(taken).find_map(|(form, is_taken)| is_taken.then_some(form)))
     }
 
     /// An item wherever it is, also in the trash.
@@ -178,8 +196,13 @@ impl View {
         Ok(exact.foresee(&parent.into()).await.in_reach()?.flatten())
     }
 
-    /// Whether the user can see something at `path`, wherever that is.
+    /// Whether the user can see something at `path` in any Unicode form, wherever that is.
     pub async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
+        let forms = [path.clone()].into_iter().chain(path.other_forms());
+        Ok(self.taken_form(forms.collect()).await?.is_some())
+    }
+
+    async fn is_taken_exactly(&self, path: &RepoPath) -> Result<bool> {
         if self.overlay().was_filled(path) {
             return Ok(true);
         }
@@ -202,12 +225,10 @@ impl View {
     /// CMS refuses that if an item is there after all.
     pub async fn existing(&self, path: &RepoPath) -> Result<Option<Details>> {
         self.scope.admit(path)?;
-        if self.reader.is_paged && !self.is_taken(path).await? {
-            return Ok(None);
-        }
-        match self.details(&path.into()).await {
-            Err(problem) if problem.code == Code::NotFound && !self.reader.is_paged => Ok(None),
-            read => read.map(Some),
+        match self.reader.is_paged {
+            false => self.in_any_form(&path.into()).await,
+            true if self.is_taken(path).await? => self.details(&path.into()).await.map(Some),
+            true => Ok(None),
         }
     }
 

@@ -208,7 +208,22 @@ impl Files for Embedded {
         field: Option<String>,
         version: Option<Version>,
     ) -> Result<Download> {
-        self.stream_bytes(item, field, version).await
+        self.stream_bytes(item, field, version, 0).await
+    }
+
+    async fn download_from(
+        &self,
+        file: Id,
+        version: Option<Version>,
+        start: u64,
+    ) -> Result<Option<Download>> {
+        self.stream_bytes(file, None, version, start).await.map(Some)
+    }
+
+    async fn gap_in_index(&self, within: &[RepoPath]) -> Result<Option<String>> {
+        let within = within.to_vec();
+        let file = self.read(move |tx| tx.partly_indexed_file(&within)).await?;
+        Ok(file.map(|path| format!("The index lacks text of some files here, such as {path}.")))
     }
 
     fn file_type(&self, name: &str, allowed: &[String]) -> String {

@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use formats::file::Kind;
 use futures::{StreamExt, stream};
 
 use super::{
     Embedded,
     rules::Transaction,
-    store::{CHUNK_BYTES, RowId, StoredBytes, finished},
+    store::{CHUNK_BYTES, DocumentText, RowId, StoredBytes, finished},
 };
 use crate::{Blob, Download, Id, Item, RepoPath, Result, Version};
 
@@ -24,6 +25,15 @@ impl Embedded {
         attach: impl FnOnce(&Transaction, StoredBytes) -> Result<Item> + Send + 'static,
     ) -> Result<Item> {
         let size = bytes.size();
+        // Before any transaction, since a document can take seconds.
+        let document = match bytes.kind().await? {
+            Kind::Document => bytes.text(Kind::Document, None).await.ok().map(DocumentText::from),
+            Kind::Text | Kind::Other => None,
+        };
+        let attach = move |tx: &Transaction, stored: StoredBytes| {
+            document.map_or(Ok(()), |text| tx.db.store_document_text(stored.blob, &text))?;
+            attach(tx, stored)
+        };
         if size <= CHUNK_BYTES {
             let bytes = bytes.read(0, size).await?;
             let store = move |tx: &Transaction| {
@@ -73,16 +83,19 @@ impl Embedded {
         item: Id,
         field: Option<String>,
         version: Option<Version>,
+        from: u64,
     ) -> Result<Download> {
+        let chunk_start = from - from % CHUNK_BYTES;
         // The first chunk comes with the item, so a small file is never cut short by a save.
         let open = move |tx: &Transaction| {
             let (mime_type, stored) = tx.bytes_of(item, field.as_deref(), version)?;
-            let first = stored.map(|stored| tx.db.chunk(stored.blob, 0)).transpose()?;
+            let reached = stored.filter(|stored| from < stored.size);
+            let first = reached.map(|stored| tx.db.chunk(stored.blob, chunk_start)).transpose()?;
             Ok((mime_type, stored, Bytes::from(first.unwrap_or_default())))
         };
         let (mime_type, stored, first) = self.read(open).await?;
         let database = Arc::clone(&self.repository.database);
-        let rest = stream::try_unfold(first.len() as u64, move |start| {
+        let rest = stream::try_unfold(from.max(chunk_start + first.len() as u64), move |start| {
             let database = Arc::clone(&database);
             async move {
                 let Some(stored) = stored.filter(|stored| start < stored.size) else {
@@ -93,7 +106,7 @@ impl Embedded {
                 Ok(Some((Bytes::from(chunk), next)))
             }
         });
-        let first = (!first.is_empty()).then_some(Ok(first));
+        let first = (!first.is_empty()).then(|| Ok(first.slice((from - chunk_start) as usize..)));
         Ok(Download {
             mime_type: mime_type.to_owned(),
             size: stored.map_or(0, |stored| stored.size),

@@ -28,6 +28,24 @@ pub struct Download {
     pub bytes: ByteStream,
 }
 
+impl Download {
+    /// Passes over `skip` bytes, and ends after `length` more.
+    pub fn part(self, skip: u64, length: u64) -> Self {
+        let next = async |(mut bytes, skip, left): (ByteStream, u64, u64)| {
+            let Some(chunk) = (if left > 0 { bytes.try_next().await? } else { None }) else {
+                return Ok(None);
+            };
+            let start = skip.min(chunk.len() as u64);
+            let taken = left.min(chunk.len() as u64 - start);
+            let part = chunk.slice(start as usize..(start + taken) as usize);
+            Ok(Some((part, (bytes, skip - start, left - taken))))
+        };
+        let parts = stream::try_unfold((self.bytes, skip, length), next);
+        let bytes = parts.try_filter(|part| std::future::ready(!part.is_empty())).boxed();
+        Self { bytes, ..self }
+    }
+}
+
 /// What tells one run of bytes from another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest {
@@ -122,6 +140,11 @@ impl Blob {
         .await
     }
 
+    /// For a thread that may block.
+    pub(super) fn reader(&self) -> impl Read + use<> {
+        io::BufReader::with_capacity(1 << 16, BlobReader { blob: self.clone(), offset: 0 })
+    }
+
     /// The bytes from `start` up to `end`, a chunk at a time.
     pub fn stream(&self, start: u64, end: u64) -> ByteStream {
         let (blob, end) = (self.clone(), end.min(self.size()));
@@ -130,6 +153,28 @@ impl Blob {
             async move { blob.read(offset, CHUNK_BYTES.min(end - offset)).await }
         };
         stream::iter((start..end).step_by(CHUNK_BYTES as usize)).then(read).boxed()
+    }
+}
+
+struct BlobReader {
+    blob: Blob,
+    offset: u64,
+}
+
+impl Read for BlobReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = (self.blob.size() - self.offset).min(buffer.len() as u64) as usize;
+        let buffer = &mut buffer[..length];
+        match &self.blob.storage {
+            Storage::Memory(bytes) => (&bytes[self.offset as usize..]).read_exact(buffer)?,
+            Storage::File { file, start } => {
+                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+                file.seek(SeekFrom::Start(start + self.offset))?;
+                file.read_exact(buffer)?;
+            }
+        }
+        self.offset += length as u64;
+        Ok(length)
     }
 }
 

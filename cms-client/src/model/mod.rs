@@ -1,6 +1,7 @@
 //! What the traits speak of.
 
 mod blob;
+mod blob_text;
 mod budget;
 mod capabilities;
 mod item;

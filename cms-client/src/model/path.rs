@@ -2,6 +2,7 @@
 
 use std::{fmt, hash, str::FromStr};
 
+use formats::text::unicode_forms;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -96,6 +97,23 @@ impl RepoPath {
 
     pub fn is_within_any(&self, ancestors: &[Self]) -> bool {
         ancestors.iter().any(|ancestor| self.is_within(ancestor))
+    }
+
+    /// The other paths that read the same, with the accents of some names in another Unicode form.
+    pub fn other_forms(&self) -> Vec<Self> {
+        const MOST_MIXED: usize = 16;
+        if self.0.is_ascii() {
+            return Vec::new();
+        }
+        let mut mixed = vec![Self::stored("")];
+        for name in self.0.split('/').skip(1) {
+            let forms = unicode_forms(name);
+            mixed = mixed.iter().flat_map(|it| forms.iter().map(|name| it.join(name))).collect();
+            mixed.truncate(MOST_MIXED);
+        }
+        let alike = unicode_forms(&self.0).into_iter().map(Self);
+        let missing: Vec<_> = alike.filter(|it| !mixed.contains(it)).collect();
+        mixed.into_iter().skip(1).chain(missing).collect()
     }
 
     /// Where this path ends up when `from` becomes `to`, if it lies within `from`.

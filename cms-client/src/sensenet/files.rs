@@ -58,6 +58,10 @@ impl Files for Sensenet {
         }
     }
 
+    async fn gap_in_index(&self, within: &[RepoPath]) -> Result<Option<String>> {
+        self.unindexed_files(within).await
+    }
+
     fn file_type(&self, name: &str, allowed: &[String]) -> String {
         stock_file_type(name, allowed)
     }

@@ -45,6 +45,13 @@ pub fn is_binary(bytes: &[u8]) -> bool {
         || bytes.starts_with(b"%PDF-")
 }
 
+/// The text of a file's start, for an index, and whether every character could be read.
+pub fn decode_start(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, has_errors) = UTF_8.decode(bytes);
+    let is_unmarked_utf_16 = encoding_rs::Encoding::for_bom(bytes).is_none() && is_wide(bytes);
+    (text, !has_errors && !is_unmarked_utf_16)
+}
+
 fn sample(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.len().min(SAMPLE_BYTES)]
 }
@@ -96,6 +103,11 @@ pub fn decode<'a>(bytes: &'a [u8], encoding: Option<&str>) -> Result<Decoded<'a>
     decoded.ok_or_else(|| unreadable(bytes, named))
 }
 
+/// For a part of a file that turns out not to be UTF-8.
+pub fn not_utf_8() -> Error {
+    unreadable(&[], None)
+}
+
 fn unreadable(bytes: &[u8], named: Option<&'static encoding_rs::Encoding>) -> Error {
     if is_binary(bytes) {
         return Error::new(ErrorKind::Binary, "The file is not text.");
@@ -111,6 +123,10 @@ fn unreadable(bytes: &[u8], named: Option<&'static encoding_rs::Encoding>) -> Er
 }
 
 impl Encoding {
+    pub fn is_utf_8(&self) -> bool {
+        self.charset == UTF_8
+    }
+
     pub fn name(&self) -> &'static str {
         self.charset.name()
     }

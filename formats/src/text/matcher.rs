@@ -12,13 +12,14 @@ use super::{
 use crate::{Error, Result};
 
 pub const MAX_PHRASE_BYTES: usize = 32 * 1024;
-
-/// How many characters an excerpt has on each side of its place.
-const CONTEXT: usize = 30;
+/// Markup within a place can make it far longer than its phrase.
+const MOST_EXCERPT_BYTES: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
     Plain,
+    /// Text that a layout has broken into lines, as in a PDF. Any white space matches a space.
+    Prose,
     /// `in_markup` also looks in tags, attribute values, comments, scripts and styles.
     Html {
         in_markup: bool,
@@ -79,7 +80,11 @@ impl Matcher {
 
     /// The places, in the order of the text. Those that can be replaced do not overlap.
     pub fn find<'a>(&'a self, text: &'a str, syntax: Syntax) -> impl Iterator<Item = Place> + 'a {
-        let layer = if syntax == Syntax::Plain { Layer::Plain } else { Layer::Shown };
+        let layer = match syntax {
+            Syntax::Plain => Layer::Plain,
+            Syntax::Prose => Layer::Prose,
+            Syntax::Html { .. } => Layer::Shown,
+        };
         let mut shown = self.find_in(text, layer).peekable();
         let in_markup = syntax == Syntax::Html { in_markup: true };
         let markup = in_markup.then(|| self.find_in(text, Layer::Markup));
@@ -120,14 +125,12 @@ impl Matcher {
     }
 }
 
-/// The source of a place and a little around it, on one line.
-pub fn excerpt(text: &str, range: &Range<usize>) -> String {
-    let before = text[..range.start].char_indices().rev().take(CONTEXT).last();
-    let start = before.map_or(range.start, |(at, _)| at);
-    let inside = text[range.clone()].chars().take(3 * CONTEXT).count();
-    let length = text[start..range.start].chars().count() + inside + CONTEXT;
-    let excerpt: String = text[start..].chars().take(length).collect();
-    excerpt.split_whitespace().collect::<Vec<_>>().join(" ")
+/// The start of a place in `text`, with up to `context` characters on each side.
+pub fn excerpt<'a>(text: &'a str, range: &Range<usize>, context: usize) -> &'a str {
+    let before = text[..range.start].char_indices().rev().take(context).last();
+    let end = text.ceil_char_boundary(range.end.min(range.start + MOST_EXCERPT_BYTES));
+    let after = text[end..].char_indices().nth(context);
+    &text[before.map_or(range.start, |(at, _)| at)..after.map_or(text.len(), |(at, _)| end + at)]
 }
 
 /// A phrase as it stands in a view.

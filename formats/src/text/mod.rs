@@ -1,6 +1,7 @@
 //! A file's text, and phrases in it as a reader sees them.
 
 mod encoding;
+mod forms;
 mod html;
 mod matcher;
 mod names;
@@ -9,13 +10,15 @@ mod replace;
 mod tests;
 mod view;
 
-pub use encoding::{Decoded, Encoding, check_encoding, decode, is_binary};
+pub use encoding::{Decoded, Encoding, check_encoding, decode, decode_start, is_binary, not_utf_8};
+pub use forms::{composed, folded, look_alikes, unicode_forms};
 pub use html::{begins_with_tag, is_html_name};
 pub use matcher::{MAX_PHRASE_BYTES, Matcher, Obstacle, Place, Syntax, excerpt};
-pub use names::{is_document_name, may_be_text, syntax_characters};
+pub use names::{is_document_name, is_media_name, syntax_characters};
 pub use replace::{MAX_SKIPPED, Replaced, Skipped, with_line_ends_of};
 
-/// Gives equal texts for those that differ only in letter case, or in how their accents are encoded.
-pub fn folded(text: &str) -> String {
-    unicode_normalization::UnicodeNormalization::nfc(&*text.to_lowercase()).collect()
+/// The words of HTML as a browser shows them.
+pub fn shown_text(html: &str) -> String {
+    let view = view::Pieces::new(html, view::Layer::Shown, false).into_view();
+    composed(&view.replace(view::BOUNDARY, " ")).into_owned()
 }

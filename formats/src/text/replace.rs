@@ -55,7 +55,7 @@ impl Matcher {
                 Err(reason) => {
                     replaced.skipped_count += 1;
                     if replaced.skipped.len() < MAX_SKIPPED {
-                        let excerpt = excerpt(text, &place.range);
+                        let excerpt = excerpt(text, &place.range, 30).to_owned();
                         replaced.skipped.push(Skipped { reason, excerpt });
                     }
                 }
@@ -102,7 +102,7 @@ impl Spellings {
     fn new(text: &str, syntax: Syntax, replacement: &str) -> Self {
         let raw = with_line_ends_of(text, replacement);
         Self {
-            is_html: syntax != Syntax::Plain,
+            is_html: matches!(syntax, Syntax::Html { .. }),
             text: html_escape::encode_text(&raw).into_owned(),
             quoted: html_escape::encode_quoted_attribute(&raw).into_owned(),
             unquoted: html_escape::encode_unquoted_attribute(&raw).into_owned(),

@@ -15,6 +15,8 @@ pub const BOUNDARY: char = '\u{FFFF}';
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layer {
     Plain,
+    /// Plain, but any run of white space is one space.
+    Prose,
     /// What a browser shows of HTML.
     Shown,
     /// The rest of HTML.
@@ -43,7 +45,7 @@ pub struct Pieces<'a> {
 
 impl<'a> Pieces<'a> {
     pub fn new(source: &'a str, layer: Layer, ignore_case: bool) -> Self {
-        let parts = (layer != Layer::Plain).then(|| Parts::new(source));
+        let parts = matches!(layer, Layer::Shown | Layer::Markup).then(|| Parts::new(source));
         let rest = 0..if parts.is_some() { 0 } else { source.len() };
         Self { source, layer, ignore_case, parts, part: Part::Text, rest, after_space: false }
     }
@@ -100,6 +102,7 @@ impl<'a> Pieces<'a> {
     fn write_special(&mut self, rest: &str, view: &mut String) -> Option<usize> {
         let first = rest.chars().next()?;
         if first == '&'
+            && self.parts.is_some()
             && self.part != Part::Code
             && let Some((decoded, length)) = html::entity(rest)
         {

@@ -1,13 +1,13 @@
 //! Items, types and the manual as resources. Each is there when the tool that reads it is.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use cms_client::{Locator, RepoPath, Select};
+use cms_client::{Blob, Locator, RepoPath, Select};
 use futures::TryStreamExt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
-use crate::{Caller, Problem, Result, manual, packs, values::as_text};
+use crate::{Caller, Problem, Result, manual, packs};
 
 pub const CONTENT: &str = "cms://content/";
 pub const TYPES: &str = "cms://types/";
@@ -98,12 +98,16 @@ async fn content(caller: &Caller, item: &Locator, uri: &str) -> Result<ResourceC
         ))),
         Some(_) => {
             let download = caller.scope().download(&item, None, None).await?;
-            let bytes = download.bytes.try_collect::<Vec<_>>().await?.concat();
-            let contents = match as_text(&bytes) {
-                Some(text) => ResourceContents::text(text, uri),
-                None => ResourceContents::blob(STANDARD.encode(&bytes), uri),
-            };
-            Ok(contents.with_mime_type(download.mime_type))
+            let bytes = Blob::from(download.bytes.try_collect::<Vec<_>>().await?.concat());
+            Ok(match bytes.text(bytes.kind().await?, None).await {
+                Ok(file) if file.is_extracted() => {
+                    let unread = file.unread.map(|part| format!("[{part}]\n\n")).unwrap_or_default();
+                    ResourceContents::text(unread + &file.text, uri).with_mime_type(MARKDOWN)
+                }
+                Ok(file) => ResourceContents::text(file.text, uri).with_mime_type(download.mime_type),
+                Err(_) => ResourceContents::blob(STANDARD.encode(bytes.read(0, u64::MAX).await?), uri)
+                    .with_mime_type(download.mime_type),
+            })
         }
     }
 }

@@ -53,7 +53,7 @@ impl Columns {
                     "{error} In columns, give such a header a field, or null to pass it over. {}",
                     self.choices()
                 )),
-                _ => problem_of(error),
+                _ => Problem::from(error),
             }
         })
     }

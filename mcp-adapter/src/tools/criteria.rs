@@ -62,10 +62,10 @@ impl Criteria {
     }
 }
 
-/// A path is taken as it is, which saves a request.
+/// A path that has only one Unicode form is taken as it is, which saves a request.
 async fn subtree(scope: &Scope, under: &str) -> Result<RepoPath> {
     match under.parse()? {
-        Locator::Path(path) => Ok(path),
-        id => scope.path_of(&id).await,
+        Locator::Path(path) if path.other_forms().is_empty() => Ok(path),
+        other => scope.path_of(&other).await,
     }
 }

@@ -14,7 +14,6 @@ use serde_json::Map;
 use super::{
     columns::{Columns, ID, REVISION},
     prelude::*,
-    replacing::problem_of,
     rows::RowWrite,
     writing::SetWriting,
 };
@@ -223,7 +222,7 @@ impl Import {
 
     fn write_of(&mut self, Row { number, cells }: Row) -> Result<RowWrite> {
         let mut fields = Map::new();
-        for (column, cell) in self.table.columns().iter().zip(cells.map_err(problem_of)?) {
+        for (column, cell) in self.table.columns().iter().zip(cells?) {
             let value = match cell {
                 _ if column.kind == Kind::Ignored => continue,
                 Cell::Absent => continue,

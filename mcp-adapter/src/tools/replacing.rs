@@ -3,14 +3,15 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use change_engine::{Intent, View, ops::StepPlan};
-use cms_client::{Blob, FieldKind, Id, Item, Value, field};
+use change_engine::{Intent, View, blocking, ops::StepPlan};
+use cms_client::{Blob, Id, Item, Value, field};
 use formats::text::{self, Matcher, Replaced, Syntax};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
-use crate::{Problem, Result};
+use super::passages::holds_html;
+use crate::Result;
 
 const MOST_FILE_BYTES: usize = 32 << 20;
 const MOST_FIELD_BYTES: usize = 16 << 20;
@@ -46,13 +47,6 @@ pub struct ReplaceIn {
     pub replacement: Arc<Replacement>,
 }
 
-pub fn problem_of(error: formats::Error) -> Problem {
-    match error.kind {
-        formats::ErrorKind::TooLarge => Problem::too_large(error.to_string()),
-        _ => Problem::invalid_arguments(error.to_string()),
-    }
-}
-
 impl Replacement {
     /// The last one is kept, since each step of a set write needs it and it is slow to make.
     pub fn matcher(&self) -> Result<Matcher> {
@@ -64,7 +58,7 @@ impl Replacement {
             return Ok(matcher.clone());
         }
         let matcher =
-            Matcher::new(&self.find, self.ignore_case, self.whole_word).map_err(problem_of)?;
+            Matcher::new(&self.find, self.ignore_case, self.whole_word)?;
         Ok(last.insert((phrase, matcher)).1.clone())
     }
 
@@ -94,10 +88,8 @@ impl Replacement {
         let syntax =
             if is_html { Syntax::Html { in_markup: self.in_markup } } else { Syntax::Plain };
         let Replaced { text, skipped, skipped_count, left_in_markup, .. } =
-            self.matcher()?.replace(text, syntax, &self.replace, most).map_err(problem_of)?;
+            self.matcher()?.replace(text, syntax, &self.replace, most)?;
         let field = if field == field::BYTES { "the file" } else { field };
-        let places =
-            |count| if count == 1 { "1 place".to_owned() } else { format!("{count} places") };
         let mut reasons = Vec::new();
         if let Some(first) = skipped.first() {
             reasons.push(format!(
@@ -113,6 +105,10 @@ impl Replacement {
         }
         Ok((text, reasons))
     }
+}
+
+fn places(count: usize) -> String {
+    if count == 1 { "1 place".to_owned() } else { format!("{count} places") }
 }
 
 #[async_trait]
@@ -132,7 +128,7 @@ impl Intent for ReplaceIn {
         let fields = view.changed_fields(item, &fields, &[]).await?;
         let mut plan = view.plan_update(subject.clone(), fields, None).await?;
         if let Some(bytes) = bytes {
-            plan = plan.and(view.plan_replace_file(subject, bytes, false, None).await?);
+            plan = plan.and(view.plan_replace_file(subject, bytes, self.replacement.encoding.as_deref(), false, None).await?);
         }
         plan.skipped = skipped;
         Ok(plan)
@@ -157,8 +153,7 @@ impl ReplaceIn {
             else {
                 continue;
             };
-            let is_html = field.kind == FieldKind::RichText
-                || (field.kind == FieldKind::LongText && text::begins_with_tag(old));
+            let is_html = holds_html(field.kind, old);
             let (replacement, text, place) =
                 (Arc::clone(&self.replacement), Arc::clone(old), name.clone());
             let work = move || replacement.apply(&text, is_html, &place, MOST_FIELD_BYTES);
@@ -175,6 +170,21 @@ impl ReplaceIn {
         Ok(fields)
     }
 
+    /// Why a document is passed over, unless all of it was read and the phrase is not in it.
+    async fn left_in_document(&self, file: &Item, view: &View) -> Result<Option<String>> {
+        let encoding = self.replacement.encoding.as_deref();
+        let document = match view.actor().read_text(file.into(), encoding).await? {
+            Ok(document) => document,
+            Err(why) => return Ok(Some(format!("The file was not searched. {why}"))),
+        };
+        let (matcher, unread) = (self.replacement.matcher()?, document.unread.clone());
+        let count = blocking(move || matcher.find(&document.text, Syntax::Prose).count()).await?;
+        Ok(match count {
+            0 => unread.map(|part| format!("The file was not all searched. {part}")),
+            _ => Some(format!("{} in a document, whose text cannot be changed.", places(count))),
+        })
+    }
+
     async fn new_bytes(
         &self,
         file: &Item,
@@ -185,10 +195,10 @@ impl ReplaceIn {
         let unread = match size as usize {
             0 => return Ok(None),
             _ if text::is_document_name(file.name()) => {
-                "The file was not searched: it is a document, whose text cannot be changed."
-                    .to_owned()
+                skipped.extend(self.left_in_document(file, view).await?);
+                return Ok(None);
             }
-            _ if !text::may_be_text(file.name()) => return Ok(None),
+            _ if text::is_media_name(file.name()) => return Ok(None),
             size if size > MOST_FILE_BYTES => {
                 format!("The file was not searched: it has over {MOST_FILE_BYTES} bytes.")
             }
@@ -208,8 +218,7 @@ impl ReplaceIn {
                     if let Some(harm) = harm.filter(|_| new.is_some()) {
                         return Ok((None, vec![harm]));
                     }
-                    let new = new.map(|text| old.encoding.encode(&text)).transpose();
-                    Ok((new.map_err(problem_of)?, reasons))
+                    Ok((new.map(|text| old.encoding.encode(&text)).transpose()?, reasons))
                 };
                 let (bytes, reasons) = view.rewrite_file(file, work).await?;
                 skipped.extend(reasons);

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::{
     listing::field_names,
     prelude::*,
-    replacing::{ReplaceIn, Replacement, problem_of},
+    replacing::{ReplaceIn, Replacement},
     select::{Selected, Selection},
     writing::SetWriting,
 };
@@ -139,7 +139,7 @@ impl Call {
             .as_deref()
             .map(formats::text::check_encoding)
             .transpose()
-            .map_err(problem_of)?;
+            ?;
         if let Some(input) = &mut replacement.fields {
             let files: Vec<_> =
                 input.extract_if(.., |it| it.trim().eq_ignore_ascii_case(field::BYTES)).collect();

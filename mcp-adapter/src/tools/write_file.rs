@@ -22,6 +22,8 @@ pub struct WriteFile {
     #[serde(default)]
     #[schemars(length(max = 200))]
     pub edits: Vec<TextEdit>,
+    /// For edits, if not UTF-8.
+    pub encoding: Option<String>,
     /// Lets text or base64 replace a file.
     #[serde(default)]
     pub overwrite: bool,
@@ -80,6 +82,11 @@ impl WriteFile {
         // Clients that fill in every argument send the unused ones empty.
         let [text, base64] =
             [&self.text, &self.base64].map(|sent| sent.as_deref().filter(|sent| !sent.is_empty()));
+        if self.encoding.is_some() && self.edits.is_empty() {
+            return Err(Problem::invalid_arguments(
+                "encoding goes with edits. text is stored as UTF-8; send other bytes as base64.",
+            ));
+        }
         match (text, base64, &self.bytes, self.edits.is_empty()) {
             (Some(text), None, None, true) => Ok(Some(text.as_bytes().to_vec().into())),
             (None, Some(base64), None, true) => {
@@ -113,7 +120,7 @@ impl WriteFile {
     }
 
     async fn replace(&self, view: &View, file: Details, whole: Option<Blob>) -> Result<StepPlan> {
-        let item = &file.item;
+        let (item, encoding) = (&file.item, self.encoding.as_deref());
         view.check_content(item).await?;
         view.check_revision(item, self.expected_revision.as_deref())?;
         let Some(size) = item.size else {
@@ -134,8 +141,9 @@ impl WriteFile {
                 return Err(Problem::conflict(detail).needing(Consent::Overwrite));
             }
             Some(bytes) => bytes,
-            None => view.edited_file(item, &self.edits).await?,
+            None => view.edited_file(item, &self.edits, encoding).await?,
         };
-        view.plan_replace_file(file, bytes, self.permanent, self.expected_revision.as_deref()).await
+        let revision = self.expected_revision.as_deref();
+        view.plan_replace_file(file, bytes, encoding, self.permanent, revision).await
     }
 }

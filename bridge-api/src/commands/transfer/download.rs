@@ -169,7 +169,8 @@ impl Downloader {
     }
 
     async fn bytes_of(&self, file: &Item) -> Result<ByteStream> {
-        Ok(self.caller.download(&file.id.into(), None).await?.1.bytes)
+        let file = self.caller.file(&file.id.into(), None).await?;
+        Ok(self.caller.download(&file, None, None).await?.bytes)
     }
 
     async fn save(&self, file: &Item, target: &Path, old: Option<fs::Metadata>) -> Result<()> {

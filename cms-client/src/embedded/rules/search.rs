@@ -2,7 +2,7 @@
 
 use super::{Transaction, hits::HitTest, sorted::List};
 use crate::{
-    Condition, Error, Hit, Item, Listing, OrderCache, Page, Position, Query, Result, Scan, Select,
+    Condition, Error, Hit, Item, Listing, OrderCache, Page, Position, Query, RepoPath, Result, Scan, Select,
     Value,
     embedded::store::{Record, Source},
 };
@@ -51,6 +51,18 @@ impl Transaction<'_> {
             let node = record.node;
             Ok(take(Hit { id: node.id, path: node.path, type_name: node.type_name, item }))
         })
+    }
+
+    /// One file `within` those paths whose text the index does not have whole.
+    pub fn partly_indexed_file(&self, within: &[RepoPath]) -> Result<Option<RepoPath>> {
+        let query = Query { within: within.to_vec(), ..Query::default() };
+        let filter = HitTest { reads_fields: false, accepts: &|it| self.matches(it, &query) };
+        let mut found = None;
+        self.each_hit(&Source::partly_indexed(), &filter, false, |record, _| {
+            found = Some(record.node.path);
+            Ok(false)
+        })?;
+        Ok(found)
     }
 
     /// Each holds all the hits of the query.

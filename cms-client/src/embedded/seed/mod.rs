@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use formats::file::FileText;
 use serde::Deserialize;
 
 use super::{
@@ -14,12 +15,22 @@ use crate::{
     Result, Value,
 };
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
     include_str!("built-in.toml"),
     include_str!("team.toml"),
     include_str!("lists.toml"),
     include_str!("documents.toml"),
     include_str!("packs.toml"),
+    include_str!("office.toml"),
+];
+
+/// An item of one of these names has these bytes.
+const DOCUMENTS: [(&str, &[u8]); 5] = [
+    ("Supplier contract.docx", include_bytes!("files/Supplier contract.docx")),
+    ("Budget.xlsx", include_bytes!("files/Budget.xlsx")),
+    ("Kickoff.pptx", include_bytes!("files/Kickoff.pptx")),
+    ("Travel policy.odt", include_bytes!("files/Travel policy.odt")),
+    ("Price list.pdf", include_bytes!("files/Price list.pdf")),
 ];
 
 #[derive(Deserialize)]
@@ -99,7 +110,14 @@ impl Seeder<'_> {
             let (parent, path, type_name) = (parent.map(|link| link.id), &path, &type_name);
             tx.insert(NewNode { id, parent, path, type_name, fields, bytes: None })?.id
         } else {
-            let bytes = item.text.map(|text| self.db.store_bytes(text.as_bytes())).transpose()?;
+            let document = DOCUMENTS.iter().find(|(name, _)| *name == path.name());
+            let bytes = item.text.as_deref().map(str::as_bytes).or(document.map(|(_, bytes)| *bytes));
+            let bytes = bytes.map(|bytes| self.db.store_bytes(bytes)).transpose()?;
+            if let (Some((_, document)), Some(stored)) = (document, bytes) {
+                // These are the program's own files, so they need no child process.
+                let text = formats::document::extract(document, usize::MAX).map_err(broken)?;
+                self.db.store_document_text(stored.blob, &FileText::from(text).into())?;
+            }
             tx.create(&NewItem { path, type_name, fields: given, password: None }, bytes)?.id
         };
         self.db.set_extra_child_types(id, &item.extra_child_types)?;

@@ -31,6 +31,15 @@ impl Db<'_> {
         })
     }
 
+    /// Whole chunks, until there are at least `length` bytes or no more.
+    pub(super) fn start_of(self, stored: StoredBytes, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(stored.size.min(length) as usize);
+        while (bytes.len() as u64) < stored.size.min(length) {
+            bytes.extend(self.chunk(stored.blob, bytes.len() as u64)?);
+        }
+        Ok(bytes)
+    }
+
     /// Begins a blob that is written over several transactions.
     pub fn begin_upload(self, user: Id, path: &RepoPath) -> Result<RowId> {
         self.drop_dead_uploads()?;

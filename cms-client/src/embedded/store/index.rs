@@ -47,12 +47,16 @@ impl Db<'_> {
             self.unindex(*row)?;
         }
         for row in current.iter().filter(|row| !indexed.contains(row)) {
-            self.unindex(*row)?;
-            let record = self.record(node.clone(), *row)?;
-            self.index_fields(&record)?;
-            self.index_words(&record)?;
+            self.index_version(node, *row)?;
         }
         Ok(())
+    }
+
+    pub(super) fn index_version(self, node: &Node, row: RowId) -> Result<()> {
+        self.unindex(row)?;
+        let record = self.record(node.clone(), row)?;
+        self.index_fields(&record)?;
+        self.index_words(&record)
     }
 
     /// The items whose latest version may hold `value` in `field`.

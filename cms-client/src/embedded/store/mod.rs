@@ -2,6 +2,7 @@
 
 mod blobs;
 mod database;
+mod documents;
 mod entries;
 mod index;
 mod nodes;
@@ -14,6 +15,7 @@ mod words;
 
 pub use blobs::{CHUNK_BYTES, StoredBytes};
 pub use database::{Database, finished};
+pub use documents::DocumentText;
 pub use nodes::Node;
 pub use record::{Record, bare_link};
 use rusqlite::{

@@ -10,10 +10,13 @@ use std::{
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
-use super::{Db, transact};
+use super::{Db, documents, transact};
 use crate::{Error, Result};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001-initial.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/001-initial.sql")),
+    M::up(include_str!("migrations/002-documents.sql")),
+];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"cmsb");
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -31,6 +34,7 @@ pub fn prepare(
     })?;
     let mut connection = connect(&file).map_err(place)?;
     migrate(&mut connection).map_err(place)?;
+    documents::index_backlog(&mut connection).map_err(place)?;
     let id = transact(&mut connection, TransactionBehavior::Immediate, |db| {
         db.drop_dead_uploads()?;
         if let Some(id) = db.first("SELECT id FROM repository", [], |row| row.get(0))? {

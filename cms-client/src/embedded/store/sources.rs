@@ -86,6 +86,11 @@ impl Source {
         )
     }
 
+    /// The files whose text the index does not have whole, and some earlier versions of them.
+    pub fn partly_indexed() -> Self {
+        Self::new(format!("partly_indexed x CROSS JOIN versions v ON v.id = x.version {ITEMS}"), [])
+    }
+
     pub fn types<'a>(names: impl Iterator<Item = &'a str>) -> Self {
         let names: Vec<_> = names.map(text_key).collect();
         Self::indexed("Type", "IN (SELECT value FROM json_each(?))", [to_json(&names).into()])

@@ -1,27 +1,23 @@
 //! What goes into the full-text index, and how it is asked.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use formats::{
+    file::Kind,
+    text::{composed, decode_start, is_media_name, shown_text},
+};
 use rusqlite::params;
 
 use super::{Db, Record, StoredBytes};
 use crate::{Result, Value};
 
-/// How much of a text file is indexed.
-const INDEXED_BYTES: u64 = 4 << 20;
-
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?s)<!--.*?-->|<[/?!]?[A-Za-z][A-Za-z0-9:-]*(?:[ \t\r\n][^<>]*)?/?>")
-        .expect("the pattern is valid")
-});
+/// How much of a file's text is indexed.
+pub(super) const INDEXED_BYTES: u64 = 4 << 20;
 
 impl Db<'_> {
     pub(super) fn index_words(self, record: &Record) -> Result<()> {
         let title = format!("{}\n{}", record.node.path.name(), record.display_name());
         let mut body = String::new();
         let mut add = |text: &str, is_markup: bool| {
-            let plain = is_markup.then(|| without_markup(text));
+            let plain = is_markup.then(|| shown_text(text));
             body.reserve(text.len() + 1);
             // Line by line, so that a long text is not copied whole.
             body.extend(plain.as_deref().unwrap_or(text).split_inclusive('\n').map(prepared));
@@ -34,11 +30,19 @@ impl Db<'_> {
                 _ => {}
             }
         }
-        if let Some(bytes) = record.snapshot.bytes
-            && let Some(text) = self.text_of(bytes)?
-        {
-            let is_markup = ["html", "xml"].iter().any(|end| record.mime_type().ends_with(end));
-            add(&text, is_markup);
+        if let Some(bytes) = record.snapshot.bytes {
+            let (text, is_whole) = self.text_of(bytes)?;
+            // Nothing says which elements of XML part the words around them, so all of them do.
+            match record.mime_type() {
+                xml if xml.ends_with("xml") => {
+                    add(&text.replace("<![CDATA[", " ").replace('>', "> "), true);
+                }
+                other => add(&text, other.ends_with("html")),
+            }
+            if !is_whole && !is_media_name(record.node.path.name()) {
+                let sql = "INSERT OR IGNORE INTO partly_indexed VALUES (?)";
+                self.run(sql, [record.snapshot.stamp.row])?;
+            }
         }
         self.run(
             "INSERT INTO word_index (rowid, title, body) VALUES (?, ?, ?)",
@@ -47,14 +51,17 @@ impl Db<'_> {
         .map(drop)
     }
 
-    /// The start of a file, if by its bytes it is text.
-    fn text_of(self, stored: StoredBytes) -> Result<Option<String>> {
-        let mut bytes = Vec::with_capacity(stored.size.min(INDEXED_BYTES) as usize);
-        while (bytes.len() as u64) < stored.size.min(INDEXED_BYTES) {
-            bytes.extend(self.chunk(stored.blob, bytes.len() as u64)?);
+    /// The start of a file's text, and whether that is all of it.
+    fn text_of(self, stored: StoredBytes) -> Result<(String, bool)> {
+        if let Some(document) = self.document_text(stored.blob)? {
+            return Ok(document);
         }
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        Ok((!text.contains('\0')).then(|| text.into_owned()))
+        let bytes = self.start_of(stored, INDEXED_BYTES)?;
+        if Kind::of(&bytes) != Kind::Text {
+            return Ok((String::new(), false));
+        }
+        let (text, is_exact) = decode_start(&bytes);
+        Ok((text.into_owned(), is_exact && stored.size <= INDEXED_BYTES))
     }
 }
 
@@ -64,15 +71,11 @@ pub(super) fn match_all(words: &[String]) -> String {
     quoted.collect::<Vec<_>>().join(" ")
 }
 
-fn without_markup(html: &str) -> String {
-    html_escape::decode_html_entities(&MARKUP.replace_all(html, " ")).into_owned()
-}
-
 /// Chinese and Japanese have no spaces, so each of their characters is made a word, and a run of
 /// them is found as a phrase.
 fn prepared(text: &str) -> String {
     let mut prepared = String::with_capacity(text.len());
-    for character in text.to_lowercase().chars() {
+    for character in composed(&text.to_lowercase()).chars() {
         match character {
             '\0' => prepared.push(' '),
             '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' => {
@@ -82,16 +85,4 @@ fn prepared(text: &str) -> String {
         }
     }
     prepared
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn markup_goes_and_what_only_looks_like_it_stays() {
-        let text =
-            without_markup("<p class=\"x\">caf&eacute;<br/>1 < 2, <a@example.com><!-- y -->");
-        assert_eq!(text, " café 1 < 2, <a@example.com> ");
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod cql;
 mod exact;
+mod gaps;
 mod later;
 mod order;
 mod probe;
@@ -86,7 +87,12 @@ impl Sensenet {
     ) -> Result<(IndexQuery, Vec<Sort>)> {
         let mut filter = IndexQuery::within(&query.within);
         for word in &query.words {
-            filter.require(&cql::term("_Text", word));
+            // The index keeps accents in the Unicode form in which they were saved.
+            let forms = formats::text::unicode_forms(word);
+            filter.require(&match &forms[..] {
+                [only] => cql::term("_Text", only),
+                _ => cql::any(forms.iter().map(|form| cql::term("_Text", form))),
+            });
             // All of a link's text but its name is its target's.
             filter.exclude(&format!("(+{} -{})", cql::LINKS, cql::term("Name", word)));
         }

@@ -24,7 +24,7 @@ export async function diffView({ diff, type, path }, { isWhole } = { isWhole: fa
     return element("p", { class: "no-diff quiet" }, "There are no values to show.");
   const fields = (await contentType(type))?.fields;
   const rows = diff.map(async (difference) => {
-    const { field: name, before, after, patch, shortened } = difference;
+    const { field: name, before, after, patch, shortened, extracted } = difference;
     const field = fields?.find((each) => each.name === name);
     const places =
       patch === undefined
@@ -41,6 +41,12 @@ export async function diffView({ diff, type, path }, { isWhole } = { isWhole: fa
         "dd",
         {},
         ...view,
+        extracted &&
+          element(
+            "p",
+            { class: "shortened" },
+            "This is the document's text. Its pictures and formatting may differ too.",
+          ),
         shortened &&
           element("p", { class: "shortened" }, "This is shortened: some changes are not shown."),
       ),

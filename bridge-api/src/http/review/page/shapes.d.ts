@@ -38,6 +38,7 @@ export interface Difference {
   patch?: string;
   shortened?: boolean;
   places?: number;
+  extracted?: boolean;
 }
 
 export interface ChangeLink {

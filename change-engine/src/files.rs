@@ -1,0 +1,124 @@
+//! Reading a part of a file, or its text, without fetching it anew each time.
+//!
+//! What is cached belongs to one actor and one revision. An actor can only name an [`Item`] that it
+//! has just been allowed to open, so the cache gives nothing that the CMS would refuse.
+
+use std::{ops::Range, sync::Arc};
+
+use cms_client::{Blob, Download, Item, Version};
+use formats::file::{HEAD_BYTES, Kind};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::{
+    actor::Actor,
+    file_cache::{COPIES_BYTES, Key, Reading},
+    problem::{Problem, Result},
+};
+
+/// The bytes of an item that came from the actor's scope within this call.
+#[derive(Clone, Copy)]
+pub struct File<'a> {
+    pub item: &'a Item,
+    /// Another binary field than a file's own. It is never cached.
+    pub field: Option<&'a str>,
+    pub version: Option<Version>,
+}
+
+impl<'a> From<&'a Item> for File<'a> {
+    fn from(item: &'a Item) -> Self {
+        Self { item, field: None, version: None }
+    }
+}
+
+impl Actor {
+    fn key(&self, file: File) -> Option<Key> {
+        let Item { id, revision, size, .. } = file.item;
+        (file.field.is_none() && size.is_some())
+            .then(|| (self.name().to_owned(), *id, revision.clone()))
+    }
+
+    async fn download(&self, file: File<'_>) -> Result<Download> {
+        self.scope().download(file.item, file.field.map(String::from), file.version).await
+    }
+
+    /// The bytes in `range`, as far as the file has them. `size` is the whole file's.
+    pub async fn read_bytes(&self, file: File<'_>, range: Range<u64>) -> Result<Download> {
+        let (copies, length) = (&self.engine.files.copies, range.end - range.start);
+        let of_copy = |(mime_type, copy): (String, Blob)| Download {
+            mime_type,
+            size: copy.size(),
+            bytes: copy.stream(range.start, range.end),
+        };
+        if let Some(key) = self.key(file) {
+            if let Some(copy) = copies.get(&key).await {
+                return Ok(of_copy(copy));
+            }
+            if range.start > 0 {
+                let rest = self.scope().download_from(file.item, file.version, range.start).await?;
+                if let Some(rest) = rest {
+                    return Ok(rest.part(0, length));
+                }
+                // The CMS can only send all of it, and who wants one later part wants the next too.
+                if file.item.size <= Some(COPIES_BYTES) {
+                    let copy = copies.try_get_with(key, self.copy_of(file)).await;
+                    return Ok(of_copy(copy.map_err(Arc::unwrap_or_clone)?));
+                }
+            }
+        }
+        Ok(self.download(file).await?.part(range.start, length))
+    }
+
+    async fn copy_of(&self, file: File<'_>) -> Result<(String, Blob)> {
+        let Download { mime_type, size, bytes } = self.download(file).await?;
+        if file.item.size != Some(size) {
+            return Err(Problem::replaced_meanwhile(&file.item.path));
+        }
+        Ok((mime_type, self.spool(bytes, u64::MAX).await?))
+    }
+
+    /// What [`Self::read_text`] has given before, if that is still cached.
+    pub async fn cached_text(&self, file: File<'_>, encoding: Option<&str>) -> Option<Reading> {
+        let (texts, key) = (&self.engine.files.texts, self.key(file)?);
+        // A named encoding matters only to a file that cannot be read without one.
+        match texts.get(&(key.clone(), None)).await {
+            Some(Err(error)) if needs_encoding(&error) && encoding.is_some() => {}
+            Some(reading) => return Some(reading),
+            None => {}
+        }
+        texts.get(&(key, Some(encoding?.to_owned()))).await
+    }
+
+    /// The outer error is the CMS's, and the inner one the file's.
+    pub async fn read_text(&self, file: File<'_>, encoding: Option<&str>) -> Result<Reading> {
+        if let Some(reading) = self.cached_text(file, encoding).await {
+            return Ok(reading);
+        }
+        let Download { size, mut bytes, .. } = self.download(file).await?;
+        let mut head = Vec::new();
+        while (head.len() as u64) < HEAD_BYTES
+            && let Some(chunk) = bytes.try_next().await?
+        {
+            head.extend_from_slice(&chunk);
+        }
+        let kind = Kind::of(&head);
+        let reading = match kind.check(size) {
+            Ok(()) => {
+                let blob = self.spool(stream::iter([Ok(head.into())]).chain(bytes), size).await?;
+                let decoded = if kind == Kind::Text { 2 * size } else { 0 };
+                let _memory = self.engine.memory.reserve(decoded).await?;
+                blob.text(kind, encoding).await.map(Arc::new)
+            }
+            Err(refusal) => Err(refusal),
+        };
+        let is_passing = reading.as_ref().is_err_and(|it| it.kind == formats::ErrorKind::Interrupted);
+        if let Some(key) = self.key(file).filter(|_| !is_passing && file.item.size == Some(size)) {
+            let named = encoding.filter(|_| kind == Kind::Text).map(String::from);
+            self.engine.files.texts.insert((key, named), reading.clone()).await;
+        }
+        Ok(reading)
+    }
+}
+
+fn needs_encoding(error: &formats::Error) -> bool {
+    error.kind == formats::ErrorKind::EncodingNeeded
+}
