@@ -13,6 +13,7 @@ pages! {
     "clients",
     "commands",
     "deployment",
+    "documents",
     "embedded",
     "getting-started",
     "http",

@@ -110,7 +110,8 @@ impl Actor {
             }
             Err(refusal) => Err(refusal),
         };
-        let is_passing = reading.as_ref().is_err_and(|it| it.kind == formats::ErrorKind::Interrupted);
+        let is_passing =
+            reading.as_ref().is_err_and(|it| it.kind == formats::ErrorKind::Interrupted);
         if let Some(key) = self.key(file).filter(|_| !is_passing && file.item.size == Some(size)) {
             let named = encoding.filter(|_| kind == Kind::Text).map(String::from);
             self.engine.files.texts.insert((key, named), reading.clone()).await;

@@ -1,15 +1,17 @@
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Displays as full sentences for the user.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,
     message: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     Invalid,
     TooLarge,
@@ -25,6 +27,8 @@ pub enum ErrorKind {
     Scanned,
     /// A document or a picture is damaged or cut short.
     Broken,
+    /// The fault is not the file's, so another try may succeed.
+    Interrupted,
 }
 
 impl Error {
@@ -34,6 +38,13 @@ impl Error {
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub fn interrupted(cause: impl fmt::Display) -> Self {
+        Self::new(
+            ErrorKind::Interrupted,
+            format!("Reading the file was interrupted ({cause}). Try again."),
+        )
     }
 
     pub(crate) fn too_large(message: impl Into<String>) -> Self {

@@ -118,7 +118,8 @@ impl Job {
                 .stdout(Stdio::piped())
                 .stderr(Stdio::null())
                 .spawn()?;
-            let sent = child.stdin.take().map_or(Ok(0), |mut input| io::copy(&mut file, &mut input));
+            let sent =
+                child.stdin.take().map_or(Ok(0), |mut input| io::copy(&mut file, &mut input));
             let output = child.wait_with_output()?;
             // A child that has ended early breaks the pipe, and its status says why.
             if output.status.success() { sent.map(|_| output) } else { Ok(output) }
@@ -189,5 +190,9 @@ pub fn run_as_child() -> Option<ExitCode> {
     let mut output = io::stdout().lock();
     let line = serde_json::to_string(&remarks).ok()?;
     let sent = writeln!(output, "{line}").and_then(|()| output.write_all(&bytes));
-    Some(if sent.and_then(|()| output.flush()).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Some(if sent.and_then(|()| output.flush()).is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -1,8 +1,9 @@
-//! Text, tables, documents and pictures as people save them. Nothing here knows of a CMS, or waits
-//! for anything.
+//! Text, tables, documents and pictures as people save them. Nothing here knows of a CMS.
 
 pub mod document;
 mod error;
+pub mod file;
+pub mod isolation;
 pub mod picture;
 pub mod table;
 pub mod text;

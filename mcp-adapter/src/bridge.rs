@@ -29,8 +29,15 @@ impl Bridge {
         let Options {
             data_dir, journal_url, content_cache, limits, proposal_life, webhooks, ..
         } = options.clone();
-        let settings =
-            Settings { data_dir, journal_url, content_cache, text_cache_bytes: options.text_cache_bytes, limits, proposal_life, webhooks };
+        let settings = Settings {
+            data_dir,
+            journal_url,
+            content_cache,
+            text_cache_bytes: options.text_cache_bytes,
+            limits,
+            proposal_life,
+            webhooks,
+        };
         Arc::new(Self {
             engine: Engine::new(settings, callers.into_iter().map(actor).collect()),
             shared: Arc::new(Shared {

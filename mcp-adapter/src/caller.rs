@@ -137,7 +137,8 @@ impl Caller {
         range: Option<Range<u64>>,
     ) -> Result<Download> {
         let Some(range) = range else { return self.scope().download(file, None, version).await };
-        let download = self.actor.read_bytes(File { item: file, field: None, version }, range).await?;
+        let download =
+            self.actor.read_bytes(File { item: file, field: None, version }, range).await?;
         if Some(download.size) != file.size {
             return Err(Problem::replaced_meanwhile(&file.path));
         }

@@ -210,7 +210,7 @@ fn add_step(lines: &mut Lines, schema: &Schema, step: &Value) -> Result<bool> {
 fn add_diff(lines: &mut Lines, schema: &Schema, kind: &str, diff: &Value) -> Result<bool> {
     let diff: Vec<Difference> =
         serde_json::from_value(diff.clone()).map_err(|_| Problem::fault())?;
-    for Difference { field, before, after, patch, shortened, .. } in &diff {
+    for Difference { field, before, after, patch, shortened, extracted, .. } in &diff {
         let options = schema.get_or_base(kind).field(field).map_or(&[][..], |it| &it.options);
         let worded = |value: &Value| {
             let choice = options.iter().find(|option| *value == option.value);
@@ -225,7 +225,8 @@ fn add_diff(lines: &mut Lines, schema: &Schema, kind: &str, diff: &Value) -> Res
         let mark = if *shortened { " (shortened)" } else { "" };
         match patch {
             Some(patch) => {
-                lines.add(format!("  {field}{mark}:"));
+                let part = if *extracted { " (its text; more may differ)" } else { "" };
+                lines.add(format!("  {field}{part}{mark}:"));
                 patch.split_terminator('\n').for_each(|line| lines.add(format!("    | {line}")));
             }
             None => lines.add(format!("  {field}{mark}: {} → {}", value(before), value(after))),

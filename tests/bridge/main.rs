@@ -14,6 +14,7 @@ mod cache;
 mod callers;
 mod clients;
 mod commands;
+mod documents;
 mod files;
 mod guards;
 mod journal;

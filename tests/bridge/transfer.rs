@@ -9,7 +9,7 @@ use crate::support::{Backend, Bridge, Output, Setup, column};
 
 on_both_backends!(
     a_folder_goes_up_once_and_comes_back_the_same,
-    names_that_the_cms_would_change_are_reported_and_the_rest_is_sent,
+    names_that_the_cms_would_refuse_are_cleaned_and_come_back,
     a_new_folder_anywhere_takes_files,
 );
 
@@ -83,27 +83,50 @@ async fn a_folder_goes_up_once_and_comes_back_the_same(backend: Backend) {
     assert_eq!(tree(&down), tree(&up));
 }
 
-async fn names_that_the_cms_would_change_are_reported_and_the_rest_is_sent(backend: Backend) {
+async fn names_that_the_cms_would_refuse_are_cleaned_and_come_back(backend: Backend) {
     let (bridge, documents) = start(Setup::on(backend)).await;
-    let mut refused = vec!["q+1.txt", "a--b.txt", "dot.", "space ", "what?/inner.txt"];
-    if cfg!(target_os = "linux") {
-        refused.extend(["Twin.txt", "twin.txt"]);
+    let (setup, folder) = (&bridge.setup, bridge.setup.folder());
+    let typical = ["Q&A.docx", "John's notes, v2.txt", "Barre d'état.md", "R&D/plan.txt"];
+    for name in typical.iter().chain(&["q+1.txt", "q&1.txt", "q-1.txt", "dot.", "&", "a+b.txt"]) {
+        setup.write(&format!("up/{name}"), name);
     }
-    for name in refused.iter().chain(&["q-1.txt"]) {
+    bridge.write_text(&format!("{documents}/a-b.txt"), "someone else's").await;
+
+    let upload = ["upload", "up", &documents, "--overwrite"];
+    assert!(summary(&setup.run(&upload).await).starts_with("10 uploaded"));
+    assert!(summary(&setup.run(&upload).await).starts_with("0 uploaded, 10 unchanged"));
+    assert_eq!(bridge.item(format!("{documents}/Q-A.docx")).await["displayName"], "Q&A.docx");
+    assert_eq!(bridge.read_text(&format!("{documents}/q-1.txt")).await, "q-1.txt");
+    setup.run(&["download", &documents, "down"]).await.success();
+    setup.write("up/a-b.txt", "someone else's");
+    assert_eq!(tree(&folder.join("down")), tree(&folder.join("up")));
+
+    setup.write("one/R&D.txt", "one");
+    setup.run(&["upload", "one/R&D.txt", &documents]).await.success();
+    bridge.undo(&bridge.ok("list_changes", json!({})).await["items"][0]).await;
+    bridge
+        .refused("not_found", "get_content", json!({"contentId": format!("{documents}/R-D.txt")}))
+        .await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn twins_and_links_are_reported_and_the_rest_is_sent() {
+    let (bridge, documents) = start(Setup::new()).await;
+    let twins = ["Twin.txt", "twin.txt", "\u{dc}.txt", "U\u{308}.txt"];
+    for name in twins.iter().chain(&["q-1.txt"]) {
         bridge.setup.write(&format!("up/{name}"), name);
     }
     symlink(bridge.setup.write("private.txt", "secret"), bridge.setup.folder().join("up/link"))
         .unwrap();
 
     let output = bridge.setup.run(&["upload", "up", &documents, "--overwrite"]).await;
-    for name in &refused {
-        let line = format!("failed: up/{}:", name.split('/').next().unwrap());
-        assert!(output.failure().contains(&line), "{line} {output:?}");
+    for name in twins {
+        assert!(output.failure().contains(&format!("failed: up/{name}:")), "{name} {output:?}");
     }
     assert!(output.stderr.contains("skipped: up/link"));
     let sent = bridge.ok("list_children", json!({"contentId": documents})).await;
     assert_eq!(column(&sent["items"], "name"), ["q-1.txt"]);
-    assert_eq!(bridge.get(&format!("/files{documents}/q-1.txt")).await.text(), "q-1.txt");
 }
 
 async fn a_new_folder_anywhere_takes_files(backend: Backend) {

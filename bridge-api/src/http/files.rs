@@ -3,9 +3,12 @@
 use std::{cell::Cell, io, sync::Arc};
 
 use actix_web::{
-    HttpMessage, HttpRequest, HttpResponse, ResponseError,
+    HttpMessage, HttpRequest, HttpResponse,
     body::SizedStream,
-    http::{StatusCode, header::{self, ByteRangeSpec, HeaderValue}},
+    http::{
+        StatusCode,
+        header::{self, ByteRangeSpec, HeaderValue},
+    },
     web::{Data, Path, Payload, Query},
 };
 use cms_client::{Error, Locator, RepoPath};
@@ -16,7 +19,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::{State, body, failure::{Answer, Failure}, respond, tools::with_idempotency_key};
+use super::{
+    State, body,
+    failure::{Answer, Failure},
+    respond,
+    tools::with_idempotency_key,
+};
 use crate::client::Client;
 
 const WRITE_OPTIONS: [&str; 5] =
@@ -63,10 +71,8 @@ pub async fn download(
         let Some((first, last)) = wanted.to_satisfiable_range(size) else {
             let detail = format!("The range lies past the file's end, which is at {size}.");
             let problem = Problem { status: 416, ..Problem::invalid_arguments(detail) };
-            let mut refusal = Failure::from(problem).error_response();
-            let whole = HeaderValue::try_from(format!("bytes */{size}"));
-            refusal.headers_mut().insert(header::CONTENT_RANGE, whole.map_err(|_| Problem::fault())?);
-            return Ok(refusal);
+            return Err(Failure::from(problem)
+                .with_header(header::CONTENT_RANGE, format!("bytes */{size}")));
         };
         response.status(StatusCode::PARTIAL_CONTENT);
         response.insert_header((header::CONTENT_RANGE, format!("bytes {first}-{last}/{size}")));

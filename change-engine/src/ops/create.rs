@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use cms_client::{
-    Blob, Cms, Details, Digest, Error, Fields, Item, Link, Modes, Policy, RepoPath, Rights, Value,
-    field::DISPLAY_NAME, kind,
+    Blob, Cms, Details, Digest, Edit, Error, Fields, Item, Link, Modes, Policy, RepoPath, Rights,
+    Value, field::DISPLAY_NAME, kind,
 };
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -154,7 +154,10 @@ impl Operation for Create {
     }
 
     fn diff(&self) -> Vec<Delta> {
-        let bytes = self.digest.iter().map(|it| delta(None, it, self.patch.as_ref().filter(|_| it.size > 0), false));
+        let bytes = self
+            .digest
+            .iter()
+            .map(|it| delta(None, it, self.patch.as_ref().filter(|_| it.size > 0), false));
         [Delta::new("path", (), &self.path)]
             .into_iter()
             .chain(self.fields.diff())
@@ -168,7 +171,14 @@ impl Operation for Create {
 
     async fn send(&mut self, cms: &dyn Cms, _: &Item) -> Result<Item, Error> {
         if self.digest.is_some() {
-            return cms.create_file(&self.path, &self.type_name, &to_send(&mut self.bytes)?).await;
+            let file =
+                cms.create_file(&self.path, &self.type_name, &to_send(&mut self.bytes)?).await?;
+            if self.fields.after.is_empty() {
+                return Ok(file);
+            }
+            let edit = Edit { fields: self.fields.after.clone(), ..Edit::default() };
+            // The file is there now, so the step must not count as refused. Its diff shows what stands.
+            return Ok(cms.update(&file, &edit).await.unwrap_or(file));
         }
         let (path, type_name) = (self.path.clone(), self.type_name.clone());
         let (fields, password) = (self.fields.after.clone(), self.password.take());

@@ -86,7 +86,12 @@ impl View {
     }
 
     /// `None` if `file` has these bytes already.
-    pub(super) async fn replacement(&self, file: &Item, new: Blob, encoding: Option<&str>) -> Result<Option<ReplaceFile>> {
+    pub(super) async fn replacement(
+        &self,
+        file: &Item,
+        new: Blob,
+        encoding: Option<&str>,
+    ) -> Result<Option<ReplaceFile>> {
         let (before, old, kept) = if file.size.unwrap_or(0) <= self.actor().limits().undo_file_bytes
         {
             let old = self.bytes(file, None).await?;
@@ -138,8 +143,9 @@ impl View {
         if kinds.contains(&Kind::Other) || is_long(old, kinds[0]) || is_long(new, kinds[1]) {
             return Ok((None, false));
         }
-        let reserve =
-            |size: u64| self.actor().engine.memory.reserve(2 * size + COMPARING_BYTES.min(100 * size));
+        let reserve = |size: u64| {
+            self.actor().engine.memory.reserve(2 * size + COMPARING_BYTES.min(100 * size))
+        };
         // A document's text has no size before it is extracted, which may take seconds.
         let mut memory = reserve(if is_extracted { 0 } else { old.size() + new.size() }).await?;
         let (Ok(old), Ok(new)) =

@@ -103,7 +103,9 @@ impl FieldChange {
     pub(crate) fn diff(&self) -> Vec<Delta> {
         let delta = |(name, before, after): (&String, &Value, &Value)| match self.patches.get(name)
         {
-            Some(patch) => Delta::Text { name: name.clone(), patch: patch.clone(), is_extracted: false },
+            Some(patch) => {
+                Delta::Text { name: name.clone(), patch: patch.clone(), is_extracted: false }
+            }
             None => {
                 Delta::Field { name: name.clone(), before: before.clone(), after: after.clone() }
             }

@@ -33,7 +33,8 @@ impl Scope {
         let read = if ids.is_empty() { Vec::new() } else { self.cms.get_many(&ids).await? };
         let mut read: HashMap<_, _> = read.into_iter().map(|item| (item.id, item)).collect();
         read.retain(|_, item| self.contains(&item.path));
-        let whole = |it: &Item| read.remove(&it.id).map_or_else(|| it.clone(), |it| self.masked(it));
+        let whole =
+            |it: &Item| read.remove(&it.id).map_or_else(|| it.clone(), |it| self.masked(it));
         Ok(items.iter().map(whole).collect())
     }
 

@@ -103,8 +103,8 @@ impl Delta {
     pub fn abridged(self) -> Self {
         match self {
             Self::Text { name, patch, is_extracted: extracted } => {
- Self::Plain(Difference { extracted, ..Difference::abridged(&name, &patch) })
-}
+                Self::Plain(Difference { extracted, ..Difference::abridged(&name, &patch) })
+            }
             Self::Field { .. } | Self::Plain(_) => self,
         }
     }

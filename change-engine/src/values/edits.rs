@@ -80,8 +80,8 @@ pub fn edit_text(text: &str, edit: &TextEdit, most: usize) -> Result<String> {
     };
     let plain = if crlfs.is_empty() { Cow::from(text) } else { text.replace("\r\n", "\n").into() };
     let forms = unicode_forms(find);
-    let (count, matched) =
-        places(&plain, &forms).fold((0, 0), |(count, bytes), it| (count + 1_usize, bytes + it.len()));
+    let (count, matched) = places(&plain, &forms)
+        .fold((0, 0), |(count, bytes), it| (count + 1_usize, bytes + it.len()));
     let is_alone = count == 1 && plain.find(find) == plain.rfind(find);
     if count == 0 {
         return Err(Problem::invalid_arguments(format!(
@@ -100,7 +100,8 @@ pub fn edit_text(text: &str, edit: &TextEdit, most: usize) -> Result<String> {
     }
     let in_text = |at: usize| at + crlfs.partition_point(|crlf| (*crlf as usize) < at);
     let with_crlf = replace.replace("\r\n", "\n").replace('\n', "\r\n");
-    let within_line = if find.contains('\r') { replace.to_owned() } else { in_lines_of(text, replace) };
+    let within_line =
+        if find.contains('\r') { replace.to_owned() } else { in_lines_of(text, replace) };
     let longest = if crlfs.is_empty() { within_line.len() } else { with_crlf.len() };
     let length = check_length(
         count.saturating_mul(longest.max(replace.len())).saturating_add(text.len() - matched),

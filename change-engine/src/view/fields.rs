@@ -12,8 +12,8 @@ use crate::{
     problem::{Problem, Result},
     shapes::value_json,
     values::{
-        FieldEdit, Target, TextEdit, check_rules, edit_text, has_value, listed, parse,
-        refusal, shifted,
+        FieldEdit, Target, TextEdit, check_rules, edit_text, has_value, listed, parse, refusal,
+        shifted,
     },
 };
 
@@ -137,7 +137,12 @@ impl View {
     }
 
     /// The bytes of a text file after `edits`.
-    pub async fn edited_file(&self, file: &Item, edits: &[TextEdit], encoding: Option<&str>) -> Result<Blob> {
+    pub async fn edited_file(
+        &self,
+        file: &Item,
+        edits: &[TextEdit],
+        encoding: Option<&str>,
+    ) -> Result<Blob> {
         let size = file.size.unwrap_or(0);
         if size > MOST_EDITED_FILE_BYTES {
             return Err(Problem::too_large(format!(
@@ -162,7 +167,9 @@ impl View {
                 edit_text(&text, edit, MOST_EDITED_FILE_BYTES as usize)
                     .map_err(|problem| problem.at(format_args!("edits[{index}]")))
             })?;
-            Ok::<_, Problem>(bytes::Bytes::from(encoding.ok_or_else(Problem::fault)?.encode(&text)?))
+            Ok::<_, Problem>(bytes::Bytes::from(
+                encoding.ok_or_else(Problem::fault)?.encode(&text)?,
+            ))
         };
         let new = blocking(edit).await??;
         self.actor.limits().check_file_size(new.len() as u64)?;

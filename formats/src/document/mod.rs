@@ -63,7 +63,12 @@ pub fn extract(bytes: &[u8], max_text_bytes: usize) -> Result<Extracted> {
         Container::Pdf => pdf::read(bytes, &mut out)?,
         Container::Zip => read_package(bytes, &mut out)?,
         Container::Ole => legacy::read(bytes, &mut out)?,
-        Container::Rtf => return Err(problems::not_read("in Rich Text Format (.rtf)", ".docx")),
+        Container::Rtf => {
+            let unread = "The file is in Rich Text Format, and only its source was read, in which a \
+                          phrase can be split or escaped.";
+            let text = String::from_utf8_lossy(&bytes[..bytes.len().min(max_text_bytes)]);
+            return Ok(Extracted { text: text.into_owned(), unread: Some(unread.to_owned()) });
+        }
     }
     out.finish()
 }

@@ -101,12 +101,17 @@ async fn content(caller: &Caller, item: &Locator, uri: &str) -> Result<ResourceC
             let bytes = Blob::from(download.bytes.try_collect::<Vec<_>>().await?.concat());
             Ok(match bytes.text(bytes.kind().await?, None).await {
                 Ok(file) if file.is_extracted() => {
-                    let unread = file.unread.map(|part| format!("[{part}]\n\n")).unwrap_or_default();
+                    let unread =
+                        file.unread.map(|part| format!("[{part}]\n\n")).unwrap_or_default();
                     ResourceContents::text(unread + &file.text, uri).with_mime_type(MARKDOWN)
                 }
-                Ok(file) => ResourceContents::text(file.text, uri).with_mime_type(download.mime_type),
-                Err(_) => ResourceContents::blob(STANDARD.encode(bytes.read(0, u64::MAX).await?), uri)
-                    .with_mime_type(download.mime_type),
+                Ok(file) => {
+                    ResourceContents::text(file.text, uri).with_mime_type(download.mime_type)
+                }
+                Err(_) => {
+                    ResourceContents::blob(STANDARD.encode(bytes.read(0, u64::MAX).await?), uri)
+                        .with_mime_type(download.mime_type)
+                }
             })
         }
     }

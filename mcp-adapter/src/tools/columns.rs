@@ -6,7 +6,6 @@ use cms_client::{ContentType, FieldDef, FieldKind, field::NAME, nearest, suggest
 use formats::table::{Kind, Lookup, Table};
 use serde_json::{Map, Value};
 
-use super::replacing::problem_of;
 use crate::{Problem, Result};
 
 pub const ID: &str = "id";

@@ -100,7 +100,8 @@ impl Call {
             query.type_name = Some(scope.find_type(input.trim()).await?.name);
         }
         let scan = Scan { call: self, phrase: Phrase { matcher, typed: literal(&find) }, encoding };
-        let (found, rest) = scan.run(&query, cursor.position.clone(), cursor.limit as usize).await?;
+        let (found, rest) =
+            scan.run(&query, cursor.position.clone(), cursor.limit as usize).await?;
         Ok(Json(Matches { next_cursor: rest.map(|place| cursor.encode(place, 0)), ..found }))
     }
 }
@@ -204,12 +205,14 @@ impl Scan<'_> {
                     _ => return Err(problem),
                 },
             };
-            finding.skipped = reason.map(|reason| SkippedFile { path: item.path.to_string(), reason });
+            finding.skipped =
+                reason.map(|reason| SkippedFile { path: item.path.to_string(), reason });
         }
         finding.bytes = passages.iter().map(|it| it.text().len() as u64).sum();
         passages.sort_by(|a, b| a.field.cmp(&b.field));
         let phrase = self.phrase.clone();
-        let find = move |all: &[Passage]| all.iter().filter_map(|it| phrase.match_in(&item, it)).collect();
+        let find =
+            move |all: &[Passage]| all.iter().filter_map(|it| phrase.match_in(&item, it)).collect();
         Ok(Finding { matches: look_through(passages, find).await?, ..finding })
     }
 }

@@ -119,7 +119,8 @@ impl Read<'_> {
             return self.bytes().await;
         }
         // The name and the cache only save a request for the file's start, which would say the same.
-        let is_document = self.file.field.is_none() && text::is_document_name(self.file.item.name());
+        let is_document =
+            self.file.field.is_none() && text::is_document_name(self.file.item.name());
         let cached = actor.cached_text(self.file, self.encoding).await;
         let is_converted = |it: &Reading| {
             it.as_ref().is_ok_and(|text| !text.encoding.is_some_and(|it| it.is_utf_8()))
@@ -168,7 +169,8 @@ impl Read<'_> {
     }
 
     async fn bytes(&self) -> Result<Window> {
-        let (whole, bytes) = self.fetch(self.offset..self.offset.saturating_add(self.byte_length() as u64)).await?;
+        let (whole, bytes) =
+            self.fetch(self.offset..self.offset.saturating_add(self.byte_length() as u64)).await?;
         check_offset(self.offset, whole.size)?;
         Ok(self.as_base64(whole, &bytes))
     }
@@ -205,7 +207,12 @@ impl Read<'_> {
     }
 
     /// `start` is what has been read from the file's start, if anything.
-    async fn without_text(&self, whole: Window, head: &[u8], start: Option<Vec<u8>>) -> Result<Window> {
+    async fn without_text(
+        &self,
+        whole: Window,
+        head: &[u8],
+        start: Option<Vec<u8>>,
+    ) -> Result<Window> {
         let options = &self.call.options;
         if self.form == Some(Form::Text) {
             let detail = format!("{} has no text. {WAY_TO_BYTES}", self.file.item.path);
@@ -234,7 +241,9 @@ impl Read<'_> {
             Kind::Document.check(size).map_err(|error| self.refusal(error))?;
             let original = match is_small {
                 true => bytes.into(),
-                false => actor.spool(actor.read_bytes(self.file, 0..size).await?.bytes, size).await?,
+                false => {
+                    actor.spool(actor.read_bytes(self.file, 0..size).await?.bytes, size).await?
+                }
             };
             let scaled = original.scaled_picture().await.map_err(|error| self.refusal(error))?;
             let ((width, height), (new_width, new_height)) = (scaled.original, scaled.fitted);

@@ -57,8 +57,7 @@ impl Replacement {
         if let Some((_, matcher)) = last.as_ref().filter(|(known, _)| *known == phrase) {
             return Ok(matcher.clone());
         }
-        let matcher =
-            Matcher::new(&self.find, self.ignore_case, self.whole_word)?;
+        let matcher = Matcher::new(&self.find, self.ignore_case, self.whole_word)?;
         Ok(last.insert((phrase, matcher)).1.clone())
     }
 
@@ -128,7 +127,16 @@ impl Intent for ReplaceIn {
         let fields = view.changed_fields(item, &fields, &[]).await?;
         let mut plan = view.plan_update(subject.clone(), fields, None).await?;
         if let Some(bytes) = bytes {
-            plan = plan.and(view.plan_replace_file(subject, bytes, self.replacement.encoding.as_deref(), false, None).await?);
+            plan = plan.and(
+                view.plan_replace_file(
+                    subject,
+                    bytes,
+                    self.replacement.encoding.as_deref(),
+                    false,
+                    None,
+                )
+                .await?,
+            );
         }
         plan.skipped = skipped;
         Ok(plan)

@@ -46,7 +46,8 @@ impl Call {
         }
         let listing = &list_page.listing;
         let is_first = listing.paging.position == Position::Start;
-        let note = async { if has_words && is_first { self.gap_note(&query).await } else { Ok(None) } };
+        let note =
+            async { if has_words && is_first { self.gap_note(&query).await } else { Ok(None) } };
         let (found, note) = futures::try_join!(scope.search(&query, listing), note)?;
         // A mistyped path must not look like a search with no hits.
         if found.items.is_empty() && filter.under.is_some() {
@@ -55,7 +56,9 @@ impl Call {
         let excerpts = match (has_words, &listing.select) {
             (false, _) => Vec::new(),
             (true, Select::Content) => self.excerpts(found.items.clone(), &query.words).await?,
-            (true, _) => self.excerpts(scope.with_content(&found.items).await?, &query.words).await?,
+            (true, _) => {
+                self.excerpts(scope.with_content(&found.items).await?, &query.words).await?
+            }
         };
         let mut page = list_page.page(found, &*scope.schema().await?);
         page.items.iter_mut().zip(excerpts).for_each(|(item, text)| item.excerpt = Some(text));
@@ -75,7 +78,8 @@ impl Call {
 
     /// One for each hit, which was read with its content.
     async fn excerpts(&self, hits: Vec<cms_client::Item>, words: &[String]) -> Result<Vec<String>> {
-        let words: Vec<_> = words.iter().filter_map(|it| Matcher::new(it, true, true).ok()).collect();
+        let words: Vec<_> =
+            words.iter().filter_map(|it| Matcher::new(it, true, true).ok()).collect();
         let (schema, deadline) = (self.scope().schema().await?, Instant::now() + EXCERPT_TIME);
         let (schema, words) = (&*schema, &words);
         let excerpt_of = |hit: cms_client::Item| async move {

@@ -134,12 +134,7 @@ impl Call {
         ReplaceText { select, mut replacement }: ReplaceText,
     ) -> Result<Set> {
         replacement.matcher()?;
-        replacement
-            .encoding
-            .as_deref()
-            .map(formats::text::check_encoding)
-            .transpose()
-            ?;
+        replacement.encoding.as_deref().map(formats::text::check_encoding).transpose()?;
         if let Some(input) = &mut replacement.fields {
             let files: Vec<_> =
                 input.extract_if(.., |it| it.trim().eq_ignore_ascii_case(field::BYTES)).collect();

@@ -2,7 +2,7 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
 use change_engine::ops::NewItem;
-use cms_client::{Blob, Details, Locator, RepoPath, check_name};
+use cms_client::{Blob, Details, Locator, RepoPath, check_name, field::DISPLAY_NAME};
 
 use super::prelude::*;
 use crate::{Consent, values::TextEdit};
@@ -22,6 +22,8 @@ pub struct WriteFile {
     #[serde(default)]
     #[schemars(length(max = 200))]
     pub edits: Vec<TextEdit>,
+    /// Of a new file.
+    pub display_name: Option<String>,
     /// For edits, if not UTF-8.
     pub encoding: Option<String>,
     /// Lets text or base64 replace a file.
@@ -114,8 +116,17 @@ impl WriteFile {
         let parent = view.container(path.folder().as_str()).await?;
         let type_name = &view.file_type(&parent.item, path.name()).await?;
         view.check_can_add(&parent, type_name).await?;
+        let title =
+            self.display_name.iter().map(|it| (DISPLAY_NAME.to_owned(), it.as_str().into()));
+        let fields = match self.display_name {
+            Some(_) => {
+                view.new_fields(view.schema().await?.get_or_base(type_name), &title.collect())
+                    .await?
+            }
+            None => Default::default(),
+        };
         let new =
-            NewItem { name: path.name(), type_name, bytes: Some(bytes), ..NewItem::default() };
+            NewItem { name: path.name(), type_name, fields, bytes: Some(bytes), password: None };
         view.plan_create(&parent, new).await
     }
 

@@ -1,6 +1,6 @@
 import sys
 
-from . import batches, calls, files, growth, paging, planning, sets, writes
+from . import batches, calls, documents, files, growth, paging, planning, sets, writes
 
 PARTS = {
     "calls": calls.run,
@@ -11,6 +11,7 @@ PARTS = {
     "growth": growth.run,
     "paging": paging.run,
     "files": files.run,
+    "documents": documents.run,
 }
 
 for name in sys.argv[1:] or PARTS:

@@ -184,6 +184,7 @@ pass_on! { Trash
 pass_on! { Files
     plain { file_type(name: &str, allowed: &[String]) -> String; }
     reads {
+        gap_in_index(within: &[RepoPath]) -> Option<String>;
         download(item: Id, field: Option<String>, version: Option<Version>) -> Download;
         abandon_upload(path: &RepoPath) -> ();
     }

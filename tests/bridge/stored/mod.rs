@@ -113,3 +113,18 @@ async fn check(setup: Setup) {
         bridge.refused("not_found", "get_content", json!({"contentId": text(&path)})).await;
     }
 }
+
+#[tokio::test]
+async fn the_documents_of_format_1_are_indexed() {
+    let setup = with_copy_of("format-1");
+    let repository = rusqlite::Connection::open(setup.data_dir().join("repository.db")).unwrap();
+    let (file, word) = ("/Root/Content/Team/Docs/faq.txt", crate::documents::word("An antique"));
+    let blob = "SELECT v.blob FROM items i JOIN versions v ON v.id = i.latest WHERE i.path = ?2";
+    for sql in ["UPDATE versions SET size = length(?1)", "UPDATE chunks SET bytes = ?1"] {
+        let sql = format!("{sql} WHERE blob = ({blob})");
+        assert_eq!(repository.execute(&sql, (&word, file)), Ok(1));
+    }
+    drop(repository);
+    let bridge = setup.start().await;
+    assert_eq!(bridge.names("search_content", json!({"text": "antique"})).await, ["faq.txt"]);
+}

@@ -99,9 +99,10 @@ async fn bytes_come_back_exactly_in_windows_of_any_length(backend: Backend) {
         let length = if form == "text" { 3 } else { 100 };
         let (mut read, mut offset) = (Vec::new(), json!(0));
         while !offset.is_null() {
-            let window = bridge
-                .ok("read_file", json!({"contentId": path, "offset": offset, "length": length}))
-                .await;
+            let wanted = (name == "latin.txt").then_some("bytes");
+            let window =
+                json!({"contentId": path, "offset": offset, "length": length, "as": wanted});
+            let window = bridge.ok("read_file", window).await;
             let part = text(&window[form]);
             read.extend(if form == "text" {
                 part.as_bytes().to_vec()

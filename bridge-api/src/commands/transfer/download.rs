@@ -1,13 +1,15 @@
 //! `download`: each file arrives whole or not at all, and only inside the folder that was named.
 
 use std::{
+    collections::HashSet,
     fs, io,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use cms_client::{ByteStream, Digest};
+use formats::text::folded;
 use futures::TryStreamExt;
 use mcp_adapter::{
     Caller, Problem,
@@ -17,7 +19,7 @@ use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
 use super::{
-    Options, call, chunks, find, is_file,
+    Options, call, chunks, find, is_file, names,
     tally::{Outcome, Tally},
 };
 use crate::{commands::as_local_caller, settings::Settings};
@@ -54,7 +56,8 @@ impl Download {
             let mut downloader = Downloader { caller, options, tally, top: top.to_owned() };
             if is_file(&item) {
                 downloader.make_folder(top)?;
-                let target = if is_file_name { local } else { inside(&local, &item.name)? };
+                let target =
+                    if is_file_name { local } else { inside(&local, names::original(&item))? };
                 downloader.fetch_and_count(&item, &target).await?;
             } else {
                 downloader.fetch_contents(&item, &local).await?;
@@ -71,9 +74,7 @@ fn folder_of(file: &Path) -> &Path {
 
 /// Joins a name from the CMS to a local folder, unless it could lead out of that folder.
 fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
-    let first = Path::new(name).components().next();
-    let is_plain = matches!(first, Some(Component::Normal(whole)) if whole == name);
-    ensure!(is_plain && !name.contains(['\\', ':']), "{name:?} cannot be a name on this machine.");
+    ensure!(names::is_one_segment(name), "{name:?} cannot be a name on this machine.");
     Ok(folder.join(name))
 }
 
@@ -93,7 +94,7 @@ impl Downloader {
     /// Any item can have children. One that is no folder gets a local folder only for its files.
     async fn fetch_contents(&mut self, folder: &Item, local: &Path) -> Result<()> {
         let is_folder = ["Folder", "Library"].iter().any(|end| folder.type_name.ends_with(end));
-        let mut cursor = None;
+        let (mut cursor, mut given) = (None, HashSet::new());
         loop {
             let arguments = json!({"contentId": folder.id, "limit": 200, "cursor": cursor});
             let page: Page = match call(&self.caller, "list_children", arguments).await {
@@ -110,7 +111,9 @@ impl Downloader {
             }
             self.tally.bar.inc_length(page.items.iter().filter_map(|item| item.size).sum());
             for item in &page.items {
-                match inside(local, &item.name) {
+                // Two items can have one display name, and neither may overwrite the other.
+                let name = Some(names::original(item)).filter(|it| given.insert(folded(it)));
+                match inside(local, name.unwrap_or(&item.name)) {
                     Ok(target) if is_file(item) => self.fetch_and_count(item, &target).await?,
                     Ok(target) => Box::pin(self.fetch_contents(item, &target)).await?,
                     Err(error) => self.tally.fail(&item.path, error)?,

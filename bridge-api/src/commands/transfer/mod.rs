@@ -2,6 +2,7 @@
 
 mod download;
 mod exclusions;
+mod names;
 mod tally;
 mod upload;
 

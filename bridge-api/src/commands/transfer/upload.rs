@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cms_client::{RepoPath, check_name};
+use formats::text::folded;
 use futures::TryStreamExt;
 use mcp_adapter::{CallOptions, Caller, Consent, UploadStep, Writes, shapes::Write};
 use serde_json::{Value, json};
@@ -18,7 +19,7 @@ use walkdir::WalkDir;
 use super::{
     Options, call, chunks,
     exclusions::Exclusions,
-    find, is_file,
+    find, is_file, names,
     tally::{Outcome, Tally},
 };
 use crate::{
@@ -86,10 +87,13 @@ impl Upload {
                 if there.is_none() {
                     check_name(path.name())?;
                 }
-                let path = if is_folder { child_path(&path, &local)? } else { path };
-                let parent = path.parent().context("/Root is not a file")?;
+                let place = match is_folder {
+                    true => uploader.place_in(&path, &local, false).await?,
+                    false => path.into(),
+                };
+                let parent = place.path.parent().context("/Root is not a file")?;
                 let folder = uploader.make_folders(&parent).await?;
-                uploader.send_and_count(&local, &path, folder).await?;
+                uploader.send_and_count(&local, &place, folder).await?;
             }
             uploader.finish(note, flags).await
         })
@@ -106,15 +110,40 @@ fn bytes_in(local: &Path, exclusions: &Exclusions) -> u64 {
     entries.filter(|entry| entry.is_file()).map(|file| file.len()).sum()
 }
 
-/// Where `local` goes in `folder`, if the CMS takes its name as it is.
-fn child_path(folder: &RepoPath, local: &Path) -> Result<RepoPath> {
-    let name = local.file_name().and_then(|name| name.to_str());
-    let name = name.context("Its name is not UTF-8. Rename it.")?;
-    check_name(name)?;
-    Ok(folder.join(name))
+/// Where a file or folder goes.
+struct Place {
+    path: RepoPath,
+    /// Its local name, if the CMS would refuse that.
+    display_name: Option<String>,
+}
+
+impl From<RepoPath> for Place {
+    fn from(path: RepoPath) -> Self {
+        Self { path, display_name: None }
+    }
 }
 
 impl Uploader {
+    /// `has_rival` says that another local name cleans to the same.
+    async fn place_in(&self, folder: &RepoPath, local: &Path, has_rival: bool) -> Result<Place> {
+        let name = local.file_name().and_then(|name| name.to_str());
+        let name = name.context("Its name is not UTF-8. Rename it.")?;
+        if check_name(name).is_ok() {
+            return Ok(folder.join(name).into());
+        }
+        let [plain, marked] =
+            [names::cleaned(name), names::marked(name)].map(|it| folder.join(&it));
+        let is_plain = match find(&self.caller, plain.as_str()).await? {
+            _ if has_rival => false,
+            Some(there) => names::is_stored_as(&there, name),
+            None => find(&self.caller, marked.as_str()).await?.is_none(),
+        };
+        Ok(Place {
+            path: if is_plain { plain } else { marked },
+            display_name: Some(name.to_owned()),
+        })
+    }
+
     async fn finish(self, note: String, flags: &Flags) -> Result<ExitCode> {
         let Some(steps) = self.proposal.filter(|steps| !steps.is_empty()) else {
             return self.tally.finish();
@@ -150,25 +179,29 @@ impl Uploader {
             let reason = entry.metadata().ok().and_then(|it| self.exclusions.reason(&path, &it));
             reason.map(|reason| self.tally.skip(path.display(), reason)).is_none()
         });
-        let key = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().to_lowercase();
-        let mut uses = HashMap::<String, u32>::new();
-        entries.iter().for_each(|entry| *uses.entry(key(entry)).or_default() += 1);
+        let name = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+        let (mut uses, mut cleaned_uses) = (HashMap::<_, u32>::new(), HashMap::<_, u32>::new());
+        for name in entries.iter().map(name) {
+            *uses.entry(folded(&name)).or_default() += 1;
+            *cleaned_uses.entry(folded(&names::cleaned(&name))).or_default() += 1;
+        }
 
         for entry in entries {
-            let (local, kind) = (entry.path(), entry.file_type()?);
-            let path = match uses[&key(&entry)] {
+            let (local, kind, name) = (entry.path(), entry.file_type()?, name(&entry));
+            let has_rival = cleaned_uses[&folded(&names::cleaned(&name))] > 1;
+            let place = match uses[&folded(&name)] {
                 _ if !kind.is_dir() && !kind.is_file() => Err(anyhow!("It cannot be read.")),
-                1 => child_path(path, &local),
+                1 => self.place_in(path, &local, has_rival).await,
                 _ => Err(anyhow!(
-                    "Another name here differs only in letter case, and the CMS would take both \
-                     for one. Rename one."
+                    "Another name here differs only in letter case or in how its accents are \
+                     encoded, and the CMS would take both for one. Rename one."
                 )),
             };
-            match path {
+            match place {
                 Err(error) => self.tally.fail(local.display(), error)?,
-                Ok(path) if kind.is_file() => self.send_and_count(&local, &path, folder).await?,
-                Ok(path) => match self.make_folder(&path, folder).await {
-                    Ok(inner) => Box::pin(self.send_contents(&local, &path, inner)).await?,
+                Ok(place) if kind.is_file() => self.send_and_count(&local, &place, folder).await?,
+                Ok(place) => match self.make_folder(&place, folder).await {
+                    Ok(inner) => Box::pin(self.send_contents(&local, &place.path, inner)).await?,
                     Err(error) => self.tally.fail(local.display(), error)?,
                 },
             }
@@ -187,13 +220,15 @@ impl Uploader {
             Some(parent) if is_missing => Box::pin(self.make_folders(&parent)).await?,
             _ => Folder::Exists,
         };
-        self.make_folder(path, parent).await
+        self.make_folder(&path.clone().into(), parent).await
     }
 
-    async fn make_folder(&mut self, path: &RepoPath, parent: Folder) -> Result<Folder> {
+    async fn make_folder(&mut self, place: &Place, parent: Folder) -> Result<Folder> {
+        let path = &place.path;
+        let fields = place.display_name.as_ref().map(|name| json!({"DisplayName": name}));
         if parent == Folder::Planned {
             self.caller.check_new_path(path, false).await?;
-            let folder = json!({"parent": path.parent(), "type": "Folder", "name": path.name()});
+            let folder = json!({"parent": path.parent(), "type": "Folder", "name": path.name(), "fields": fields});
             self.propose(path, folder, None);
             return Ok(Folder::Planned);
         }
@@ -218,6 +253,7 @@ impl Uploader {
             "parent": parent,
             "type": if needs_library { "DocumentLibrary" } else { "Folder" },
             "name": path.name(),
+            "fields": fields,
             "ifExists": "skip",
             "dryRun": self.options.dry_run,
         });
@@ -226,30 +262,26 @@ impl Uploader {
         Ok(if self.options.dry_run { Folder::Planned } else { Folder::Exists })
     }
 
-    async fn send_and_count(
-        &mut self,
-        local: &Path,
-        path: &RepoPath,
-        folder: Folder,
-    ) -> Result<()> {
-        self.tally.bar.set_message(path.name().to_owned());
-        let outcome = self.send(local, path, folder).await;
+    async fn send_and_count(&mut self, local: &Path, place: &Place, folder: Folder) -> Result<()> {
+        self.tally.bar.set_message(place.path.name().to_owned());
+        let outcome = self.send(local, place, folder).await;
         self.tally.count(local.display(), local.metadata().map_or(0, |file| file.len()), outcome)
     }
 
-    async fn send(&mut self, local: &Path, path: &RepoPath, folder: Folder) -> Result<Outcome> {
+    async fn send(&mut self, local: &Path, place: &Place, folder: Folder) -> Result<Outcome> {
+        let Place { path, display_name } = place;
         let file = tokio::fs::File::open(local).await?;
         let size = file.metadata().await?.len();
         if folder == Folder::Planned && size <= self.limits.file_bytes {
             self.caller.check_new_path(path, true).await?;
-            self.propose(path, json!({"path": path}), Some(local));
+            self.propose(path, json!({"path": path, "displayName": display_name}), Some(local));
             return Ok(Outcome::Copied);
         }
         let read = chunks(file).inspect_ok(|chunk| self.tally.bar.inc(chunk.len() as u64));
         let bytes = self.caller.spool(path, Some(size), read).await?;
 
         let Options { overwrite, dry_run, permanent } = self.options;
-        let mut arguments = json!({"path": path, "overwrite": overwrite, "dryRun": dry_run});
+        let mut arguments = json!({"path": path, "displayName": display_name, "overwrite": overwrite, "dryRun": dry_run});
         // `permanent` is sent only for a file too large to undo, so the others stay undoable.
         if permanent
             && let Some(old) = find(&self.caller, path.as_str()).await?

@@ -2,8 +2,8 @@
 
 use super::{Transaction, hits::HitTest, sorted::List};
 use crate::{
-    Condition, Error, Hit, Item, Listing, OrderCache, Page, Position, Query, RepoPath, Result, Scan, Select,
-    Value,
+    Condition, Error, Hit, Item, Listing, OrderCache, Page, Position, Query, RepoPath, Result,
+    Scan, Select, Value,
     embedded::store::{Record, Source},
 };
 

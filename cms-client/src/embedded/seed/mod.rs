@@ -111,7 +111,8 @@ impl Seeder<'_> {
             tx.insert(NewNode { id, parent, path, type_name, fields, bytes: None })?.id
         } else {
             let document = DOCUMENTS.iter().find(|(name, _)| *name == path.name());
-            let bytes = item.text.as_deref().map(str::as_bytes).or(document.map(|(_, bytes)| *bytes));
+            let bytes =
+                item.text.as_deref().map(str::as_bytes).or(document.map(|(_, bytes)| *bytes));
             let bytes = bytes.map(|bytes| self.db.store_bytes(bytes)).transpose()?;
             if let (Some((_, document)), Some(stored)) = (document, bytes) {
                 // These are the program's own files, so they need no child process.

@@ -29,7 +29,8 @@ impl Db<'_> {
 
     /// Stores the text of these bytes, if they are a document that can be read. It can take seconds.
     fn extract_document(self, stored: StoredBytes) -> Result<()> {
-        let is_document = stored.size > 0 && Kind::of(&self.chunk(stored.blob, 0)?) == Kind::Document;
+        let is_document =
+            stored.size > 0 && Kind::of(&self.chunk(stored.blob, 0)?) == Kind::Document;
         if !is_document || Kind::Document.check(stored.size).is_err() {
             return Ok(());
         }

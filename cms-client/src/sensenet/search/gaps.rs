@@ -24,7 +24,10 @@ impl Sensenet {
         let body = self.hits(&files, "$select=Path", None, SAMPLE).await?;
         let rows = Rows::in_reply(&body)?;
         let rule = || {
-            format!("A stock sensenet indexes the text of only these files: {}.", INDEXED.join(", "))
+            format!(
+                "A stock sensenet indexes the text of only these files: {}.",
+                INDEXED.join(", ")
+            )
         };
         for row in &rows.results {
             let path: RepoPath = row.require("Path")?;

@@ -29,11 +29,13 @@ fn an_archive_is_no_document_whole_or_cut_short() {
 
 #[test]
 fn a_format_that_is_not_read_is_named() {
-    let error = extract(b"{\\rtf1 Hello}", 100).unwrap_err();
+    let rtf = extract(b"{\\rtf1 Hello}", 100).unwrap();
+    assert!(rtf.text == "{\\rtf1 Hello}" && rtf.unread.unwrap().contains("Rich Text Format"));
+    let error = extract(&files::zip(&[("mimetype", "application/epub+zip")]), 100).unwrap_err();
     assert_eq!(error.kind, ErrorKind::Invalid);
     assert_eq!(
         error.to_string(),
-        "The file is in Rich Text Format (.rtf), which cannot be read. Save it as .docx."
+        "The file is an e-book (.epub), which cannot be read. Save it as .pdf."
     );
 }
 

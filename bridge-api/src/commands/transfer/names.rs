@@ -1,0 +1,39 @@
+//! Local names that the CMS would refuse. Such a file is stored under a cleaned name, with its own as
+//! the display name.
+
+use cms_client::{Digest, check_name, clean_name};
+use formats::text::composed;
+use mcp_adapter::shapes::Item;
+
+/// The name in the CMS, unless a neighbour has that.
+pub fn cleaned(name: &str) -> String {
+    Some(clean_name(name)).filter(|it| check_name(it).is_ok()).unwrap_or_else(|| marked(name))
+}
+
+/// A cleaned name that no other local name leads to.
+pub fn marked(name: &str) -> String {
+    let mark = &Digest::of(composed(name).as_bytes()).sha256[..8];
+    let (stem, extension) =
+        name.split_at(name.rfind('.').filter(|at| *at > 0).unwrap_or(name.len()));
+    clean_name(&format!("{stem}-{mark}{extension}")).trim_start_matches('-').to_owned()
+}
+
+pub fn is_stored_as(item: &Item, local: &str) -> bool {
+    composed(&item.display_name) == composed(local)
+}
+
+/// The name that the item was uploaded from, as far as that shows.
+pub fn original(item: &Item) -> &str {
+    let title = &item.display_name;
+    let was_cleaned =
+        check_name(title).is_err() && [cleaned(title), marked(title)].contains(&item.name);
+    if was_cleaned && is_one_segment(title) { title } else { &item.name }
+}
+
+/// Whether it can be joined to a local folder without leading out of that.
+pub fn is_one_segment(name: &str) -> bool {
+    use std::path::{Component, Path};
+    let first = Path::new(name).components().next();
+    let is_plain = matches!(first, Some(Component::Normal(whole)) if whole == name);
+    is_plain && !name.contains(['\\', ':']) && !name.contains(char::is_control)
+}
