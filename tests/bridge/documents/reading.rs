@@ -68,7 +68,7 @@ async fn a_replaced_document_shows_what_changed_in_its_text(backend: Backend) {
     let path = format!("{}/a.docx", bridge.strict_library(&workspace).await);
     let first = bridge.store(&path, word("Due in 30 days.")).await;
     let second = bridge.store(&path, word("Due in 60 days.")).await;
-    let patch = "@@ line 1 @@\n Due in \n-30\n+60\n  days.\n";
+    let patch = "@@ line 1 @@\n Due in \n-30 \n+60 \n days.\n";
     let diff = json!([{"field": "Binary", "patch": patch, "extracted": true}]);
     assert_eq!(second["diff"], diff);
     let versions = json!({"contentId": path, "from": first["item"]["version"]});

@@ -26,7 +26,7 @@ async fn a_phrase_is_replaced_as_a_reader_sees_it_and_the_rest_is_named(backend:
         ("a.txt", b"Nimbus Pro\r\n".into(), Some(b"R&D\r\n".into())),
         ("b.txt", utf16("Nimbus Pro é"), Some(utf16("R&D é"))),
         ("c.csv", b"M\xfcller,Nimbus Pro".into(), None),
-        ("d.docx", b"PK".into(), None),
+        ("d.docx", crate::documents::word("Nimbus Pro"), None),
         ("Nimbus Pro.md", b"nothing".into(), None),
     ];
     let url = |name: &str| format!("/files{}/{}", workspace.documents, name.replace(' ', "%20"));
