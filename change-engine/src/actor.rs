@@ -15,6 +15,7 @@ use tokio::sync::{Mutex, Notify, OnceCell};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
+    boxed,
     file_cache::FileCache,
     journal::{Converter, Event, Journal, Location, private_folder},
     memory::Memory,
@@ -196,11 +197,13 @@ impl Engine {
     }
 
     /// Whether a write could be journalled now.
+    #[boxed]
     pub async fn check_journal(&self) -> Result<()> {
         self.journal().await?.check().await
     }
 
     /// Deletes the changes that ended more than `retention` ago.
+    #[boxed]
     pub async fn prune(&self, retention: Duration) -> Result<()> {
         self.journal().await?.prune(retention).await
     }

@@ -7,7 +7,7 @@ use std::{ops::Range, sync::Arc};
 
 use cms_client::{Blob, Download, Item, Version};
 use formats::file::{HEAD_BYTES, Kind};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future::BoxFuture, stream};
 
 use crate::{
     actor::Actor,
@@ -42,30 +42,37 @@ impl Actor {
     }
 
     /// The bytes in `range`, as far as the file has them. `size` is the whole file's.
-    pub async fn read_bytes(&self, file: File<'_>, range: Range<u64>) -> Result<Download> {
-        let (copies, length) = (&self.engine.files.copies, range.end - range.start);
-        let of_copy = |(mime_type, copy): (String, Blob)| Download {
-            mime_type,
-            size: copy.size(),
-            bytes: copy.stream(range.start, range.end),
-        };
-        if let Some(key) = self.key(file) {
-            if let Some(copy) = copies.get(&key).await {
-                return Ok(of_copy(copy));
-            }
-            if range.start > 0 {
-                let rest = self.scope().download_from(file.item, file.version, range.start).await?;
-                if let Some(rest) = rest {
-                    return Ok(rest.part(0, length));
+    pub fn read_bytes<'a>(
+        &'a self,
+        file: File<'a>,
+        range: Range<u64>,
+    ) -> BoxFuture<'a, Result<Download>> {
+        Box::pin(async move {
+            let (copies, length) = (&self.engine.files.copies, range.end - range.start);
+            let of_copy = |(mime_type, copy): (String, Blob)| Download {
+                mime_type,
+                size: copy.size(),
+                bytes: copy.stream(range.start, range.end),
+            };
+            if let Some(key) = self.key(file) {
+                if let Some(copy) = copies.get(&key).await {
+                    return Ok(of_copy(copy));
                 }
-                // The CMS can only send all of it, and who wants one later part wants the next too.
-                if file.item.size <= Some(COPIES_BYTES) {
-                    let copy = copies.try_get_with(key, self.copy_of(file)).await;
-                    return Ok(of_copy(copy.map_err(Arc::unwrap_or_clone)?));
+                if range.start > 0 {
+                    let rest =
+                        self.scope().download_from(file.item, file.version, range.start).await?;
+                    if let Some(rest) = rest {
+                        return Ok(rest.part(0, length));
+                    }
+                    // The CMS can only send all of it, and who wants one later part wants the next too.
+                    if file.item.size <= Some(COPIES_BYTES) {
+                        let copy = copies.try_get_with(key, self.copy_of(file)).await;
+                        return Ok(of_copy(copy.map_err(Arc::unwrap_or_clone)?));
+                    }
                 }
             }
-        }
-        Ok(self.download(file).await?.part(range.start, length))
+            Ok(self.download(file).await?.part(range.start, length))
+        })
     }
 
     async fn copy_of(&self, file: File<'_>) -> Result<(String, Blob)> {
@@ -77,46 +84,61 @@ impl Actor {
     }
 
     /// What [`Self::read_text`] has given before, if that is still cached.
-    pub async fn cached_text(&self, file: File<'_>, encoding: Option<&str>) -> Option<Reading> {
-        let (texts, key) = (&self.engine.files.texts, self.key(file)?);
-        // A named encoding matters only to a file that cannot be read without one.
-        match texts.get(&(key.clone(), None)).await {
-            Some(Err(error)) if needs_encoding(&error) && encoding.is_some() => {}
-            Some(reading) => return Some(reading),
-            None => {}
-        }
-        texts.get(&(key, Some(encoding?.to_owned()))).await
+    pub fn cached_text<'a>(
+        &'a self,
+        file: File<'a>,
+        encoding: Option<&'a str>,
+    ) -> BoxFuture<'a, Option<Reading>> {
+        Box::pin(async move {
+            let (texts, key) = (&self.engine.files.texts, self.key(file)?);
+            // A named encoding matters only to a file that cannot be read without one.
+            match texts.get(&(key.clone(), None)).await {
+                Some(Err(error)) if needs_encoding(&error) && encoding.is_some() => {}
+                Some(reading) => return Some(reading),
+                None => {}
+            }
+            texts.get(&(key, Some(encoding?.to_owned()))).await
+        })
     }
 
     /// The outer error is the CMS's, and the inner one the file's.
-    pub async fn read_text(&self, file: File<'_>, encoding: Option<&str>) -> Result<Reading> {
-        if let Some(reading) = self.cached_text(file, encoding).await {
-            return Ok(reading);
-        }
-        let Download { size, mut bytes, .. } = self.download(file).await?;
-        let mut head = Vec::new();
-        while (head.len() as u64) < HEAD_BYTES
-            && let Some(chunk) = bytes.try_next().await?
-        {
-            head.extend_from_slice(&chunk);
-        }
-        let kind = Kind::of(&head);
-        let reading = match kind.check(size) {
-            Ok(()) => {
-                let blob = self.spool(stream::iter([Ok(head.into())]).chain(bytes), size).await?;
-                let decoded = if kind == Kind::Text { 2 * size } else { 0 };
-                let _memory = self.engine.memory.reserve(decoded).await?;
-                blob.text(kind, encoding).await.map(Arc::new)
+    pub fn read_text<'a>(
+        &'a self,
+        file: File<'a>,
+        encoding: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Reading>> {
+        Box::pin(async move {
+            if let Some(reading) = self.cached_text(file, encoding).await {
+                return Ok(reading);
             }
-            Err(refusal) => Err(refusal),
-        };
-        let is_passing =
-            reading.as_ref().is_err_and(|it| it.kind == formats::ErrorKind::Interrupted);
-        if let Some(key) = self.key(file).filter(|_| !is_passing && file.item.size == Some(size)) {
-            let named = encoding.filter(|_| kind == Kind::Text).map(String::from);
-            self.engine.files.texts.insert((key, named), reading.clone()).await;
-        }
-        Ok(reading)
+            let Download { size, mut bytes, .. } = self.download(file).await?;
+            let mut head = Vec::new();
+            while (head.len() as u64) < HEAD_BYTES
+                && let Some(chunk) = bytes.try_next().await?
+            {
+                head.extend_from_slice(&chunk);
+            }
+            let kind = Kind::of(&head);
+            let reading = match kind.check(size) {
+                Ok(()) => {
+                    let blob =
+                        self.spool(stream::iter([Ok(head.into())]).chain(bytes), size).await?;
+                    let decoded = if kind == Kind::Text { 2 * size } else { 0 };
+                    let _memory = self.engine.memory.reserve(decoded).await?;
+                    blob.text(kind, encoding).await.map(Arc::new)
+                }
+                Err(refusal) => Err(refusal),
+            };
+            let is_passing =
+                reading.as_ref().is_err_and(|it| it.kind == formats::ErrorKind::Interrupted);
+            if let Some(key) =
+                self.key(file).filter(|_| !is_passing && file.item.size == Some(size))
+            {
+                let named = encoding.filter(|_| kind == Kind::Text).map(String::from);
+                self.engine.files.texts.insert((key, named), reading.clone()).await;
+            }
+            Ok(reading)
+        })
     }
 }
 

@@ -30,6 +30,11 @@ mod write;
 
 use std::sync::Arc;
 
+/// Returns an async function's future in a box. Without it, every crate that awaits the function
+/// compiles all that it awaits once more, which makes the build far longer. The macro cannot handle
+/// an argument with a lifetime of its own, so such functions return a `BoxFuture` themselves.
+pub use async_recursion::async_recursion as boxed;
+
 pub use actor::{Actor, ActorSettings, Engine, Limits, Settings};
 pub use counts::Counts;
 pub use file_cache::Reading;

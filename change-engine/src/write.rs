@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 
 use crate::{
     actor::Actor,
@@ -17,41 +17,45 @@ use crate::{
 
 impl Actor {
     /// Runs `work` as one change. It is not awaited for a retry whose result is known.
-    pub async fn write(
-        &self,
+    pub fn write<'a>(
+        &'a self,
         mut request: WriteRequest,
-        work: impl Future<Output = Result<Work>>,
-    ) -> Result<Written> {
-        let began = Instant::now();
-        request.propose |= self.writes() != Writes::Direct;
-        let key = match request.key.as_ref().filter(|_| !request.dry_run) {
-            Some(key) => match key.attempt(self).boxed().await? {
-                Attempt::First(lock, receipt) => Some((lock, receipt)),
-                Attempt::Repeat(receipt, first) => {
-                    return self.answer_again(&request, receipt, first).boxed().await;
-                }
-            },
-            None => None,
-        };
-        if let Some(command) =
-            request.command.as_ref().filter(|_| !request.dry_run && !request.propose)
-            && let Some(change) = resumable_command(self, command).boxed().await?
-        {
-            return self.await_change(&request, &change.id).boxed().await;
-        }
+        work: BoxFuture<'a, Result<Work>>,
+    ) -> BoxFuture<'a, Result<Written>> {
+        Box::pin(async move {
+            let began = Instant::now();
+            request.propose |= self.writes() != Writes::Direct;
+            let key = match request.key.as_ref().filter(|_| !request.dry_run) {
+                Some(key) => match key.attempt(self).boxed().await? {
+                    Attempt::First(lock, receipt) => Some((lock, receipt)),
+                    Attempt::Repeat(receipt, first) => {
+                        return self.answer_again(&request, receipt, first).boxed().await;
+                    }
+                },
+                None => None,
+            };
+            if let Some(command) =
+                request.command.as_ref().filter(|_| !request.dry_run && !request.propose)
+                && let Some(change) = resumable_command(self, command).boxed().await?
+            {
+                return self.await_change(&request, &change.id).boxed().await;
+            }
 
-        let work = work.await?;
-        let undone = match &work {
-            Work::Batch(batch) => batch.undoing.as_ref().map(|undoing| undoing.change_id.clone()),
-            Work::Set(set) => set.undoes.clone(),
-        };
-        let mut written = self.begin(&request, work, key, began).boxed().await;
-        if let (Some(undone), Err(problem)) = (undone, &mut written)
-            && let Some(refusals) = &mut problem.items
-        {
-            self.name_later_changes(&undone, &mut refusals.errors).boxed().await?;
-        }
-        written
+            let work = work.await?;
+            let undone = match &work {
+                Work::Batch(batch) => {
+                    batch.undoing.as_ref().map(|undoing| undoing.change_id.clone())
+                }
+                Work::Set(set) => set.undoes.clone(),
+            };
+            let mut written = self.begin(&request, work, key, began).boxed().await;
+            if let (Some(undone), Err(problem)) = (undone, &mut written)
+                && let Some(refusals) = &mut problem.items
+            {
+                self.name_later_changes(&undone, &mut refusals.errors).boxed().await?;
+            }
+            written
+        })
     }
 
     async fn begin(

@@ -9,7 +9,7 @@ use futures::Stream;
 use rmcp::{Peer, RoleServer};
 use tokio_util::task::TaskTracker;
 
-use crate::{Options, Problem, Result, Role, Scope, Tool, Toolset, Writes, catalog};
+use crate::{Options, Problem, Result, Role, Scope, Tool, Toolset, Writes, boxed, catalog};
 
 /// What all calls in one process share.
 pub(crate) struct Shared {
@@ -124,6 +124,7 @@ impl Caller {
     }
 
     /// A file, for doors that stream its bytes. It needs what `read_file` needs.
+    #[boxed]
     pub async fn file(&self, file: &Locator, version: Option<Version>) -> Result<Item> {
         self.tool("read_file")?;
         self.scope().get(file, &Select::Nothing, version).await

@@ -5,7 +5,7 @@ use std::time::Duration;
 use change_engine::{Approval, Decider, Written};
 use tracing::Instrument;
 
-use crate::{Caller, Problem, Progress, Result, registry, shapes::Summary, tools::toolbox};
+use crate::{Caller, Problem, Progress, Result, boxed, registry, shapes::Summary, tools::toolbox};
 
 const MOST_COMMENT_CHARS: usize = 2000;
 
@@ -24,6 +24,7 @@ pub struct Approving {
 impl Caller {
     /// Gives the result that the write would have had if it had not been proposed. Like a write, it
     /// runs to its end even if its future is dropped.
+    #[boxed]
     pub async fn approve(&self, change_id: &str, approving: Approving) -> Result<Written> {
         let Approving { plan_hash, without, decider, wait, progress } = approving;
         let toolbox = toolbox(&Self { only_tools: None, ..self.clone() }, registry::handlers());

@@ -32,7 +32,7 @@ pub use change_engine::{
     Code, Consent, Decider, Delivery, Event, Limits, Problem, Progress, Result, Role, Standing,
     Status, Writes, Written, shapes,
 };
-use change_engine::{Found, IdentityKind, Scope, values};
+use change_engine::{Found, IdentityKind, Scope, boxed, values};
 pub use decisions::Approving;
 pub use json_text::{MOST_JSON_VALUES, ValueLimit};
 pub use options::{CallObserver, Options, PackOptions, Toolset};

@@ -4,7 +4,7 @@ use change_engine::shapes::Difference;
 use cms_client::Schema;
 use serde_json::{Value, json};
 
-use crate::{Caller, Problem, Result, Status};
+use crate::{Caller, Problem, Result, Status, boxed};
 
 /// Of a longer change, or one whose text is cut, deletes and the rarest kinds of step come first.
 const STEPS_IN_ORDER: u64 = 30;
@@ -64,6 +64,7 @@ impl Lines {
 
 impl Caller {
     /// Stops at about `most_bytes`, with a mark. With no limit, it has every step, in order.
+    #[boxed]
     pub async fn plan_text(&self, change_id: &str, most_bytes: Option<usize>) -> Result<PlanText> {
         let report = self.report(json!({"changeId": change_id, "limit": 1})).await?;
         if most_bytes.is_none() || number(&report["stepCount"]) <= STEPS_IN_ORDER {

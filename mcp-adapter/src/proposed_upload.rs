@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use tokio_util::io::ReaderStream;
 
-use crate::{Caller, Problem, Result, registry, shapes::Summary, tools::toolbox};
+use crate::{Caller, Problem, Result, boxed, registry, shapes::Summary, tools::toolbox};
 
 /// Each may hold a megabyte in memory, or a file open.
 const FILES_AT_ONCE: usize = 32;
@@ -24,6 +24,7 @@ pub struct UploadStep {
 
 impl Caller {
     /// A folder comes before what is in it. If one step is refused, nothing is proposed.
+    #[boxed]
     pub async fn propose_upload(&self, steps: Vec<UploadStep>, note: String) -> Result<Summary> {
         if !self.has_local_files() {
             return Err(Problem::fault());
@@ -59,7 +60,7 @@ impl Caller {
             command: None,
         };
         let work = Work::Set(Set::new(intents, lookahead, FILES_AT_ONCE));
-        match self.actor.write(request, async { Ok(work) }).await? {
+        match self.actor.write(request, Box::pin(async { Ok(work) })).await? {
             Written::Set(summary) => Ok(summary),
             Written::Batch(_) => Err(Problem::fault()),
         }

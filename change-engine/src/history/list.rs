@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     actor::Actor,
+    boxed,
     counts::Counts,
     journal::{ChangeFilter, ChangeRow, Status, StepFilter},
     ops::StepAction,
@@ -106,6 +107,7 @@ impl ChangePage {
 }
 
 impl Actor {
+    #[boxed]
     pub async fn list_changes(
         &self,
         query: ChangeQuery,
@@ -144,6 +146,7 @@ impl Actor {
     }
 
     /// The callers whose changes this one may see, of those that have made any.
+    #[boxed]
     pub async fn known_callers(&self) -> Result<Vec<String>> {
         let (journal, mut callers) = (self.journal().await?, Vec::new());
         for name in journal.callers(&self.scope().repository()).await? {

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     actor::Actor,
+    boxed,
     journal::{ChangeRow, Outcome, Status, StepFilter},
     ops::{StepAction, published_version},
     problem::{Found, Problem, Result},
@@ -86,6 +87,7 @@ struct Contents {
 
 impl Actor {
     /// With `text_bytes`, a step's whole diff comes in pages of about that size.
+    #[boxed]
     pub async fn report_change(
         &self,
         query: ReportQuery,

@@ -2,10 +2,11 @@
 
 use cms_client::{Blob, Item};
 
-use crate::{ops::FieldChange, problem::Result, shapes::Difference, view::View};
+use crate::{boxed, ops::FieldChange, problem::Result, shapes::Difference, view::View};
 
 impl View {
     /// With no `old`, all that `new` holds. Unless `whole`, long patches are abridged.
+    #[boxed]
     pub async fn compare(
         &self,
         old: Option<&Item>,

@@ -14,6 +14,7 @@ use super::{
     Evidence, Inversion, Op, Operation, Recheck, StepAction, StepPlan, Trace, Traits, has_readers,
 };
 use crate::{
+    boxed,
     problem::{Problem, Result},
     shapes::Delta,
     view::View,
@@ -78,6 +79,7 @@ pub fn in_order(names: &BTreeSet<String>) -> Vec<String> {
 }
 
 impl View {
+    #[boxed]
     pub async fn plan_access(
         &self,
         subject: Details,

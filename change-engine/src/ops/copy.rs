@@ -12,6 +12,7 @@ use super::{
     footprint::Footprint, link_to, trash::Origin,
 };
 use crate::{
+    boxed,
     journal::Claim,
     problem::{Problem, Result},
     shapes::Delta,
@@ -33,6 +34,7 @@ pub(crate) struct Copy {
 }
 
 impl View {
+    #[boxed]
     pub async fn plan_copy(&self, source: &Item, target: &Details, name: &str) -> Result<StepPlan> {
         if target.item.path.is_within(&source.path) {
             return Err(Problem::invalid_arguments(format!(

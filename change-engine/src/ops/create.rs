@@ -5,6 +5,7 @@ use cms_client::{
     Blob, Cms, Details, Digest, Edit, Error, Fields, Item, Link, Modes, Policy, RepoPath, Rights,
     Value, field::DISPLAY_NAME, kind,
 };
+use futures::future::BoxFuture;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
@@ -51,45 +52,51 @@ pub(crate) struct Create {
 
 impl View {
     /// The caller has checked that `parent` takes the type, and that the name is free.
-    pub async fn plan_create(&self, parent: &Details, new: NewItem<'_>) -> Result<StepPlan> {
-        let NewItem { name, type_name, fields, bytes, password } = new;
-        let mut subject = self.planned_item(parent, name, type_name, Fields::new()).await?;
-        let blank =
-            Item { fields: Fields::new(), native: Default::default(), ..subject.item.clone() };
-        let fields = FieldChange::new(&blank, fields).await?;
-        let item = &mut subject.item;
-        fields.apply_to(item);
-        item.display_name = item.field(DISPLAY_NAME).as_text().to_owned();
-        let is_file = self.schema().await?.get_or_base(type_name).is_a(kind::FILE);
-        item.size = bytes.as_ref().map(Blob::size).or(is_file.then_some(0));
-        // Only a preview and later steps need the version and the state, so only they pay for them.
-        if self.predicts_states {
-            let modes =
-                Modes::of(&item.fields, Modes::OWN).or(self.child_modes(&parent.item).await?);
-            let policy = modes.over(Policy::default());
-            (item.version, item.state) = (policy.first_version(), policy.state_after_save());
-        }
-        let (patch, bytes) = match bytes {
-            // A new document is not extracted, which would slow every upload down.
-            Some(bytes) if bytes.kind().await? == formats::file::Kind::Text => (
-                self.file_patch(&Vec::new().into(), &bytes, None).await?.0,
-                Some(self.reader().keep(bytes).await?),
-            ),
-            Some(bytes) => (None, Some(self.reader().keep(bytes).await?)),
-            None => (None, None),
-        };
-        let create = Create {
-            path: item.path.clone(),
-            folder: Some(link_to(&parent.item)),
-            type_name: type_name.to_owned(),
-            fields,
-            digest: bytes.as_ref().map(|bytes| bytes.digest().clone()),
-            patch,
-            footprint: None,
-            bytes,
-            password,
-        };
-        Ok(StepPlan::new(subject, create))
+    pub fn plan_create<'a>(
+        &'a self,
+        parent: &'a Details,
+        new: NewItem<'a>,
+    ) -> BoxFuture<'a, Result<StepPlan>> {
+        Box::pin(async move {
+            let NewItem { name, type_name, fields, bytes, password } = new;
+            let mut subject = self.planned_item(parent, name, type_name, Fields::new()).await?;
+            let blank =
+                Item { fields: Fields::new(), native: Default::default(), ..subject.item.clone() };
+            let fields = FieldChange::new(&blank, fields).await?;
+            let item = &mut subject.item;
+            fields.apply_to(item);
+            item.display_name = item.field(DISPLAY_NAME).as_text().to_owned();
+            let is_file = self.schema().await?.get_or_base(type_name).is_a(kind::FILE);
+            item.size = bytes.as_ref().map(Blob::size).or(is_file.then_some(0));
+            // Only a preview and later steps need the version and the state, so only they pay for them.
+            if self.predicts_states {
+                let modes =
+                    Modes::of(&item.fields, Modes::OWN).or(self.child_modes(&parent.item).await?);
+                let policy = modes.over(Policy::default());
+                (item.version, item.state) = (policy.first_version(), policy.state_after_save());
+            }
+            let (patch, bytes) = match bytes {
+                // A new document is not extracted, which would slow every upload down.
+                Some(bytes) if bytes.kind().await? == formats::file::Kind::Text => (
+                    self.file_patch(&Vec::new().into(), &bytes, None).await?.0,
+                    Some(self.reader().keep(bytes).await?),
+                ),
+                Some(bytes) => (None, Some(self.reader().keep(bytes).await?)),
+                None => (None, None),
+            };
+            let create = Create {
+                path: item.path.clone(),
+                folder: Some(link_to(&parent.item)),
+                type_name: type_name.to_owned(),
+                fields,
+                digest: bytes.as_ref().map(|bytes| bytes.digest().clone()),
+                patch,
+                footprint: None,
+                bytes,
+                password,
+            };
+            Ok(StepPlan::new(subject, create))
+        })
     }
 
     /// An item that a step will make in `parent`, as far as it can be foreseen.

@@ -10,6 +10,7 @@ use super::{
     is_unsaved,
 };
 use crate::{
+    boxed,
     memory::blocking,
     problem::{Consent, Problem, Result},
     shapes::{Delta, Patch},
@@ -50,6 +51,7 @@ pub(super) enum Kept {
 
 impl View {
     /// `encoding` serves the diff. With `permanent`, it may replace bytes that are kept nowhere.
+    #[boxed]
     pub async fn plan_replace_file(
         &self,
         file: Details,

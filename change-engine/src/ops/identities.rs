@@ -13,6 +13,7 @@ use super::{
     read_back,
 };
 use crate::{
+    boxed,
     journal::Claim,
     problem::{Problem, Result},
     shapes::{Delta, Reference},
@@ -45,6 +46,7 @@ pub fn memberships() -> Claim {
 
 impl View {
     /// `members` are added if the group does not have them, or else removed if it does.
+    #[boxed]
     pub async fn add_members(
         &self,
         plan: &mut StepPlan,
@@ -75,6 +77,7 @@ impl View {
     }
 
     /// Completes a step that leaves a user disabled, whose keys would otherwise go on working.
+    #[boxed]
     pub async fn add_revocation(&self, plan: &mut StepPlan) -> Result<()> {
         if self.cms().user().await? == plan.subject.item.id {
             return Err(Problem::conflict(

@@ -9,6 +9,7 @@ use super::{
     read_back,
 };
 use crate::{
+    boxed,
     problem::{Problem, Result},
     shapes::Delta,
     view::View,
@@ -23,6 +24,7 @@ pub(crate) struct Move {
 }
 
 impl View {
+    #[boxed]
     pub async fn plan_move(&self, subject: Details, target: &Details) -> Result<StepPlan> {
         let from = subject.item.path.clone();
         let to = target.item.path.join(from.name());

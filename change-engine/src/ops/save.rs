@@ -15,6 +15,7 @@ use super::{
     values::FieldChange,
 };
 use crate::{
+    boxed,
     problem::{Problem, Result},
     shapes::Delta,
     view::View,
@@ -46,6 +47,7 @@ pub(crate) struct RestoreVersion {
 
 impl View {
     /// `after` holds only values that differ.
+    #[boxed]
     pub async fn plan_update(
         &self,
         subject: Details,
@@ -91,6 +93,7 @@ impl View {
         Ok(())
     }
 
+    #[boxed]
     pub async fn plan_restore_version(
         &self,
         subject: Details,

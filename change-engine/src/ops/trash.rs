@@ -12,6 +12,7 @@ use super::{
     link_to, read_back,
 };
 use crate::{
+    boxed,
     journal::Status,
     problem::{Consent, Found, Problem, Result},
     shapes::{Delta, is_planned},
@@ -66,6 +67,7 @@ pub(super) enum Origin {
 }
 
 impl View {
+    #[boxed]
     pub async fn plan_trash(&self, subject: Details) -> Result<StepPlan> {
         self.check_can_remove(&subject)?;
         if let Some(obstacle) = self.trash_obstacle(&subject.item).await? {
@@ -74,6 +76,7 @@ impl View {
         self.plan_delete(subject, Mode::Trash { or_destroy: false }, None).await
     }
 
+    #[boxed]
     pub async fn plan_destroy(&self, subject: Details) -> Result<StepPlan> {
         self.check_can_remove(&subject)?;
         let mode = self.destruction(&subject.item).await?;
@@ -103,6 +106,7 @@ impl View {
     }
 
     /// The folder that a deleted item lay in, if that still exists. Another may have its path now.
+    #[boxed]
     pub async fn former_folder(&self, trashed: &Trashed) -> Result<Option<Details>> {
         let path = trashed.original_path.folder();
         if let Some(folder) = self.journalled_folder(trashed).await? {
@@ -132,6 +136,7 @@ impl View {
         Ok(deletes.find(|delete| is_this(&delete.mode)).and_then(|delete| delete.folder))
     }
 
+    #[boxed]
     pub async fn plan_restore(&self, trashed: &Trashed, target: &Details) -> Result<StepPlan> {
         let to = target.item.path.join(trashed.item.name());
         self.check_can_add(target, &trashed.item.type_name).await?;

@@ -9,6 +9,7 @@ use super::{
     footprint::Footprint, is_unsaved, values::FieldChange,
 };
 use crate::{
+    boxed,
     problem::{Found, Result},
     role::Role,
     shapes::Delta,
@@ -29,6 +30,7 @@ pub(crate) struct ChangeState {
 }
 
 impl View {
+    #[boxed]
     pub async fn plan_state(
         &self,
         subject: Details,

@@ -8,6 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{decision::Decider, dependence::LeftOut};
 use crate::{
     actor::Actor,
+    boxed,
     counts::Counts,
     history::check_sees_all,
     journal::{
@@ -40,6 +41,7 @@ pub struct Approval {
 
 impl Actor {
     /// Gives the result that the write would have had if it had not been proposed.
+    #[boxed]
     pub async fn approve(&self, change_id: &str, mut approval: Approval) -> Result<Written> {
         let (mut change, lock) = self.open_proposal(change_id, approval.decider).await?;
         let hash = change.header.plan.hash.as_deref().unwrap_or_default();

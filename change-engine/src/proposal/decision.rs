@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 
 use crate::{
     actor::{Actor, Engine},
+    boxed,
     history::{check_sees_all, find_change, summary_of, telling_steps},
     journal::{ChangeRow, Decision, Event, Lock, Status, StepFilter, Transaction, first_id_at},
     problem::{Problem, Result},
@@ -28,18 +30,22 @@ pub enum Decider {
 
 impl Engine {
     /// Ends the proposals that have waited too long.
-    pub async fn expire_proposals(self: &Arc<Self>) -> Result<()> {
-        let Some(actor) = self.actors().next() else { return Ok(()) };
-        let (journal, repository) = (self.journal().await?, actor.scope().repository());
-        let first_kept = first_id_at(Timestamp::now() - self.settings.proposal_life);
-        for change in journal.changes_that_are(&repository, Status::Proposed, &first_kept).await? {
-            let lock = actor.lock_change(&change.id).await?;
-            let change = journal.change(&repository, &change.id).await?;
-            if let Some(change) = change.filter(|it| it.status == Status::Proposed) {
-                actor.end_proposal(change, Status::Expired, None, &lock).await?;
+    pub fn expire_proposals<'a>(self: &'a Arc<Self>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let Some(actor) = self.actors().next() else { return Ok(()) };
+            let (journal, repository) = (self.journal().await?, actor.scope().repository());
+            let first_kept = first_id_at(Timestamp::now() - self.settings.proposal_life);
+            for change in
+                journal.changes_that_are(&repository, Status::Proposed, &first_kept).await?
+            {
+                let lock = actor.lock_change(&change.id).await?;
+                let change = journal.change(&repository, &change.id).await?;
+                if let Some(change) = change.filter(|it| it.status == Status::Proposed) {
+                    actor.end_proposal(change, Status::Expired, None, &lock).await?;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
@@ -106,6 +112,7 @@ impl Actor {
         Err(Problem::conflict(detail))
     }
 
+    #[boxed]
     pub async fn reject(
         &self,
         change_id: &str,
@@ -119,6 +126,7 @@ impl Actor {
     }
 
     /// Stops a set write, or withdraws a proposal.
+    #[boxed]
     pub async fn cancel(&self, change_id: &str) -> Result<Summary> {
         let (change, lock) = self.locked_change(change_id).await?;
         if change.caller != self.name() {
@@ -142,6 +150,7 @@ impl Actor {
         self.summarise(change_id).await
     }
 
+    #[boxed]
     pub async fn summarise(&self, change_id: &str) -> Result<Summary> {
         summary_of(self, &find_change(self, change_id).await?).await
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     actor::Actor,
+    boxed,
     history::find_change,
     journal::{ChangeRow, RemarkKind, Status, Transaction},
     problem::{Found, Problem, Result},
@@ -60,6 +61,7 @@ impl Question {
 
 impl Actor {
     /// Gives the ticket of a new question on the actor's own proposal, which `call` made.
+    #[boxed]
     pub async fn open_question(&self, change_id: &str, call: &str) -> Result<String> {
         let ticket = format!("{change_id}.{}", uuid::Uuid::new_v4().simple());
         let stored = Stored { ticket: hash(&ticket), call: hash(call), answer: None };
@@ -68,6 +70,7 @@ impl Actor {
     }
 
     /// Refuses a ticket that this actor was not given, and any once its writes are not `confirm`.
+    #[boxed]
     pub async fn question(&self, ticket: &str) -> Result<Question> {
         let unknown =
             || Problem::forbidden("The bridge has not asked you that. Nothing was written.");
@@ -81,6 +84,7 @@ impl Actor {
     }
 
     /// Leaves an answer for the call that waits for it. Only the first counts.
+    #[boxed]
     pub async fn put_answer(&self, ticket: &str, answer: Answer) -> Result<()> {
         let Question { change, stored } = self.question(ticket).await?;
         if stored.answer.is_some() {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::{
     actor::Engine,
+    boxed,
     journal::{ChangeRow, Delivery, Event, Status, Transaction},
     problem::Result,
 };
@@ -45,6 +46,7 @@ fn body(engine: &Engine, change: &ChangeRow, event: Event) -> String {
 
 impl Engine {
     /// The oldest event that is due for `hook`. No process is given it again within `lease`.
+    #[boxed]
     pub async fn take_event(&self, hook: &str, lease: Duration) -> Result<Option<Delivery>> {
         if !self.may_have_journal() {
             return Ok(None);
@@ -53,6 +55,7 @@ impl Engine {
     }
 
     /// Makes an event due again after `wait`, or with none, deletes it.
+    #[boxed]
     pub async fn settle_event(&self, id: &str, wait: Option<Duration>) -> Result<()> {
         self.journal().await?.settle_event(id, wait).await
     }

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use futures::future::join_all;
 use jiff::Timestamp;
 
@@ -25,18 +26,20 @@ const PATIENCE: Duration = Duration::from_secs(600);
 impl Engine {
     /// Settles what can be settled now. What fails is met again by the next call, and by any write
     /// that it stands in the way of.
-    pub async fn recover(self: &Arc<Self>) -> Result<()> {
-        let Some(actor) = self.actors().next() else { return Ok(()) };
-        let _one_at_a_time = self.recovering.lock().await;
-        let (journal, repository) = (self.journal().await?, actor.scope().repository());
-        let mut outcome = Ok(());
-        for orphan in journal.orphans(&repository).await? {
-            outcome = outcome.and(adopt(self, orphan).await);
-        }
-        for (change_id, _) in journal.holds(&repository).await? {
-            outcome = outcome.and(settled(&actor, &change_id).await.map(drop));
-        }
-        outcome
+    pub fn recover<'a>(self: &'a Arc<Self>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let Some(actor) = self.actors().next() else { return Ok(()) };
+            let _one_at_a_time = self.recovering.lock().await;
+            let (journal, repository) = (self.journal().await?, actor.scope().repository());
+            let mut outcome = Ok(());
+            for orphan in journal.orphans(&repository).await? {
+                outcome = outcome.and(adopt(self, orphan).await);
+            }
+            for (change_id, _) in journal.holds(&repository).await? {
+                outcome = outcome.and(settled(&actor, &change_id).await.map(drop));
+            }
+            outcome
+        })
     }
 }
 

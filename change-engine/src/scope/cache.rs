@@ -9,6 +9,7 @@ use std::{
 };
 
 use cms_client::{Item, Locator, Select};
+use futures::future::BoxFuture;
 
 use crate::problem::Result;
 
@@ -46,13 +47,15 @@ impl ContentCache {
         })
     }
 
-    pub async fn get_or(
-        &self,
-        item: &Locator,
-        select: &Select,
-        read: impl Future<Output = Result<Item>>,
-    ) -> Result<Item> {
-        let key = (self.writes.0.load(Ordering::SeqCst), item.clone(), select.clone());
-        self.items.try_get_with(key, read).await.map_err(Arc::unwrap_or_clone)
+    pub fn get_or<'a>(
+        &'a self,
+        item: &'a Locator,
+        select: &'a Select,
+        read: BoxFuture<'a, Result<Item>>,
+    ) -> BoxFuture<'a, Result<Item>> {
+        Box::pin(async move {
+            let key = (self.writes.0.load(Ordering::SeqCst), item.clone(), select.clone());
+            self.items.try_get_with(key, read).await.map_err(Arc::unwrap_or_clone)
+        })
     }
 }

@@ -154,7 +154,7 @@ impl Scope {
     pub async fn get_cached(&self, item: &Locator, select: &Select) -> Result<Item> {
         let read = || self.get(item, select, None);
         match &self.cache {
-            Some(cache) => Box::pin(cache.get_or(item, select, read())).await,
+            Some(cache) => cache.get_or(item, select, Box::pin(read())).await,
             None => read().await,
         }
     }

@@ -1,5 +1,6 @@
 //! Waiting for set writes, cancelling them, and carrying on with those whose process has gone.
 
+use futures::future::BoxFuture;
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -24,31 +25,40 @@ const NO_END: &str = "g";
 impl Engine {
     /// Carries on with the set writes that no process is running, but for those of commands, and
     /// discards the plans that were never finished.
-    pub async fn resume_sets(self: &Arc<Self>, toolbox: &Arc<dyn Toolbox>) -> Result<()> {
-        let Some(actor) = self.actors().next() else { return Ok(()) };
-        let (journal, repository) = (self.journal().await?, actor.scope().repository());
-        for change in journal.changes_that_are(&repository, Status::Pending, NO_END).await? {
-            if change.header.set.as_ref().is_some_and(|it| it.command.is_none() || it.is_cancelled)
-            {
-                start(&actor, &change, toolbox, None);
+    pub fn resume_sets<'a>(
+        self: &'a Arc<Self>,
+        toolbox: &'a Arc<dyn Toolbox>,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let Some(actor) = self.actors().next() else { return Ok(()) };
+            let (journal, repository) = (self.journal().await?, actor.scope().repository());
+            for change in journal.changes_that_are(&repository, Status::Pending, NO_END).await? {
+                if change
+                    .header
+                    .set
+                    .as_ref()
+                    .is_some_and(|it| it.command.is_none() || it.is_cancelled)
+                {
+                    start(&actor, &change, toolbox, None);
+                }
             }
-        }
-        for ChangeRow { id, .. } in
-            journal.changes_that_are(&repository, Status::Planned, NO_END).await?
-        {
-            let _lock = match actor.lock_within(&run_lock(&id), POLL).await {
-                Err(problem) if problem.code == Code::Conflict => continue,
-                lock => lock?,
-            };
-            if journal
-                .change(&repository, &id)
-                .await?
-                .is_some_and(|it| it.status == Status::Planned)
+            for ChangeRow { id, .. } in
+                journal.changes_that_are(&repository, Status::Planned, NO_END).await?
             {
-                journal.discard_plan(&id).await?;
+                let _lock = match actor.lock_within(&run_lock(&id), POLL).await {
+                    Err(problem) if problem.code == Code::Conflict => continue,
+                    lock => lock?,
+                };
+                if journal
+                    .change(&repository, &id)
+                    .await?
+                    .is_some_and(|it| it.status == Status::Planned)
+                {
+                    journal.discard_plan(&id).await?;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Has each set write stop after the requests that it has under way. They stay pending.

@@ -7,6 +7,7 @@ use std::{collections::HashSet, sync::Arc};
 use self::gathered::Gathered;
 use crate::{
     actor::Actor,
+    boxed,
     history::{
         ChangeCriteria, DESTROYED, check_sees_all, filter_for, find_change, no_change, seen,
         telling_steps, why_not_undoable,
@@ -29,6 +30,7 @@ const UNCLEAR: &str = "it is not known to have been applied, so look at the item
 impl Actor {
     /// Takes back a change, or its steps at `positions`. Steps that could never be undone are left
     /// alone, and the result names them. With `skips_errors`, so are those that cannot be now.
+    #[boxed]
     pub async fn undo(
         &self,
         change_id: &str,
@@ -140,6 +142,7 @@ impl Actor {
     }
 
     /// Takes back every change that is among `change_ids`, if any are given, and meets `criteria`.
+    #[boxed]
     pub async fn undo_many(
         &self,
         change_ids: &[String],

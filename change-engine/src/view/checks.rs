@@ -4,12 +4,14 @@ use cms_client::{Details, Error, Item, RepoPath, Schema};
 
 use super::View;
 use crate::{
+    boxed,
     problem::{Problem, Result},
     role::Role,
 };
 
 impl View {
     /// An item that a content tool may change, at the revision that the caller expects.
+    #[boxed]
     pub async fn content(&self, input: &str, expected_revision: Option<&str>) -> Result<Details> {
         let details = self.details(&input.parse()?).await?;
         self.check_content(&details.item).await?;
@@ -18,6 +20,7 @@ impl View {
     }
 
     /// An item that a content tool may put something in.
+    #[boxed]
     pub async fn container(&self, input: &str) -> Result<Details> {
         self.content(input, None).await
     }

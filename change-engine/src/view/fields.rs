@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use super::View;
 use crate::{
+    boxed,
     memory::blocking,
     problem::{Problem, Result},
     shapes::value_json,
@@ -24,6 +25,7 @@ const MOST_EDITED_FIELD_BYTES: u64 = 16 << 20;
 
 impl View {
     /// The values for a new item. Each required field that the CMS insists on is among them.
+    #[boxed]
     pub async fn new_fields(
         &self,
         content_type: &ContentType,
@@ -48,6 +50,7 @@ impl View {
     }
 
     /// The values that differ from what `item` holds. `sent` is applied first, then each edit.
+    #[boxed]
     pub async fn changed_fields(
         &self,
         item: &Item,
@@ -137,6 +140,7 @@ impl View {
     }
 
     /// The bytes of a text file after `edits`.
+    #[boxed]
     pub async fn edited_file(
         &self,
         file: &Item,

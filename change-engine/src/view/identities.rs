@@ -10,6 +10,7 @@ use cms_client::{
 
 use super::{View, overlay::Occupant};
 use crate::{
+    boxed,
     problem::{Found, Problem, Result},
     scope::{IdentityKind, no_identity, only_one},
     shapes::is_planned,
@@ -52,6 +53,7 @@ impl View {
     }
 
     /// A user or a group, by id, path, login name, e-mail address or name.
+    #[boxed]
     pub async fn identity(&self, input: &str) -> Result<Link> {
         self.identity_among(input, IdentityKind::ANY).await
     }
@@ -98,6 +100,7 @@ impl View {
         overlay.below(&directory).map(|it| it.item()).filter(is_meant).map(link).collect()
     }
 
+    #[boxed]
     pub async fn identity_of_kind(&self, input: &str, kind: IdentityKind) -> Result<Details> {
         let details = self.identity_details(&self.identity_among(input, &[kind]).await?).await?;
         let (item, type_name) = (&details.item, kind.type_name);
@@ -109,6 +112,7 @@ impl View {
         Ok(details)
     }
 
+    #[boxed]
     pub async fn identity_details(&self, identity: &Link) -> Result<Details> {
         let known = self.overlay().get(identity.id).map(|known| known.details.clone());
         match known {

@@ -3,10 +3,12 @@
 use cms_client::{AccessEntry, Details, Item, Modes, Permissions, Policy, State};
 
 use super::View;
+use crate::boxed;
 use crate::problem::{Found, Result};
 
 impl View {
     /// The modes in force for `item`, by the fields that it is given with.
+    #[boxed]
     pub async fn policy(&self, item: &Item) -> Result<Policy> {
         let own = Modes::of(&item.fields, Modes::OWN);
         let inherited = if own.is_complete() { own } else { self.inherited_modes(item).await? };
@@ -57,6 +59,7 @@ impl View {
         }
     }
 
+    #[boxed]
     pub async fn permissions(&self, item: &Item) -> Result<Permissions> {
         let foreseen = self.overlay().get(item.id).and_then(|known| known.permissions.clone());
         let stored = match self.counterpart(item) {

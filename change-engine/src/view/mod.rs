@@ -28,6 +28,7 @@ use self::{
 };
 use crate::{
     actor::Actor,
+    boxed,
     problem::{Code, Found, Result},
     scope::Scope,
 };
@@ -127,6 +128,7 @@ impl View {
         }
     }
 
+    #[boxed]
     pub async fn details(&self, item: &Locator) -> Result<Details> {
         if let Locator::Path(path) = item {
             self.scope.admit(path)?;
@@ -197,6 +199,7 @@ impl View {
     }
 
     /// Whether the user can see something at `path` in any Unicode form, wherever that is.
+    #[boxed]
     pub async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
         let forms = [path.clone()].into_iter().chain(path.other_forms());
         Ok(self.taken_form(forms.collect()).await?.is_some())
@@ -223,6 +226,7 @@ impl View {
 
     /// The item at `path`, if there is one. It suits a write that otherwise makes one, since the
     /// CMS refuses that if an item is there after all.
+    #[boxed]
     pub async fn existing(&self, path: &RepoPath) -> Result<Option<Details>> {
         self.scope.admit(path)?;
         match self.reader.is_paged {
@@ -279,6 +283,7 @@ impl View {
     }
 
     /// A deleted item from within the roots.
+    #[boxed]
     pub async fn trashed(&self, id: Id) -> Result<Trashed> {
         let known = self.overlay().get(id).map(|it| (it.item().clone(), it.deleted_from.clone()));
         let trashed = match known {
@@ -298,6 +303,7 @@ impl View {
         self.overlay().deleted_from(path)
     }
 
+    #[boxed]
     pub async fn bytes(&self, file: &Item, version: Option<Version>) -> Result<Blob> {
         let planned = self.overlay().get(file.id).and_then(|known| known.bytes.clone()?.1);
         if let Some(blob) = planned.filter(|_| version.is_none()) {
@@ -309,6 +315,7 @@ impl View {
         }
     }
 
+    #[boxed]
     pub async fn digest(&self, file: &Item) -> Result<Digest> {
         let planned = self.overlay().get(file.id).and_then(|known| known.bytes.clone());
         match (planned, self.counterpart(file)) {

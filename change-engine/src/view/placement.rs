@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use cms_client::{Details, Error, Item, RepoPath, Schema, suggestion};
 
 use super::View;
+use crate::boxed;
 use crate::problem::{Problem, Result};
 
 impl View {
     /// The types that the user can create in `parent`.
+    #[boxed]
     pub async fn child_types(&self, parent: &Item) -> Result<Vec<String>> {
         let (schema, mut container) = (self.schema().await?, parent.clone());
         loop {
@@ -33,6 +35,7 @@ impl View {
     }
 
     /// For putting an item of this type in `parent`.
+    #[boxed]
     pub async fn check_can_add(&self, parent: &Details, type_name: &str) -> Result<()> {
         self.check_right(parent.rights.add, "add to", &parent.item)?;
         self.check_type_is_known(type_name).await?;

@@ -4,12 +4,13 @@ use cms_client::{Listing, RepoPath, Select};
 use rmcp::model::{CompleteRequestParams, CompletionInfo, Reference};
 
 use super::resources::{CONTENT, DOCS, TYPES};
-use crate::{Caller, Problem, Result, manual, packs};
+use crate::{Caller, Problem, Result, boxed, manual, packs};
 
 /// The most that the protocol allows.
 const MOST_VALUES: usize = 100;
 const MOST_CHILDREN_READ: usize = 2000;
 
+#[boxed]
 pub async fn complete(caller: &Caller, request: &CompleteRequestParams) -> Result<CompletionInfo> {
     let input = request.argument.value.as_str();
     let uri = match &request.r#ref {

@@ -8,7 +8,7 @@ use rmcp::model::{
 use serde_json::{Value, json};
 
 use super::resources::{self, TYPES};
-use crate::{Caller, Problem, Result, packs};
+use crate::{Caller, Problem, Result, boxed, packs};
 
 struct Definition {
     name: &'static str,
@@ -46,6 +46,7 @@ const PROMPTS: [Definition; 3] = [
     },
 ];
 
+#[boxed]
 pub async fn list(caller: &Caller) -> Result<Vec<Prompt>> {
     let prompt = |definition: &Definition| {
         let argument = |(name, required, about): &(&str, bool, &str)| {
@@ -61,6 +62,7 @@ pub async fn list(caller: &Caller) -> Result<Vec<Prompt>> {
     Ok(own.chain(packs::prompts::list(caller).await).collect())
 }
 
+#[boxed]
 pub async fn get(caller: &Caller, name: &str, sent: &JsonObject) -> Result<GetPromptResult> {
     if let Some(prompt) = packs::prompts::get(caller, name, sent).await {
         return prompt;

@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
-use crate::{Caller, Problem, Result, manual, packs};
+use crate::{Caller, Problem, Result, boxed, manual, packs};
 
 pub const CONTENT: &str = "cms://content/";
 pub const TYPES: &str = "cms://types/";
@@ -23,6 +23,7 @@ pub fn uri_of(path: &RepoPath) -> String {
 }
 
 /// The ways in: the caller's roots, and the manual.
+#[boxed]
 pub async fn list(caller: &Caller) -> Result<Vec<Resource>> {
     let root = |root: &RepoPath| {
         Resource::new(uri_of(root), root.as_str())
@@ -57,6 +58,7 @@ pub fn templates(caller: &Caller) -> Vec<ResourceTemplate> {
         .collect()
 }
 
+#[boxed]
 pub async fn read(caller: &Caller, uri: &str) -> Result<ResourceContents> {
     if let Some(contents) = packs::resources::read(caller, uri).await {
         return contents;

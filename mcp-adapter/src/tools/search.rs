@@ -88,8 +88,10 @@ impl Call {
             passages.retain(|it| ![field::NAME, field::DISPLAY_NAME].contains(&&*it.field));
             let is_readable = hit.size.is_some_and(|size| (1..=EXCERPT_FILE_BYTES).contains(&size));
             if is_readable && !is_media_name(hit.name()) && Instant::now() < deadline {
-                let read = self.caller.actor.read_text((&hit).into(), None);
-                if let Ok(Ok(Ok(text))) = timeout_at(deadline, read).await {
+                // As a task of its own, a slow file is still cached for the next search.
+                let (actor, file) = (self.caller.actor.clone(), hit.clone());
+                let read = tokio::spawn(async move { actor.read_text((&file).into(), None).await });
+                if let Ok(Ok(Ok(Ok(text)))) = timeout_at(deadline, read).await {
                     passages.insert(0, Passage::of_file(&hit, text));
                 }
             }

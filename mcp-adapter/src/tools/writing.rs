@@ -129,7 +129,7 @@ impl Call {
     pub async fn write_batch(
         &self,
         options: WriteOptions,
-        batch: impl Future<Output = Result<Batch>>,
+        batch: impl Future<Output = Result<Batch>> + Send,
     ) -> Result<BatchResult> {
         match self.change(options, async { batch.await.map(Work::Batch) }).await? {
             Written::Batch(result) => Ok(result),
@@ -140,7 +140,7 @@ impl Call {
     pub async fn write_set(
         &self,
         options: WriteOptions,
-        set: impl Future<Output = Result<Set>>,
+        set: impl Future<Output = Result<Set>> + Send,
     ) -> Result<Json<Summary>, Failure> {
         match self.change(options, async { set.await.map(Work::Set) }).await? {
             Written::Set(summary) => Ok(Json(summary)),
@@ -152,7 +152,7 @@ impl Call {
     pub async fn change(
         &self,
         options: WriteOptions,
-        work: impl Future<Output = Result<Work>>,
+        work: impl Future<Output = Result<Work>> + Send,
     ) -> Result<Written> {
         let WriteOptions { dry_run, idempotency_key, plan, run } = options;
         let wait = Duration::from_secs(run.wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS));
@@ -170,7 +170,7 @@ impl Call {
             wait: (!self.options.is_command).then_some(wait),
             command: self.command.clone(),
         };
-        let written = self.caller.actor.write(request, work).await?;
+        let written = self.caller.actor.write(request, Box::pin(work)).await?;
         self.is_proposed.store(written.is_proposed(), Ordering::Relaxed);
         Ok(written)
     }
