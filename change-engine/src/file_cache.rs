@@ -35,7 +35,11 @@ impl FileCache {
         };
         let kilobytes = |bytes: u64| (bytes.max(COPIES_BYTES / MOST_COPIES) >> 10) as u32;
         Self {
-            texts: Cache::builder().max_capacity(text_bytes).weigher(weight).build(),
+            texts: Cache::builder()
+                .max_capacity(text_bytes)
+                .weigher(weight)
+                .eviction_policy(EvictionPolicy::lru())
+                .build(),
             copies: Cache::builder()
                 .max_capacity(COPIES_BYTES >> 10)
                 .weigher(move |_, (_, copy): &(String, Blob)| kilobytes(copy.size()))

@@ -52,6 +52,7 @@ impl Actor {
             let of_copy = |(mime_type, copy): (String, Blob)| Download {
                 mime_type,
                 size: copy.size(),
+                revision: None,
                 bytes: copy.stream(range.start, range.end),
             };
             if let Some(key) = self.key(file) {
@@ -76,11 +77,11 @@ impl Actor {
     }
 
     async fn copy_of(&self, file: File<'_>) -> Result<(String, Blob)> {
-        let Download { mime_type, size, bytes } = self.download(file).await?;
-        if file.item.size != Some(size) {
+        let download = self.download(file).await?;
+        if !download.is_of(file.item) {
             return Err(Problem::replaced_meanwhile(&file.item.path));
         }
-        Ok((mime_type, self.spool(bytes, u64::MAX).await?))
+        Ok((download.mime_type, self.spool(download.bytes, u64::MAX).await?))
     }
 
     /// What [`Self::read_text`] has given before, if that is still cached.
@@ -93,7 +94,7 @@ impl Actor {
             let (texts, key) = (&self.engine.files.texts, self.key(file)?);
             // A named encoding matters only to a file that cannot be read without one.
             match texts.get(&(key.clone(), None)).await {
-                Some(Err(error)) if needs_encoding(&error) && encoding.is_some() => {}
+                Some(Err(error)) if encoding.is_some_and(|named| may_help(named, &error)) => {}
                 Some(reading) => return Some(reading),
                 None => {}
             }
@@ -111,14 +112,19 @@ impl Actor {
             if let Some(reading) = self.cached_text(file, encoding).await {
                 return Ok(reading);
             }
-            let Download { size, mut bytes, .. } = self.download(file).await?;
+            let download = self.download(file).await?;
+            let (is_current, Download { size, mut bytes, .. }) =
+                (download.is_of(file.item), download);
             let mut head = Vec::new();
             while (head.len() as u64) < HEAD_BYTES
                 && let Some(chunk) = bytes.try_next().await?
             {
                 head.extend_from_slice(&chunk);
             }
-            let kind = Kind::of(&head);
+            let kind = match Kind::of(&head) {
+                Kind::Other if encoding.is_some_and(formats::text::is_utf_16) => Kind::Text,
+                kind => kind,
+            };
             let reading = match kind.check(size) {
                 Ok(()) => {
                     let blob =
@@ -131,10 +137,8 @@ impl Actor {
             };
             let is_passing =
                 reading.as_ref().is_err_and(|it| it.kind == formats::ErrorKind::Interrupted);
-            if let Some(key) =
-                self.key(file).filter(|_| !is_passing && file.item.size == Some(size))
-            {
-                let named = encoding.filter(|_| kind == Kind::Text).map(String::from);
+            if let Some(key) = self.key(file).filter(|_| !is_passing && is_current) {
+                let named = encoding.filter(|_| kind != Kind::Document).map(String::from);
                 self.engine.files.texts.insert((key, named), reading.clone()).await;
             }
             Ok(reading)
@@ -142,6 +146,7 @@ impl Actor {
     }
 }
 
-fn needs_encoding(error: &formats::Error) -> bool {
+fn may_help(encoding: &str, error: &formats::Error) -> bool {
     error.kind == formats::ErrorKind::EncodingNeeded
+        || error.kind == formats::ErrorKind::Binary && formats::text::is_utf_16(encoding)
 }

@@ -87,7 +87,9 @@ impl FileText {
     pub fn syntax(&self, name: &str) -> Syntax {
         match self.encoding {
             None => Syntax::Prose,
-            Some(_) if text::is_html_name(name) => Syntax::Html { in_markup: true },
+            Some(_) if text::is_html_name(name) || text::is_xml_name(name) => {
+                Syntax::Html { in_markup: true }
+            }
             Some(_) => Syntax::Plain,
         }
     }

@@ -140,7 +140,7 @@ impl Caller {
         let Some(range) = range else { return self.scope().download(file, None, version).await };
         let download =
             self.actor.read_bytes(File { item: file, field: None, version }, range).await?;
-        if Some(download.size) != file.size {
+        if !download.is_of(file) {
             return Err(Problem::replaced_meanwhile(&file.path));
         }
         Ok(download)

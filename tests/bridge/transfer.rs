@@ -101,6 +101,13 @@ async fn names_that_the_cms_would_refuse_are_cleaned_and_come_back(backend: Back
     setup.write("up/a-b.txt", "someone else's");
     assert_eq!(tree(&folder.join("down")), tree(&folder.join("up")));
 
+    setup.write("up/Q#A.docx", "a rival");
+    setup.write("up/Q-A.docx", "another");
+    assert!(setup.run(&upload).await.failure().contains("failed: up/Q-A.docx"));
+    setup.run(&["download", &documents, "again"]).await.success();
+    fs::remove_file(folder.join("up/Q-A.docx")).unwrap();
+    assert_eq!(tree(&folder.join("again")), tree(&folder.join("up")));
+
     setup.write("one/R&D.txt", "one");
     setup.run(&["upload", "one/R&D.txt", &documents]).await.success();
     bridge.undo(&bridge.ok("list_changes", json!({})).await["items"][0]).await;

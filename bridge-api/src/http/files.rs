@@ -65,9 +65,9 @@ pub async fn download(
     let version = version.map(str::parse).transpose()?;
     let turn = client.turn(&client.reserve_download().await?).await?;
     let file = client.caller().file(&file, version).await?;
-    let tag = format!("\"{}\"", file.revision);
+    let tag = |revision: &String| format!("\"{revision}\"");
     let (mut response, mut range) = (HttpResponse::Ok(), None);
-    if let Some((size, wanted)) = file.size.zip(wanted_range(&request, &tag)) {
+    if let Some((size, wanted)) = file.size.zip(wanted_range(&request, &tag(&file.revision))) {
         let Some((first, last)) = wanted.to_satisfiable_range(size) else {
             let detail = format!("The range lies past the file's end, which is at {size}.");
             let problem = Problem { status: 416, ..Problem::invalid_arguments(detail) };
@@ -86,7 +86,7 @@ pub async fn download(
         respond::relayed(download.bytes.map_err(io::Error::other), turn, state.client_timeout());
     Ok(response
         .insert_header((header::ACCEPT_RANGES, "bytes"))
-        .insert_header((header::ETAG, tag))
+        .insert_header((header::ETAG, tag(download.revision.as_ref().unwrap_or(&file.revision))))
         .content_type(kind.unwrap_or(HeaderValue::from_static("application/octet-stream")))
         .insert_header((header::CONTENT_DISPOSITION, attachment(file.path.name())))
         .insert_header((header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"))

@@ -83,10 +83,7 @@ impl View {
         if let Some(Rename { to, .. }) = rename.as_ref().filter(|it| it.from != it.to) {
             self.check_path(&item.type_name, to).await?;
             self.scope().admit(to)?;
-            // The item's own name, in its other Unicode form, is not in the way.
-            if !to.other_forms().contains(&item.path) || self.is_taken_exactly(to).await? {
-                self.check_free(to).await?;
-            }
+            self.check_free(to).await?;
         }
         self.check_keeps_targets(item, fields.after.keys().collect()).await?;
         plan.ops.push(Update { fields, rename, if_late: None }.into());

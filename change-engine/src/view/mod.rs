@@ -205,7 +205,7 @@ impl View {
         Ok(self.taken_form(forms.collect()).await?.is_some())
     }
 
-    pub(crate) async fn is_taken_exactly(&self, path: &RepoPath) -> Result<bool> {
+    async fn is_taken_exactly(&self, path: &RepoPath) -> Result<bool> {
         if self.overlay().was_filled(path) {
             return Ok(true);
         }

@@ -88,12 +88,12 @@ impl Embedded {
         let chunk_start = from - from % CHUNK_BYTES;
         // The first chunk comes with the item, so a small file is never cut short by a save.
         let open = move |tx: &Transaction| {
-            let (mime_type, stored) = tx.bytes_of(item, field.as_deref(), version)?;
+            let (mime_type, revision, stored) = tx.bytes_of(item, field.as_deref(), version)?;
             let reached = stored.filter(|stored| from < stored.size);
             let first = reached.map(|stored| tx.db.chunk(stored.blob, chunk_start)).transpose()?;
-            Ok((mime_type, stored, Bytes::from(first.unwrap_or_default())))
+            Ok((mime_type, revision, stored, Bytes::from(first.unwrap_or_default())))
         };
-        let (mime_type, stored, first) = self.read(open).await?;
+        let (mime_type, revision, stored, first) = self.read(open).await?;
         let database = Arc::clone(&self.repository.database);
         let rest = stream::try_unfold(from.max(chunk_start + first.len() as u64), move |start| {
             let database = Arc::clone(&database);
@@ -110,6 +110,7 @@ impl Embedded {
         Ok(Download {
             mime_type: mime_type.to_owned(),
             size: stored.map_or(0, |stored| stored.size),
+            revision: Some(revision),
             bytes: stream::iter(first).chain(rest).boxed(),
         })
     }

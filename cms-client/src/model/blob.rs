@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use tempfile::SpooledTempFile;
 
+use super::Item;
 use crate::{Error, Result};
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -24,11 +25,18 @@ pub type ByteStream = stream::BoxStream<'static, Result<Bytes>>;
 pub struct Download {
     pub mime_type: String,
     pub size: u64,
+    /// That of the item as it was when these bytes were taken, if the CMS tells.
+    pub revision: Option<String>,
     /// Ends with an error if it is cut short.
     pub bytes: ByteStream,
 }
 
 impl Download {
+    /// False if the file is known to have been saved since it was read.
+    pub fn is_of(&self, file: &Item) -> bool {
+        file.size == Some(self.size) && self.revision.as_ref().is_none_or(|it| *it == file.revision)
+    }
+
     /// Passes over `skip` bytes, and ends after `length` more.
     pub fn part(self, skip: u64, length: u64) -> Self {
         let next = async |(mut bytes, skip, left): (ByteStream, u64, u64)| {

@@ -57,7 +57,12 @@ impl Content for Sensenet {
         let catalog = self.catalog().await?;
         let resource =
             Resource::item(item)?.version(version).with_encoded(&catalog.projection(select));
-        let body = found(self.api.get(&resource).await)?.ok_or_else(|| missing(item, version))?;
+        let body = match found(self.api.get(&resource).await) {
+            Err(failure) if matches!(select, Select::Form | Select::Content) => {
+                return Err(Box::pin(self.cause_of(failure, item)).await);
+            }
+            read => read?.ok_or_else(|| missing(item, version))?,
+        };
         let row = row_of(item, &body)?;
         let read = self.item_in(&row, &catalog, select, version).await?;
         match version {

@@ -34,8 +34,10 @@ struct User {
 impl Sensenet {
     pub(super) async fn read_details(&self, item: &Locator) -> Result<Details> {
         let catalog = self.catalog().await?;
-        let body = self.api.get(&Resource::item(item)?.with_encoded(&options(&catalog))).await?;
-        self.details_in(&row_of(item, &body)?, &catalog).await
+        match self.api.get(&Resource::item(item)?.with_encoded(&options(&catalog))).await {
+            Ok(body) => self.details_in(&row_of(item, &body)?, &catalog).await,
+            Err(failure) => Err(self.cause_of(failure, item).await),
+        }
     }
 
     pub(super) async fn read_many_details(&self, items: &[Locator]) -> Result<Vec<Details>> {

@@ -39,6 +39,7 @@ impl Files for Sensenet {
             return Ok(Download {
                 mime_type: mime_type.to_owned(),
                 size,
+                revision: None,
                 bytes: reply.into_stream(),
             });
         }
@@ -49,7 +50,7 @@ impl Files for Sensenet {
         let reply = self.api.open(&resource).await?;
         match (reply.response.status(), reply.response.content_length().or(stored_size)) {
             (StatusCode::OK, Some(size)) => {
-                Ok(Download { mime_type, size, bytes: reply.into_stream() })
+                Ok(Download { mime_type, size, revision: None, bytes: reply.into_stream() })
             }
             (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN, _) => {
                 Err(Error::forbidden(NOT_OPENABLE))

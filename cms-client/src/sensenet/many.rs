@@ -77,7 +77,7 @@ impl Sensenet {
         } else {
             for clause in clauses(wanted, room_beside(options)) {
                 let window = Window { skip: 0, top: 2 * wanted.len() };
-                replies.lists.push(self.hits(&query(&clause), options, None, window).await?);
+                replies.lists.push(self.whole_hits(&query(&clause), options, window).await?);
                 replies.check_size()?;
             }
             let (_, missing) = replies.sorted_out()?;

@@ -19,6 +19,7 @@ mod identities;
 mod items;
 mod list_fields;
 mod many;
+mod preview_only;
 mod recent;
 mod search;
 mod trash;

@@ -42,7 +42,21 @@ fn charset(label: &str) -> Result<&'static encoding_rs::Encoding> {
 /// Whether the bytes, or their first 8 KB, are something other than text.
 pub fn is_binary(bytes: &[u8]) -> bool {
     encoding_rs::Encoding::for_bom(bytes).is_none() && has_controls(bytes) && !is_wide(bytes)
-        || bytes.starts_with(b"%PDF-")
+        || has_binary_signature(bytes)
+}
+
+/// These formats can begin with few control characters, as the plain top of a scanned page does.
+fn has_binary_signature(bytes: &[u8]) -> bool {
+    const STARTS: [&[u8]; 5] =
+        [b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff"];
+    STARTS.iter().any(|start| bytes.starts_with(start))
+        || matches!(bytes, [b'G', b'I', b'F', b'8', _, b'a', _, _, _, _, _, _, 0, ..])
+        || bytes.starts_with(b"RIFF") && bytes.get(8..15) == Some(b"WEBPVP8")
+}
+
+/// Text in this encoding can pass for binary data.
+pub fn is_utf_16(label: &str) -> bool {
+    charset(label).is_ok_and(|named| [UTF_16LE, UTF_16BE].contains(&named))
 }
 
 /// The text of a file's start, for an index, and whether every character could be read.
@@ -196,6 +210,7 @@ mod tests {
             (b"\xFF\xFEa\0b", None, ErrorKind::Invalid, "cut short"),
             (b"\xFF\xFE\0\0a\0\0\0", None, ErrorKind::Invalid, "UTF-32"),
             (b"\x89PNG\r\n\x1A\n\0\0\0\rIHDR", Some("latin1"), ErrorKind::Binary, "not text"),
+            (b"\xff\xd8\xff\xe0JFIF((((", Some("latin1"), ErrorKind::Binary, "not text"),
             (b"%PDF-1.4\n1 0 obj", None, ErrorKind::Binary, "not text"),
         ] {
             let error = decode(bytes, label).unwrap_err();

@@ -58,6 +58,7 @@ pub struct Place {
 #[derive(Debug, Clone)]
 pub struct Matcher {
     plain: Arc<Needle>,
+    prose: Arc<Needle>,
     html: Arc<Needle>,
     ignore_case: bool,
 }
@@ -75,7 +76,8 @@ impl Matcher {
         let html =
             Pieces::new(&html_escape::encode_text(find), Layer::Shown, ignore_case).into_view();
         let needle = |view: &str| Arc::new(Needle::new(view, whole_word));
-        Ok(Self { plain: needle(&plain), html: needle(&html), ignore_case })
+        let prose = needle(&Pieces::new(find, Layer::Prose, ignore_case).into_view());
+        Ok(Self { plain: needle(&plain), prose, html: needle(&html), ignore_case })
     }
 
     /// The places, in the order of the text. Those that can be replaced do not overlap.
@@ -100,7 +102,11 @@ impl Matcher {
         text: &'a str,
         layer: Layer,
     ) -> impl Iterator<Item = Place> + 'a {
-        let needle = if layer == Layer::Plain { &self.plain } else { &self.html };
+        let needle = match layer {
+            Layer::Plain => &self.plain,
+            Layer::Prose => &self.prose,
+            Layer::Shown | Layer::Markup => &self.html,
+        };
         let pieces = || Pieces::new(text, layer, self.ignore_case);
         let view = pieces().into_view();
         let piece = Piece { source: 0..0, part: Part::Text, divisible: false };

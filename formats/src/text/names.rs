@@ -19,11 +19,15 @@ pub fn is_document_name(name: &str) -> bool {
     DOCUMENTS.split(' ').any(|known| known == extension)
 }
 
+pub fn is_xml_name(name: &str) -> bool {
+    matches!(&*extension(name), "xml" | "svg" | "xhtml")
+}
+
 /// The characters that give a data file of this name its structure.
 pub fn syntax_characters(name: &str) -> &'static [char] {
     match &*extension(name) {
         "json" | "jsonl" => &['"', '\\', '\n', '\t'],
-        "xml" | "svg" | "xhtml" => &['<', '&', '"'],
+        _ if is_xml_name(name) => &['<', '&', '"'],
         "csv" => &[',', ';', '"', '\n'],
         "tsv" => &['\t', '"', '\n'],
         _ => &[],

@@ -15,7 +15,7 @@ pub const BOUNDARY: char = '\u{FFFF}';
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layer {
     Plain,
-    /// Plain, but any run of white space is one space.
+    /// Plain, but any run of white space is one space, and quotes and hyphens are a keyboard's.
     Prose,
     /// What a browser shows of HTML.
     Shown,
@@ -92,6 +92,7 @@ impl<'a> Pieces<'a> {
         let is_special = |at: &usize| match rest[*at] {
             b'\r' | 0x80.. => true,
             _ if self.layer == Layer::Plain => false,
+            b'\\' => self.layer == Layer::Prose,
             b' ' => *at == 0 || rest.get(at + 1).is_some_and(u8::is_ascii_whitespace),
             byte => matches!(byte, b'&' | b'\t'..=b'\r'),
         };
@@ -108,6 +109,11 @@ impl<'a> Pieces<'a> {
         {
             decoded.chars().for_each(|character| self.write(character, view));
             return Some(length);
+        }
+        // Markdown escapes this sign in a table's cell.
+        if self.layer == Layer::Prose && rest.starts_with("\\|") {
+            self.write('|', view);
+            return Some(2);
         }
         self.write(first, view);
         Some(if self.layer != Layer::Plain && first.is_ascii_whitespace() {
@@ -126,6 +132,9 @@ impl<'a> Pieces<'a> {
             '\u{A0}' | '\u{2000}'..='\u{200A}' | '\u{202F}' => ' ',
             '\t'..='\r' if self.layer != Layer::Plain => ' ',
             '\r' => '\n',
+            '\u{2018}'..='\u{201B}' if self.layer == Layer::Prose => '\'',
+            '\u{201C}'..='\u{201F}' if self.layer == Layer::Prose => '"',
+            '\u{2010}'..='\u{2014}' if self.layer == Layer::Prose => '-',
             other => other,
         };
         let is_collapsed = character == ' ' && self.after_space && self.layer != Layer::Plain;

@@ -7,7 +7,7 @@ use change_engine::{File, Reading, media_type_of};
 use cms_client::{Download, FieldKind, Select, Version, field};
 use formats::{
     ErrorKind,
-    file::{HEAD_BYTES, Kind},
+    file::{HEAD_BYTES, Kind, MAX_TEXT_BYTES},
     picture, text,
 };
 use futures::TryStreamExt;
@@ -74,7 +74,7 @@ impl Call {
             }
             None => None,
         };
-        let (window, revision) = match field {
+        let window = match field {
             Some(field) if field.kind.is_text() && form != Some(Form::Bytes) => {
                 let item = scope
                     .get(&item.id.into(), &Select::Named(vec![field.name.clone()]), version)
@@ -82,7 +82,7 @@ impl Call {
                 let mime_type =
                     if field.kind == FieldKind::RichText { "text/html" } else { "text/plain" };
                 let window = text_window(item.field(&field.name).as_text(), offset, length)?;
-                (Window { mime_type: mime_type.to_owned(), ..window }, item.revision)
+                Window { mime_type: mime_type.to_owned(), revision: item.revision, ..window }
             }
             Some(field) if field.kind != FieldKind::Binary => {
                 let wanted = if field.kind.is_text() { "bytes" } else { "a text" };
@@ -96,10 +96,10 @@ impl Call {
                 let file = File { item: &item, field: field.as_ref().map(|it| &*it.name), version };
                 let encoding = encoding.as_deref();
                 let read = Read { call: self, file, offset, length, form, encoding };
-                (Box::pin(read.window()).await?, item.revision)
+                Box::pin(read.window()).await?
             }
         };
-        Ok(Json(Window { revision, ..window }))
+        Ok(Json(window))
     }
 }
 
@@ -121,12 +121,16 @@ impl Read<'_> {
         // The name and the cache only save a request for the file's start, which would say the same.
         let is_document =
             self.file.field.is_none() && text::is_document_name(self.file.item.name());
-        let cached = actor.cached_text(self.file, self.encoding).await;
-        let is_converted = |it: &Reading| {
-            it.as_ref().is_ok_and(|text| !text.encoding.is_some_and(|it| it.is_utf_8()))
+        let may_fit = self.file.item.size <= Some(MAX_TEXT_BYTES);
+        let reading = match is_document || (self.encoding.is_some() && may_fit) {
+            true => Some(actor.read_text(self.file, self.encoding).await?),
+            false => actor.cached_text(self.file, self.encoding).await.filter(Result::is_ok),
         };
-        if is_document || self.encoding.is_some() || cached.as_ref().is_some_and(is_converted) {
-            return self.of_whole_text().await;
+        let is_utf_8 = |it: &Reading| {
+            it.as_ref().is_ok_and(|text| text.encoding.is_some_and(|it| it.is_utf_8()))
+        };
+        if let Some(reading) = reading.filter(|it| !is_utf_8(it)) {
+            return self.of_whole_text(reading).await;
         }
 
         // With room for a character that lies across either end.
@@ -152,20 +156,23 @@ impl Read<'_> {
                 let window = Window { text: Some(text.to_owned()), ..whole };
                 Ok(spanning(window, start + from as u64, text.len()))
             }
-            Kind::Text | Kind::Document => self.of_whole_text().await,
+            Kind::Text | Kind::Document => {
+                self.of_whole_text(actor.read_text(self.file, self.encoding).await?).await
+            }
             Kind::Other => self.without_text(whole, &head, (start == 0).then_some(bytes)).await,
         }
     }
 
-    /// A window with only the file's size and type, and the bytes in `range`.
+    /// A window with only the file's size, type and revision, and the bytes in `range`.
     async fn fetch(&self, range: Range<u64>) -> Result<(Window, Vec<u8>)> {
-        let Download { mime_type, size, mut bytes } =
+        let Download { mime_type, size, revision, mut bytes } =
             self.call.caller.actor.read_bytes(self.file, range).await?;
         let mut all = Vec::new();
         while let Some(chunk) = bytes.try_next().await? {
             all.extend_from_slice(&chunk);
         }
-        Ok((Window { mime_type, size, ..Window::default() }, all))
+        let revision = revision.unwrap_or_else(|| self.file.item.revision.clone());
+        Ok((Window { mime_type, size, revision, ..Window::default() }, all))
     }
 
     async fn bytes(&self) -> Result<Window> {
@@ -186,8 +193,8 @@ impl Read<'_> {
     }
 
     /// For a document, and for a text that is not UTF-8.
-    async fn of_whole_text(&self) -> Result<Window> {
-        let file = match self.call.caller.actor.read_text(self.file, self.encoding).await? {
+    async fn of_whole_text(&self, reading: Reading) -> Result<Window> {
+        let file = match reading {
             Ok(file) => file,
             Err(error) if error.kind == ErrorKind::Binary => {
                 let (whole, head) = self.fetch(0..HEAD_BYTES).await?;
@@ -202,6 +209,7 @@ impl Read<'_> {
             extracted: file.is_extracted(),
             encoding: file.encoding.filter(|it| !it.is_utf_8()).map(|it| it.name()),
             note: file.unread.clone(),
+            revision: self.file.item.revision.clone(),
             ..text_window(&file.text, self.offset, self.length)?
         })
     }

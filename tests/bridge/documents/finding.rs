@@ -9,6 +9,7 @@ use crate::{
 on_both_backends!(
     every_file_is_searched_or_named_with_the_reason,
     rich_text_is_matched_as_a_reader_sees_it,
+    files_are_matched_as_a_reader_sees_them,
     a_hit_has_an_excerpt_and_a_gap_in_the_index_is_named,
     cached_text_goes_only_to_who_may_open_the_file_now,
     a_replacement_names_only_the_documents_that_hold_the_phrase;
@@ -83,6 +84,23 @@ async fn rich_text_is_matched_as_a_reader_sees_it(backend: Backend) {
     }
 }
 
+async fn files_are_matched_as_a_reader_sees_them(backend: Backend) {
+    let (bridge, workspace) = start(backend).await;
+    for (name, bytes, find, encoding) in [
+        ("a.docx", word("John\u{2019}s non\u{2011}stop"), "John's non-stop", None),
+        ("b.xlsx", sample("Budget.xlsx"), "Training | 7300", None),
+        ("c.docx", word("Sales \\| Ads"), "Sales | Ads", None),
+        ("d.xml", "<a>R&amp;D M&#252;ller</a>".into(), "R&D Müller", None),
+        ("e.txt", utf_16("Привет, мир")[2..].to_vec(), "мир", Some("utf-16le")),
+    ] {
+        let path = format!("{}/{name}", workspace.documents);
+        bridge.store(&path, bytes).await;
+        bridge.ok("find_text", json!({"find": find, "under": path})).await;
+        let find = json!({"find": find, "under": path, "encoding": encoding});
+        assert_eq!(names(&bridge.ok("find_text", find).await["matches"]), [name]);
+    }
+}
+
 async fn a_hit_has_an_excerpt_and_a_gap_in_the_index_is_named(backend: Backend) {
     let (bridge, workspace) = start(backend).await;
     let html = "<p>Ask the <b>supplier</b> for R&amp;D</p>";
@@ -116,8 +134,13 @@ async fn cached_text_goes_only_to_who_may_open_the_file_now(backend: Backend) {
 
     let deny = json!({"contentId": path, "identity": user["id"], "deny": ["Open"]});
     admin.ok("set_permissions", deny).await;
-    clerk.refused("forbidden", "read_file", json!({"contentId": path})).await;
-    assert_eq!(clerk.ok("find_text", find).await, json!({"matches": []}));
+    for tool in ["read_file", "get_content", "delete_content"] {
+        clerk.refused("forbidden", tool, json!({"contentId": path})).await;
+    }
+    admin.store(&format!("{}/b.txt", workspace.documents), "no secret").await;
+    assert_eq!(names(&clerk.ok("find_text", find).await["matches"]), ["b.txt"]);
+    let search = json!({"text": "secret", "under": workspace.documents});
+    assert_eq!(clerk.names("search_content", search).await, ["b.txt"]);
 }
 
 async fn a_replacement_names_only_the_documents_that_hold_the_phrase(backend: Backend) {

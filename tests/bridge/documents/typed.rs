@@ -71,8 +71,6 @@ async fn a_name_from_a_mac_is_the_same_item(backend: Backend) {
     let steps = [edit, with(write, json!({"overwrite": true}))]
         .map(|arguments| json!({"tool": "write_file", "arguments": arguments}));
     bridge.ok("apply_changes", json!({"steps": steps})).await;
-    let rename = json!({"contentId": typed, "name": "\u{dc}bersicht.txt"});
-    assert_eq!(bridge.ok("update_content", rename).await["item"]["name"], "\u{dc}bersicht.txt");
     assert_eq!(bridge.ok("list_children", json!({"contentId": folder})).await["total"], 1);
     assert_eq!(bridge.read_text(&typed).await, "new");
 }

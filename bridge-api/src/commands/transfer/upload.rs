@@ -129,14 +129,21 @@ impl Uploader {
         let name = local.file_name().and_then(|name| name.to_str());
         let name = name.context("Its name is not UTF-8. Rename it.")?;
         if check_name(name).is_ok() {
-            return Ok(folder.join(name).into());
+            let path = folder.join(name);
+            // Nearly every cleaned name has a dash, so no other needs this request.
+            if (has_rival || self.options.overwrite && name.contains('-'))
+                && let Some(there) = find(&self.caller, path.as_str()).await?
+                && names::original(&there) != there.name
+            {
+                bail!("{path} holds {:?}, whose name was cleaned. Rename one.", there.display_name);
+            }
+            return Ok(path.into());
         }
         let [plain, marked] =
             [names::cleaned(name), names::marked(name)].map(|it| folder.join(&it));
         let is_plain = match find(&self.caller, plain.as_str()).await? {
-            _ if has_rival => false,
             Some(there) => names::is_stored_as(&there, name),
-            None => find(&self.caller, marked.as_str()).await?.is_none(),
+            None => !has_rival && find(&self.caller, marked.as_str()).await?.is_none(),
         };
         Ok(Place {
             path: if is_plain { plain } else { marked },
@@ -225,7 +232,8 @@ impl Uploader {
 
     async fn make_folder(&mut self, place: &Place, parent: Folder) -> Result<Folder> {
         let path = &place.path;
-        let fields = place.display_name.as_ref().map(|name| json!({"DisplayName": name}));
+        let fields =
+            place.display_name.as_ref().map_or(json!({}), |name| json!({"DisplayName": name}));
         if parent == Folder::Planned {
             self.caller.check_new_path(path, false).await?;
             let folder = json!({"parent": path.parent(), "type": "Folder", "name": path.name(), "fields": fields});

@@ -2,7 +2,7 @@
 
 use super::Transaction;
 use crate::{
-    Error, FieldKind, Id, Item, RepoPath, Result, Version,
+    Error, FieldKind, Id, Item, RepoPath, Result, Select, Version,
     embedded::store::{Record, StoredBytes},
 };
 
@@ -10,21 +10,22 @@ use crate::{
 const FILE_FIELD: &str = "Binary";
 
 impl Transaction<'_> {
-    /// The MIME type and the bytes, of which a field that was never filled has none.
+    /// The MIME type, the revision and the bytes, of which a field that was never filled has none.
     pub fn bytes_of(
         &self,
         item: Id,
         field: Option<&str>,
         version: Option<Version>,
-    ) -> Result<(&'static str, Option<StoredBytes>)> {
+    ) -> Result<(&'static str, String, Option<StoredBytes>)> {
         let record = self.open_version(item.into(), version)?;
+        let revision = self.item(&record, &Select::Nothing)?.revision;
         let Some(field) = field.filter(|field| *field != FILE_FIELD) else {
-            return Ok((record.mime_type(), Some(file_bytes(&record)?)));
+            return Ok((record.mime_type(), revision, Some(file_bytes(&record)?)));
         };
         if self.type_of(&record.node).find_field(field)?.kind != FieldKind::Binary {
             return Err(Error::invalid(format!("The field {field} holds no bytes.")));
         }
-        Ok(("application/octet-stream", None))
+        Ok(("application/octet-stream", revision, None))
     }
 
     pub fn check_new_file(&self, path: &RepoPath, type_name: &str) -> Result<()> {

@@ -193,7 +193,7 @@ impl Sensenet {
         Box::pin(self.page_by_keys(filter, order, window, &false_hits, listing, catalog)).await
     }
 
-    /// `None` if its reply is too large, or in the wrong order.
+    /// `None` if its reply is too large or in the wrong order, or may hold a file that only has a preview.
     async fn page_as_indexed(
         &self,
         filter: &IndexQuery,
@@ -203,9 +203,11 @@ impl Sensenet {
         catalog: &Arc<Catalog>,
     ) -> Result<Option<Page<Item>>> {
         let options = row_options(&listing.select, order, catalog);
-        let Some(body) = if_it_fits(self.hits(filter, &options, order.option(), window).await)?
-        else {
-            return Ok(None);
+        let is_whole = matches!(listing.select, Select::Form | Select::Content);
+        let body = match if_it_fits(self.hits(filter, &options, order.option(), window).await) {
+            Ok(Some(body)) => body,
+            Err(error) if !(is_whole && error.kind == ErrorKind::Failed) => return Err(error),
+            _ => return Ok(None),
         };
         let Rows { count, results } = Rows::in_reply(&body)?;
         if !self
@@ -275,7 +277,7 @@ impl Sensenet {
                 IndexQuery::with_trash(&cql::ids("Id", part)),
                 Window { skip: 0, top: part.len() },
             );
-            let body = match self.hits(&filter, &catalog.projection(select), None, window).await {
+            let body = match self.whole_hits(&filter, &catalog.projection(select), window).await {
                 Err(error) if error.kind == ErrorKind::TooLarge && part.len() > 1 => {
                     at_once = part.len().div_ceil(16);
                     continue;
