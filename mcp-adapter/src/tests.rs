@@ -149,6 +149,7 @@ async fn a_hit_outside_the_roots_is_dropped_even_if_the_backend_gives_it() {
     let mut cms = cms();
     let items = vec![task(TASK, "in"), task("/Root/Content2/t1", "out")];
     cms.expect_search().return_once(|_, _| Ok(Page { items, total: 2, next: None }));
+    cms.expect_gap_in_index().returning(|_| Ok(None));
     let page = Fixture::new(cms).call("search_content", json!({"text": "x"})).await.unwrap();
     assert_eq!((&page["total"], page["items"].as_array().unwrap().len()), (&json!(1), 1));
 }

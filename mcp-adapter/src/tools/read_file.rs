@@ -52,8 +52,8 @@ enum Form {
 
 #[tool_router(router = read_file_tools, vis = "pub(super)")]
 impl Call {
-    /// Read a file or a long text field, 20000 characters at a time. Word, Excel, PowerPoint and PDF
-    /// come as Markdown. Follow nextOffset.
+    /// Read a file or a long text field, 20000 characters at a time. Office and PDF files come as
+    /// Markdown.
     #[tool(annotations(read_only_hint = true))]
     async fn read_file(
         &self,

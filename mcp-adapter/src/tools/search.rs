@@ -29,8 +29,8 @@ pub struct SearchContent {
 
 #[tool_router(router = search_tools, vis = "pub(super)")]
 impl Call {
-    /// Search the index by words, type, place, state and field values. It holds whole words only,
-    /// and not every file type: for any other string use find_text.
+    /// Search the index by words, type, place, state and field values. It holds whole words only:
+    /// for any other string use find_text.
     #[tool(annotations(read_only_hint = true))]
     async fn search_content(
         &self,

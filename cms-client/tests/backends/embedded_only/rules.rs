@@ -160,11 +160,12 @@ async fn words_are_found_in_every_text_file_and_never_in_markup() {
     let cms = folder.as_user(None);
     let docs = team(&cms, "Docs").await;
     cms.add_file(&docs, "page.html", "<div class=\"okapi\">tapir&nbsp;caf&eacute;</div>").await;
-    cms.add_file(&docs, "data.bin", b"tapir\0").await;
+    cms.add_file(&docs, "data.bin", b"tapir\0\x01\x02").await;
+    cms.add_file(&docs, "stray.txt", b"tapir\0").await;
     let notes = cms.add_file(&docs, "notes", "<okapi> tapir").await;
     let hits = async |word| cms.hits(&Query { words: search_words(word), ..under(&docs) }).await;
 
-    assert_eq!(hits("tapir").await, ["notes", "page.html"]);
+    assert_eq!(hits("tapir").await, ["notes", "page.html", "stray.txt"]);
     assert_eq!(hits("okapi").await, ["notes"]);
     assert_eq!(hits("café").await, ["page.html"]);
     let title = fields([("DisplayName", text("Field notes"))]);

@@ -8,7 +8,7 @@ async fn the_team_workspace_is_as_the_manual_says() {
     let cms = folder.as_user(None);
     let top = team(&cms, "").await;
     let lists = cms.list(&top, &all()).await;
-    assert_eq!(names(&lists), ["Tasks", "Archive", "Memos", "Docs", "Policies"]);
+    assert_eq!(names(&lists), ["Tasks", "Archive", "Memos", "Docs", "Policies", "Office"]);
     assert_eq!(cms.list(&lists.items[0], &all()).await.total, 12);
     assert_eq!(cms.list(&lists.items[1], &all()).await.total, 0);
 
