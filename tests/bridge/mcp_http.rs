@@ -114,7 +114,9 @@ async fn each_result_of_the_newest_revision_names_the_server() {
 async fn a_plain_call_gets_the_answer_that_rmcp_gives() {
     let bridge = Setup::new().start().await;
     let image = format!("{}/dot.gif", bridge.workspace().await.documents);
-    bridge.put(&format!("/files{image}"), &b"GIF89a\x01\0\x01\0\0\0\0;"[..]).await;
+    let dot =
+        b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
+    bridge.put(&format!("/files{image}"), &dot[..]).await;
     let calls = [
         call(1, "get_content", json!({"contentId": image})),
         call(2, "read_file", json!({"contentId": image})),

@@ -66,7 +66,7 @@ def post(connection: HTTPConnection, path: str, body: object, headers: Mapping[s
     return text
 
 
-def call(connection: HTTPConnection, tool: str, **arguments: object) -> Any:
+def call(connection: HTTPConnection, tool: str, /, **arguments: object) -> Any:
     return json.loads(post(connection, f"/mcp/tools/{tool}", arguments, {}))
 
 

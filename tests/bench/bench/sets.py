@@ -17,7 +17,7 @@ SIZES = [10_000, 100_000]
 OTHER_ITEM = "/Root/Content/Team/Tasks/launch-checklist"
 
 
-def confirmed(connection: HTTPConnection, tool: str, items: int, **arguments: object) -> Any:
+def confirmed(connection: HTTPConnection, tool: str, items: int, /, **arguments: object) -> Any:
     """A dry run, and then the write to its end."""
     plan = call(connection, tool, dryRun=True, **arguments)
     done = call(connection, tool, expectedPlan=plan["planHash"], waitSeconds=3600, **arguments)
