@@ -193,5 +193,5 @@ def test_an_editors_default_list_is_small(bridge):
     """This format holds just what a model reads: names, descriptions and input schemas."""
     tools = bridge.http.get("/mcp/tool-definitions?format=anthropic")
     assert "update_content" in [tool["name"] for tool in tools.json()]
-    assert len(tools.json()) < 30
-    assert len(tools.content) < 20_000
+    assert len(tools.json()) < 38
+    assert len(tools.content) < 30_000

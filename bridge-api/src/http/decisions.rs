@@ -45,7 +45,7 @@ pub struct Rejection {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Callers {
+pub struct CallerNames {
     callers: Vec<String>,
 }
 
@@ -107,12 +107,12 @@ pub async fn reject(
 /// List the callers whose changes you may see
 #[utoipa::path(
     get, path = "/changes/callers", operation_id = "list_callers", tag = "review",
-    responses((status = 200, description = "Those that have made a change.", body = Callers)),
+    responses((status = 200, description = "Those that have made a change.", body = CallerNames)),
 )]
 pub async fn callers(client: Client) -> Answer {
     client.caller().tool("list_changes")?;
     let _turn = client.turn(&Arc::default()).await?;
-    Ok(HttpResponse::Ok().json(Callers { callers: client.caller().known_callers().await? }))
+    Ok(HttpResponse::Ok().json(CallerNames { callers: client.caller().known_callers().await? }))
 }
 
 async fn read<T: DeserializeOwned>(

@@ -27,7 +27,7 @@ const problem: Schemas["Problem"] | undefined = (await edit("Late")).error;
 assert(problem?.code === "stale_revision");
 
 const undone = await client.POST("/mcp/tools/undo_change", { body: { changeId: write.changeId } });
-const result = undone.data?.results[0];
+const result = undone.data?.results?.[0];
 assert(result && "item" in result);
 assert.equal(result.item.displayName, "Old");
 
