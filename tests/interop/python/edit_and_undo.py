@@ -41,7 +41,8 @@ assert stale.code is models.Code.STALE_REVISION
 undone = undo_change.sync(
     client=client, body=models.UndoChangeArguments(change_id=edited.change_id)
 )
-assert isinstance(undone, models.BatchResult), undone
+assert isinstance(undone, models.UndoChangeResult), undone
+assert isinstance(undone.results, list)
 assert isinstance(undone.results[0], models.Write)
 assert undone.results[0].item.display_name == "Old"
 
