@@ -24,11 +24,6 @@ pub fn begins_with_tag(text: &str) -> bool {
     (is_tag || rest.starts_with(['!', '?'])) && rest.contains('>')
 }
 
-pub fn is_html_name(name: &str) -> bool {
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    ["html", "htm"].iter().any(|html| extension.eq_ignore_ascii_case(html))
-}
-
 /// What the entity at the start of `text` stands for, and its length.
 pub fn entity(text: &str) -> Option<(Cow<'_, str>, usize)> {
     let length = text.bytes().take(MAX_ENTITY_BYTES).position(|byte| byte == b';')? + 1;
@@ -167,6 +162,7 @@ fn flow(name: &[u8]) -> Flow {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::is_html_name;
 
     #[test]
     fn every_block_is_found() {

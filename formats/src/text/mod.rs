@@ -14,9 +14,11 @@ pub use encoding::{
     Decoded, Encoding, check_encoding, decode, decode_start, is_binary, is_utf_16, not_utf_8,
 };
 pub use forms::{composed, folded, look_alikes, unicode_forms};
-pub use html::{begins_with_tag, is_html_name};
+pub use html::begins_with_tag;
 pub use matcher::{MAX_PHRASE_BYTES, Matcher, Obstacle, Place, Syntax, excerpt};
-pub use names::{is_document_name, is_media_name, is_xml_name, syntax_characters};
+pub use names::{
+    extension, is_document_name, is_html_name, is_media_name, is_xml_name, syntax_characters,
+};
 pub use replace::{MAX_SKIPPED, Replaced, Skipped, with_line_ends_of};
 
 /// The words of HTML as a browser shows them.

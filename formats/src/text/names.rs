@@ -1,6 +1,7 @@
 //! What a file's name says of its content.
 
-fn extension(name: &str) -> String {
+/// In lower case and without its dot. It is empty if the name has none.
+pub fn extension(name: &str) -> String {
     name.rsplit_once('.').map_or("", |(_, extension)| extension).to_ascii_lowercase()
 }
 
@@ -17,6 +18,10 @@ pub fn is_document_name(name: &str) -> bool {
     const DOCUMENTS: &str = "doc docx docm xls xlsx xlsm ppt pptx odt ods odp pdf rtf";
     let extension = extension(name);
     DOCUMENTS.split(' ').any(|known| known == extension)
+}
+
+pub fn is_html_name(name: &str) -> bool {
+    matches!(&*extension(name), "html" | "htm")
 }
 
 pub fn is_xml_name(name: &str) -> bool {

@@ -116,12 +116,10 @@ impl WriteFile {
         let parent = view.container(path.folder().as_str()).await?;
         let type_name = &view.file_type(&parent.item, path.name()).await?;
         view.check_can_add(&parent, type_name).await?;
-        let title =
-            self.display_name.iter().map(|it| (DISPLAY_NAME.to_owned(), it.as_str().into()));
-        let fields = match self.display_name {
-            Some(_) => {
-                view.new_fields(view.schema().await?.get_or_base(type_name), &title.collect())
-                    .await?
+        let fields = match self.display_name.as_deref() {
+            Some(title) => {
+                let sent = serde_json::Map::from_iter([(DISPLAY_NAME.to_owned(), title.into())]);
+                view.new_fields(view.schema().await?.get_or_base(type_name), &sent).await?
             }
             None => Default::default(),
         };

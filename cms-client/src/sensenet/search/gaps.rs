@@ -1,6 +1,6 @@
 //! Which files sensenet's index has no text of. It goes by a file's extension.
 
-use formats::text::is_media_name;
+use formats::text::{extension, is_media_name};
 
 use super::{IndexQuery, Window};
 use crate::{
@@ -31,8 +31,7 @@ impl Sensenet {
         };
         for row in &rows.results {
             let path: RepoPath = row.require("Path")?;
-            let extension = path.name().rsplit_once('.').map(|(_, end)| end.to_lowercase());
-            let is_indexed = extension.is_some_and(|end| INDEXED.contains(&&*end));
+            let is_indexed = INDEXED.contains(&&*extension(path.name()));
             if !is_indexed && !is_media_name(path.name()) && path.is_within_any(within) {
                 return Ok(Some(format!("{} There are others here, such as {path}.", rule())));
             }
