@@ -27,8 +27,11 @@ pages! {
     "sensorybridge",
     "sets",
     "settings",
+    "sync",
     "tables",
     "tools",
+    "trees",
+    "types",
     "writes",
 }
 

@@ -39,7 +39,7 @@ pub use actor::{Actor, ActorSettings, Engine, Limits, Settings};
 pub use counts::Counts;
 pub use file_cache::Reading;
 pub use files::File;
-pub use history::{ChangeCriteria, ChangePage, ChangeQuery, ChangeReport, ReportQuery};
+pub use history::{ChangeCriteria, ChangePage, ChangeQuery, ChangeReport, ReportQuery, StepEffect};
 pub use journal::{Delivery, Event, Status, private_folder};
 pub use memory::blocking;
 pub use plan::{Arguments, Batch, Intent, LockHint, NamedIntent, Toolbox};
@@ -48,7 +48,7 @@ pub use proposal::{Answer, Approval, Decider, Question};
 pub use role::{Role, Writes};
 pub use run::{IdempotencyKey, Progress, WriteRequest, command_of};
 pub use scope::{IdentityKind, Scope, media_type_of};
-pub use set::{Set, steps_that_fit};
+pub use set::{Set, Verdict, steps_that_fit};
 pub use view::{Lookahead, View};
 pub use work::{Work, Written};
 

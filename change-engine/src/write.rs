@@ -10,7 +10,7 @@ use crate::{
     problem::Result,
     role::Writes,
     run::{Attempt, Change, WriteRequest, repeat},
-    set::{await_set, resumable_command},
+    set::{await_set, resumable_command, stopped},
     step::stored,
     work::{Work, Written},
 };
@@ -41,7 +41,17 @@ impl Actor {
                 return self.await_change(&request, &change.id).boxed().await;
             }
 
-            let work = work.await?;
+            let work = match request.command {
+                // A command may read a whole folder first, and Ctrl-C must not wait for that.
+                Some(_) => self
+                    .engine
+                    .runners
+                    .stopping
+                    .run_until_cancelled(work)
+                    .await
+                    .ok_or_else(stopped)??,
+                None => work.await?,
+            };
             let undone = match &work {
                 Work::Batch(batch) => {
                     batch.undoing.as_ref().map(|undoing| undoing.change_id.clone())

@@ -7,6 +7,7 @@ mod mock;
 mod model;
 mod spelling;
 mod traits;
+mod types_file;
 
 pub mod embedded;
 pub mod sensenet;
@@ -17,3 +18,4 @@ pub use mock::MockCms;
 pub use model::*;
 pub use spelling::{find_ignoring_case, nearest, suggestion};
 pub use traits::{Access, Cms, Content, Files, Identities, PAGE_ITEMS, Trash, Versions};
+pub use types_file::types_as_toml;

@@ -77,7 +77,7 @@ mockall::mock! {
         ) -> Result<Download>;
         async fn gap_in_index(&self, within: &[RepoPath]) -> Result<Option<String>>;
         fn file_type(&self, name: &str, allowed: &[String]) -> String;
-        async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item>;
+        async fn create_file(&self, new: &NewItem, bytes: &Blob) -> Result<Item>;
         async fn replace_file(&self, file: &Item, bytes: &Blob) -> Result<Item>;
         async fn abandon_upload(&self, path: &RepoPath) -> Result<()>;
     }

@@ -19,8 +19,8 @@ use secrecy::SecretString;
 
 use crate::{
     About, AccessEntry, Action, Blob, Capabilities, ContentType, Details, Download, Edit, Error,
-    Fields, Grant, Id, Item, Link, Listing, Located, Locator, Modes, NewItem, Page, Paging,
-    Permissions, Query, RepoPath, Result, Scan, Schema, Select, Trashed, Version, Visitor,
+    ErrorKind, Fields, Grant, Hit, Id, Item, Link, Listing, Located, Locator, Modes, NewItem, Page,
+    Paging, Permissions, Query, RepoPath, Result, Scan, Schema, Select, Trashed, Version, Visitor,
 };
 
 /// The most entries that a method which takes a slice is given.
@@ -56,6 +56,15 @@ pub trait Content: Send + Sync {
 
     /// The types, read again unless that was done a moment ago: for a name that `schema` lacks.
     async fn fresh_schema(&self) -> Result<Arc<Schema>>;
+
+    /// Adds what a types file has and the CMS lacks, and gives a sentence for each change. All is
+    /// checked first, and what would lose values is refused. After a failure, the same call goes on.
+    async fn define_types(&self, _file: &str, _dry_run: bool) -> Result<Vec<String>> {
+        Err(Error::unsupported(
+            "Only sensenet can be given types. The embedded repository reads its own from the \
+             file that embedded.types_file names.",
+        ))
+    }
 
     /// The newest version that the user may open, or the one named. It also finds what lies in
     /// the trash. An item that may be seen but not opened is forbidden.
@@ -257,8 +266,9 @@ pub trait Files: Send + Sync {
     fn file_type(&self, name: &str, allowed: &[String]) -> String;
 
     /// Makes a file, and never touches another one. Like [`Content::create`], it may number the
-    /// name. If it fails, it takes back what it had begun, as far as the CMS still answers.
-    async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item>;
+    /// name. One with fields may be there, empty, before its bytes are. If it fails, it takes back
+    /// what it had begun, as far as the CMS still answers.
+    async fn create_file(&self, new: &NewItem, bytes: &Blob) -> Result<Item>;
 
     /// Replaces the bytes of `file`, which is as it was just read, in one save. A check-out of
     /// the user's stays. If it fails, it leaves the old file whole, as far as the CMS still answers.
@@ -346,6 +356,21 @@ pub trait Identities: Send + Sync {
 pub trait Access: Send + Sync {
     async fn permissions(&self, _item: Id) -> Result<Permissions> {
         lacking("permissions")
+    }
+
+    /// Those of a tree's items whose permissions are [closed](Permissions::is_closed), or `None` if
+    /// the user may not find that out for all of them. The top comes first.
+    async fn closed_items(&self, tree: &[Hit]) -> Result<Option<Vec<Id>>> {
+        let mut closed = Vec::new();
+        for item in tree {
+            match self.permissions(item.id).await {
+                Ok(permissions) => closed.extend(permissions.is_closed().then_some(item.id)),
+                Err(error) if error.kind == ErrorKind::Forbidden => return Ok(None),
+                Err(error) if error.kind == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Some(closed))
     }
 
     /// Makes each explicit entry exactly as given, so an empty one goes. Others stay.

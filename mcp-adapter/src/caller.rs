@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use bytes::Bytes;
 use change_engine::{Actor, File};
-use cms_client::{About, Blob, Cms, Download, Item, Locator, RepoPath, Select, Version};
+use cms_client::{
+    About, Blob, Cms, ContentType, Download, Item, Locator, RepoPath, Schema, Select, Version,
+};
 use futures::Stream;
 use rmcp::{Peer, RoleServer};
 use tokio_util::task::TaskTracker;
@@ -117,10 +119,52 @@ impl Caller {
         self.scope().about().await
     }
 
-    /// Refuses a path at which the CMS would not store a new file or folder. Its parent need not
-    /// exist yet.
-    pub async fn check_new_path(&self, path: &RepoPath, is_file: bool) -> Result<()> {
-        self.scope().check_new_path(path, is_file).await
+    /// The types that the CMS has now.
+    pub async fn schema(&self) -> Result<Arc<Schema>> {
+        self.tool("get_content_type")?;
+        self.scope().schema().await
+    }
+
+    /// The type that someone means by `input`.
+    pub async fn find_type(&self, input: &str) -> Result<ContentType> {
+        self.scope().find_type(input.trim()).await
+    }
+
+    /// Refuses an item that is not of this type, or of one that derives from it.
+    #[boxed]
+    pub async fn check_type(&self, item: &str, type_name: &str) -> Result<()> {
+        let item = self.scope().get(&item.parse()?, &Select::Nothing, None).await?;
+        if self.scope().schema().await?.get_or_base(&item.type_name).is_a(type_name) {
+            return Ok(());
+        }
+        Err(Problem::invalid_arguments(format!(
+            "{} is a {}, not a {type_name}.",
+            item.path, item.type_name
+        )))
+    }
+
+    /// Gives the CMS the types of a types file, and a sentence for each change.
+    pub async fn define_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
+        self.role().require(Role::Admin, "types apply")?;
+        if !dry_run && (self.bridge.options.read_only || self.writes() != Writes::Direct) {
+            return Err(Problem::forbidden(
+                "Types can be applied only by a caller who writes directly: they cannot be \
+                 proposed, and not be changed in read-only mode.",
+            ));
+        }
+        self.scope().define_types(file, dry_run).await
+    }
+
+    /// An item and all below it, without their values, each before what it holds.
+    #[boxed]
+    pub async fn tree(&self, top: &Locator) -> Result<Vec<Item>> {
+        self.tool("list_children")?;
+        let top = self.scope().get(top, &Select::Nothing, None).await?;
+        if top.size.is_some() {
+            return Ok(vec![top]);
+        }
+        let hits = self.scope().tree(&top.path, Some(Vec::new())).await?;
+        Ok(hits.into_iter().filter_map(|hit| hit.item).collect())
     }
 
     /// A file, for doors that stream its bytes. It needs what `read_file` needs.

@@ -1,4 +1,5 @@
-//! The tools, resources and prompts of cms-bridge, and the one way a call is run.
+//! The tools, resources and prompts of cms-bridge, the one way a call is run, and the transfers
+//! between this machine and the CMS.
 //!
 //! A door builds one [`Bridge`], takes a [`Caller`] from it, and calls tools by name, or serves
 //! the caller over MCP as an [`McpServer`]. This crate knows no web framework, and leaves all
@@ -12,17 +13,17 @@ mod catalog;
 mod decisions;
 mod dispatch;
 mod json_text;
-pub mod litter;
+mod litter;
 mod manual;
 mod options;
 mod packs;
 mod plan_text;
-mod proposed_upload;
 mod registry;
 mod server;
 #[cfg(test)]
 mod tests;
 mod tools;
+pub mod transfer;
 
 pub use bridge::Bridge;
 pub use call::{CallOptions, Hold, Image, Reply};
@@ -37,6 +38,5 @@ pub use decisions::Approving;
 pub use json_text::{MOST_JSON_VALUES, ValueLimit};
 pub use options::{CallObserver, Options, PackOptions, Toolset};
 pub use plan_text::{PlanText, visible};
-pub use proposed_upload::UploadStep;
 pub use registry::{all_tools, offered_tools};
 pub use server::{McpServer, Questions};

@@ -46,9 +46,19 @@ async fn run_page(page: &str, backend: Backend) {
 #[ignore = "needs bash, curl and jq"]
 async fn the_commands_run_as_printed() {
     run_page("README.md", Backend::Embedded).await;
-    for page in
-        ["getting-started", "writes", "recipes", "sets", "tables", "http", "commands", "proposals"]
-    {
+    for page in [
+        "getting-started",
+        "writes",
+        "recipes",
+        "sets",
+        "tables",
+        "http",
+        "commands",
+        "proposals",
+        "sync",
+        "trees",
+        "types",
+    ] {
         run_page(&format!("docs/{page}.md"), Backend::Embedded).await;
     }
 }

@@ -23,12 +23,16 @@ async fn each_tool_is_one_operation_with_its_own_arguments_and_every_error() {
     assert_eq!(document["servers"], json!([{"url": bridge.url}]));
     assert_eq!(ids(&document).len(), operations(&document).len());
 
+    let for_models = bridge.get("/openapi.json?role=admin").await.json();
     let resolve = |link: &Value| document.pointer(&text(&link["$ref"])[1..]).unwrap();
     for tool in bridge.get("/mcp/tools").await.json().as_array().unwrap() {
         let operation = &document["paths"][format!("/mcp/tools/{}", text(&tool["name"]))]["post"];
         assert_eq!(operation["operationId"], tool["name"]);
         let arguments = &operation["requestBody"]["content"]["application/json"]["schema"];
-        assert_eq!(resolve(arguments), &tool["inputSchema"]);
+        let plain =
+            format!("/components/schemas/{}", text(&arguments["$ref"]).rsplit('/').next().unwrap());
+        assert_eq!(for_models.pointer(&plain).unwrap(), &tool["inputSchema"]);
+        assert_eq!(resolve(arguments)["required"], tool["inputSchema"]["required"]);
         let result =
             resolve(&operation["responses"]["200"]["content"]["application/json"]["schema"]);
         assert_eq!(result["required"], tool["outputSchema"]["required"]);
@@ -120,4 +124,52 @@ async fn the_docs_page_needs_only_files_of_the_bridge_also_under_a_prefix() {
     let start = bridge.get("/docs/swagger-initializer.js").await.text();
     assert!(start.contains(r#""url": "/bridge/openapi.json""#), "{start}");
     assert!(start.contains(r#""validatorUrl": "none""#), "{start}");
+}
+
+#[tokio::test]
+async fn types_get_schemas_and_routes_of_their_own_for_callers_only() {
+    let bridge = Setup::new().caller("ed", "editor", &["/Root/Content"]).start().await;
+    bridge.get("/openapi.json?types=Task").await.refusal(401, "unauthenticated");
+    let bridge = bridge.as_caller("ed");
+    assert!(
+        bridge
+            .get("/openapi.json?types=Tsak")
+            .await
+            .refusal(400, "invalid_arguments")
+            .contains("Task")
+    );
+    let document = bridge.get("/openapi.json?types=task,Memo,Task").await.json();
+    assert_eq!(ids(&document).len(), operations(&document).len());
+    assert!(ids(&document).contains("create_content_Task"));
+    for rest in document.to_string().split("\"$ref\":\"#").skip(1) {
+        assert!(document.pointer(rest.split('"').next().unwrap()).is_some(), "{rest:.80}");
+    }
+    let schemas = &document["components"]["schemas"];
+    assert_eq!(
+        schemas["TaskFields"]["properties"]["TaskCompletion"]["anyOf"][0]["type"],
+        "integer"
+    );
+    assert!(schemas["TaskFields"]["properties"]["CreationDate"].is_null());
+    assert_eq!(
+        schemas["GetContentArguments"]["properties"]["contentId"]["type"],
+        json!(["string", "integer"])
+    );
+
+    let new = json!({"parent": "/Root/Content/Team/Tasks", "name": "typed"});
+    let task = bridge.post("/types/Task/create_content", &new).await.json()["item"].take();
+    let edit = json!({"contentId": task["id"], "fields": {"Description": "x"}});
+    assert_eq!(bridge.post("/types/Task/update_content", &edit).await.status, 200);
+    assert!(
+        bridge
+            .post("/types/Memo/update_content", &edit)
+            .await
+            .refusal(400, "invalid_arguments")
+            .contains("not a Memo")
+    );
+    let found = bridge.post("/types/Memo/search_content", "").await.json();
+    assert_eq!(
+        column(&found["items"], "type").into_iter().collect::<BTreeSet<_>>(),
+        ["Memo"].into()
+    );
+    bridge.post("/types/Task/delete_content", &edit).await.refusal(404, "not_found");
 }

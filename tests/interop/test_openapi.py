@@ -5,10 +5,15 @@ import shutil
 from conftest import HERE, TOKEN, run, run_typescript
 
 
+def typed(bridge, folder):
+    document = folder / "openapi.json"
+    document.write_text(bridge.http.get("/openapi.json?types=Task,Memo").raise_for_status().text)
+    return document
+
+
 def test_openapi_python_client(guarded_bridge, tmp_path):
-    document = f"{guarded_bridge.url}/openapi.json"
     run(
-        *("openapi-python-client", "generate", "--url", document, "--meta", "none"),
+        *("openapi-python-client", "generate", "--path", typed(guarded_bridge, tmp_path), "--meta", "none"),
         *("--config", HERE / "python/generator.yaml", "--fail-on-warning"),
         cwd=tmp_path,
     )
@@ -17,12 +22,13 @@ def test_openapi_python_client(guarded_bridge, tmp_path):
     assert "undone" in run("python", program, guarded_bridge.url, TOKEN)
 
 
-def test_openapi_typescript(guarded_bridge):
-    document = f"{guarded_bridge.url}/openapi.json"
+def test_openapi_typescript(guarded_bridge, tmp_path):
+    document = typed(guarded_bridge, tmp_path)
     printed = run("openapi-typescript", document, "--output", "typescript/generated/api.ts")
     assert "⚠" not in printed, printed
     run("tsc")
     assert "undone" in run_typescript("edit-and-undo", guarded_bridge)
+    assert "typed" in run_typescript("typed-fields", guarded_bridge)
 
 
 def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_document(guarded_bridge, tmp_path):

@@ -3,7 +3,6 @@
 use std::{
     io::{self, IsTerminal, Read},
     path::Path,
-    pin::pin,
     process::ExitCode,
 };
 
@@ -11,7 +10,11 @@ use anyhow::{Context, Result};
 use mcp_adapter::{CallOptions, Problem, ValueLimit};
 use serde_json::Value;
 
-use super::{INTERRUPTED, complain, print, progress::Bar};
+use super::{
+    INTERRUPTED, complain, print,
+    progress::Bar,
+    stopping::{cancel_if_meant, halting},
+};
 use crate::{
     capacity::most_values,
     input,
@@ -64,8 +67,7 @@ impl CallTool {
         })
     }
 
-    /// Gives the call's outcome if it has one, and whether a signal stopped it. Ctrl-C cancels a set
-    /// write. After SIGTERM, the same command carries it on.
+    /// Gives the call's outcome if it has one, and whether a signal stopped it.
     async fn call(
         &self,
         app: &App,
@@ -77,28 +79,20 @@ impl CallTool {
             || caller.tool(&self.tool).is_ok_and(|it| it.is_read_only());
         let options =
             CallOptions { progress: Some(bar.progress()), is_command: true, ..Default::default() };
-        let mut call =
-            pin!(async { Ok(caller.call_with(&self.tool, arguments, options).await?.json) });
-        let signal = tokio::select! {
-            outcome = &mut call => return (Some(outcome), false),
-            signal = stop => signal,
-        };
+        let call = async { Ok(caller.call_with(&self.tool, arguments, options).await?.json) };
         if is_read {
-            return (None, true);
+            return tokio::select! {
+                outcome = call => (Some(outcome), false),
+                _ = stop => (None, true),
+            };
         }
-        app.bridge.halt_sets();
-        let outcome = call.await;
-        let result: Value =
-            outcome.as_ref().ok().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
-        match result["changeId"]
-            .as_str()
-            .filter(|_| signal == Stop::Interrupt && result["status"] == "pending")
-        {
-            Some(id) => {
-                (Some(caller.cancel(id).await.map(|it| serde_json::json!(it).to_string())), true)
-            }
-            None => (Some(outcome), true),
+        let (mut outcome, signal) = halting(app, stop, call).await;
+        let json = outcome.as_ref().ok().filter(|_| signal.is_some());
+        if let Some(mut summary) = json.and_then(|json| serde_json::from_str(json).ok()) {
+            let cancelled = cancel_if_meant(&caller, signal, &mut summary).await;
+            outcome = cancelled.map(|()| serde_json::json!(summary).to_string());
         }
+        (Some(outcome), signal.is_some())
     }
 
     fn read_arguments(&self, settings: &Settings) -> Result<Value, Problem> {

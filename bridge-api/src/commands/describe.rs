@@ -1,4 +1,4 @@
-//! `tools` and `openapi`. Neither touches the CMS or the disk.
+//! `tools` and `openapi`. Only `--types` touches the CMS.
 
 use std::process::ExitCode;
 
@@ -9,6 +9,7 @@ use super::print;
 use crate::{
     http::{Site, openapi},
     settings::Settings,
+    startup::{App, Door},
     tool_filter::{self, FilterInput},
 };
 
@@ -47,15 +48,26 @@ pub struct Openapi {
     /// Only these tools
     #[arg(long, value_name = "A,B")]
     tools: Option<String>,
+    /// Also describe the fields of these content types
+    #[arg(long, value_name = "A,B")]
+    types: Option<String>,
     #[arg(from_global)]
     role: Option<String>,
 }
 
 impl Openapi {
-    pub fn run(self, settings: &Settings) -> Result<ExitCode> {
+    pub async fn run(self, settings: Settings) -> Result<ExitCode> {
         let filter = FilterInput { tools: self.tools, toolsets: None, role: self.role }.parse()?;
         let url = Site::new(&settings.server, settings.server.port).url();
-        print(format_args!("{:#}", openapi::document(settings, &url, &filter)))?;
+        let document = match self.types {
+            Some(names) => {
+                let app = App::build(settings, Door::Terminal)?;
+                let types = openapi::types_named(&app.local_caller(), &names).await?;
+                openapi::document(&app.settings, &url, &filter, &types)
+            }
+            None => openapi::document(&settings, &url, &filter, &[]),
+        };
+        print(format_args!("{document:#}"))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -9,7 +9,9 @@ mod progress;
 mod review;
 mod serve;
 mod stdio;
+mod stopping;
 mod transfer;
+mod types;
 
 use std::{
     fmt::Display,
@@ -54,6 +56,13 @@ enum Command {
     Upload(transfer::Upload),
     /// Fetch a file, or a folder's contents, from the CMS
     Download(transfer::Download),
+    /// Write what is below a path to a table or a folder
+    Export(transfer::Export),
+    /// Make and update items from a table, or from a folder that export wrote
+    Import(transfer::Import),
+    /// Print content types, or give them to sensenet
+    #[command(subcommand)]
+    Types(types::Types),
     /// List the proposals that wait, and decide on them
     Review(review::Review),
     /// Print the OpenAPI document
@@ -81,8 +90,11 @@ async fn dispatch(Cli { command, flags }: Cli) -> Result<ExitCode> {
         Command::Call(call) => call.run(settings(LogLevel::Error)?).await,
         Command::Upload(upload) => upload.run(settings(LogLevel::Warn)?, &flags).await,
         Command::Download(download) => download.run(settings(LogLevel::Warn)?).await,
+        Command::Export(export) => export.run(settings(LogLevel::Warn)?).await,
+        Command::Import(import) => import.run(settings(LogLevel::Warn)?, &flags).await,
+        Command::Types(types) => types.run(settings(LogLevel::Warn)?).await,
         Command::Review(review) => review.run(settings(LogLevel::Error)?).await,
-        Command::Openapi(openapi) => openapi.run(&settings(LogLevel::Warn)?),
+        Command::Openapi(openapi) => openapi.run(settings(LogLevel::Warn)?).await,
         Command::Doctor => doctor::run(&flags).await,
         Command::Connect(connect) => connect.run(&settings(LogLevel::Warn)?, &flags),
         Command::Ask(ask) => ask.run(settings(LogLevel::Error)?, &flags).await,

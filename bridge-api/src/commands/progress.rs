@@ -21,6 +21,10 @@ impl Bar {
             if bar.length().is_none() {
                 bar.set_draw_target(ProgressDrawTarget::stderr());
             }
+            // A command first checks all, and then writes what differs.
+            if done < bar.position() {
+                bar.reset_eta();
+            }
             bar.set_length(total);
             bar.set_position(done);
         })

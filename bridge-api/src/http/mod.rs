@@ -16,6 +16,7 @@ mod review;
 mod routes;
 mod site;
 mod tools;
+mod typed;
 
 use std::{net::TcpListener, time::Duration};
 

@@ -9,7 +9,7 @@ use mcp_adapter::Problem;
 
 use super::{
     decisions, docs, failure::Failure, files, identity, mcp, model_apis, openapi, operations,
-    review, tools,
+    review, tools, typed,
 };
 use crate::client::Client;
 
@@ -40,6 +40,7 @@ pub fn routes() -> Vec<Route> {
         route(Method::POST, "/mcp/messages", Callers, mcp::sse::post),
         route(Method::GET, "/mcp/sse", Callers, mcp::sse::open),
         route(Method::GET, "/mcp/ws", Callers, mcp::websocket::open),
+        route(Method::POST, "/types/{type}/{name}", Callers, typed::call),
         route(Method::GET, "/files/{path:.*}", Callers, files::download),
         route(Method::PUT, "/files/{path:.*}", Callers, files::upload),
         route(Method::POST, "/changes/{changeId}/approve", Callers, decisions::approve),

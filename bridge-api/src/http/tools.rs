@@ -55,7 +55,8 @@ pub async fn call(
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
-    let (reply, reservation) = run(&client, &state, &request, payload).await?;
+    let (reply, reservation) =
+        run(&client, &state, &request, payload, async |_, sent| Ok(sent)).await?;
     Ok(respond::accepted_if(reply.is_proposed, respond::answer(&state, reply.json, reservation)))
 }
 
@@ -75,17 +76,20 @@ pub async fn call_for_blocks(
     request: HttpRequest,
     payload: Payload,
 ) -> Answer {
-    let (reply, reservation) = run(&client, &state, &request, payload).await?;
+    let (reply, reservation) =
+        run(&client, &state, &request, payload, async |_, sent| Ok(sent)).await?;
     let blocks = serde_json::to_vec(&[TextBlock { r#type: "text", text: reply.json }]);
     let response = respond::answer(&state, blocks.expect("a text can be written"), reservation);
     Ok(respond::accepted_if(reply.is_proposed, response))
 }
 
-async fn run(
+/// `prepare` may change the arguments, or refuse them.
+pub async fn run(
     client: &Client,
     state: &State,
     request: &HttpRequest,
     payload: Payload,
+    prepare: impl AsyncFnOnce(&Tool, Value) -> Result<Value, Problem>,
 ) -> Result<(Reply, Arc<Reservation>), Failure> {
     // The body is read before any refusal, since an unread body closes the connection.
     let Received { json, reservation } = body::read(client, state, request, payload).await?;
@@ -95,8 +99,9 @@ async fn run(
         let detail = "This route takes no query string. Send the arguments as JSON in the body.";
         return Err(Problem::invalid_arguments(detail).into());
     }
-    let arguments = with_idempotency_key(tool, input::arguments(&json)?, request)?;
+    let arguments = input::arguments(&json)?;
     drop(json);
+    let arguments = with_idempotency_key(tool, prepare(tool, arguments).await?, request)?;
     let reservation = client.reserve_answer(reservation, expected_answer(&arguments)).await?;
     let turn = client.turn(&reservation).await?;
     Ok((client.call(turn, tool, arguments, CallOptions::default()).await?, reservation))

@@ -2,6 +2,7 @@
 //! and only within their present roots and rights.
 
 mod criteria;
+mod effects;
 mod list;
 mod report;
 mod sight;
@@ -11,6 +12,7 @@ mod versions;
 
 pub use self::{
     criteria::ChangeCriteria,
+    effects::StepEffect,
     list::{ChangePage, ChangeQuery},
     report::{ChangeReport, ReportQuery},
 };

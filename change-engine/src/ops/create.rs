@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use cms_client::{
-    Blob, Cms, Details, Digest, Edit, Error, Fields, Item, Link, Modes, Policy, RepoPath, Rights,
-    Value, field::DISPLAY_NAME, kind,
+    Blob, Cms, Details, Digest, Error, Fields, Item, Link, Modes, Policy, RepoPath, Rights, Value,
+    field::DISPLAY_NAME, kind,
 };
 use futures::future::BoxFuture;
 use secrecy::SecretString;
@@ -137,9 +137,11 @@ impl View {
 #[async_trait]
 impl Operation for Create {
     fn traits(&self) -> Traits<'_> {
-        let is_long = self.digest.as_ref().is_some_and(|bytes| bytes.size > SHORT_UPLOAD_BYTES);
+        let new_bytes = self.digest.as_ref();
+        let is_long =
+            new_bytes.is_some_and(|it| it.size > SHORT_UPLOAD_BYTES || !self.fields.is_empty());
         let (destination, rests_on) = (Some(&self.path), [self.folder.as_ref(), None]);
-        Traits { destination, rests_on, makes_item: true, is_long, ..Traits::default() }
+        Traits { destination, rests_on, makes_item: true, is_long, new_bytes, ..Traits::default() }
     }
 
     fn action(&self) -> StepAction {
@@ -177,19 +179,13 @@ impl Operation for Create {
     }
 
     async fn send(&mut self, cms: &dyn Cms, _: &Item) -> Result<Item, Error> {
-        if self.digest.is_some() {
-            let file =
-                cms.create_file(&self.path, &self.type_name, &to_send(&mut self.bytes)?).await?;
-            if self.fields.after.is_empty() {
-                return Ok(file);
-            }
-            let edit = Edit { fields: self.fields.after.clone(), ..Edit::default() };
-            // The file is there now, so the step must not count as refused. Its diff shows what stands.
-            return Ok(cms.update(&file, &edit).await.unwrap_or(file));
-        }
         let (path, type_name) = (self.path.clone(), self.type_name.clone());
         let (fields, password) = (self.fields.after.clone(), self.password.take());
-        cms.create(&cms_client::NewItem { path, type_name, fields, password }).await
+        let new = cms_client::NewItem { path, type_name, fields, password };
+        match self.digest {
+            Some(_) => cms.create_file(&new, &to_send(&mut self.bytes)?).await,
+            None => cms.create(&new).await,
+        }
     }
 
     async fn trace(&mut self, trace: &Trace<'_>) -> Result<Evidence> {
@@ -204,6 +200,11 @@ impl Operation for Create {
         let is_applied = trace.made(&now)
             && now.type_name == self.type_name
             && (is_theirs_now || self.is_in(&now, trace.view).await?);
+        let has_only_fields =
+            self.digest.is_some() && now.size == Some(0) && !self.fields.is_empty();
+        if !is_applied && has_only_fields && trace.made(&now) && self.fields.is_in(&now) {
+            return Ok(Evidence::Begun(now.into()));
+        }
         // Beside someone else's item, the CMS may have made ours under a numbered name.
         Ok(Evidence::of(now, is_applied, false))
     }

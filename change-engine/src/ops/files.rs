@@ -192,7 +192,8 @@ pub(super) fn to_send(bytes: &mut Option<Blob>) -> Result<Blob, Error> {
 impl Operation for ReplaceFile {
     fn traits(&self) -> Traits<'_> {
         let is_long = self.after.size > SHORT_UPLOAD_BYTES;
-        Traits { saves: true, is_long, old_bytes: self.old.as_ref(), ..Traits::default() }
+        let (old_bytes, new_bytes) = (self.old.as_ref(), Some(&self.after));
+        Traits { saves: true, is_long, old_bytes, new_bytes, ..Traits::default() }
     }
 
     fn action(&self) -> StepAction {

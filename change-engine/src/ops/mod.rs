@@ -129,6 +129,8 @@ pub(crate) struct Traits<'a> {
     pub breaks_inheritance: bool,
     /// The bytes that it replaces, which the journal must keep before it is sent.
     pub old_bytes: Option<&'a cms_client::Blob>,
+    /// The bytes that it gives a file.
+    pub new_bytes: Option<&'a cms_client::Digest>,
     /// The items that it destroys.
     pub destroys: &'a [Id],
 }
@@ -223,6 +225,8 @@ pub struct StepPlan {
     pub(crate) undoes_live: bool,
     /// Whether it is part of taking back the making of its item.
     pub(crate) is_removed_later: bool,
+    /// Whether it changes nothing only because of what lies below its item.
+    pub(crate) rests_on_contents: bool,
     /// Why each place that the write was meant for stays as it is.
     pub skipped: Vec<String>,
 }
@@ -236,6 +240,7 @@ impl StepPlan {
             owns_draft: false,
             undoes_live: false,
             is_removed_later: false,
+            rests_on_contents: false,
             skipped: Vec::new(),
         }
     }

@@ -79,6 +79,7 @@ impl View {
             return Ok(());
         }
         self.check_can_save(&plan.subject)?;
+        self.check_images(item, &fields.after).await?;
         // A change of letter case alone keeps the path.
         if let Some(Rename { to, .. }) = rename.as_ref().filter(|it| it.from != it.to) {
             self.check_path(&item.type_name, to).await?;

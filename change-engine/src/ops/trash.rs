@@ -76,6 +76,17 @@ impl View {
         self.plan_delete(subject, Mode::Trash { or_destroy: false }, None).await
     }
 
+    /// Changes nothing unless the folder is empty, and is refused if it no longer is when it is sent.
+    #[boxed]
+    pub async fn plan_trash_if_empty(&self, folder: Details) -> Result<StepPlan> {
+        if self.tree(&folder.item).await?.is_none_or(|tree| tree.len() > 1) {
+            return Ok(StepPlan { rests_on_contents: true, ..StepPlan::nothing(folder) });
+        }
+        let footprint = Footprint::of_ids(&folder.item, self).await?;
+        let folder = self.plan_trash(folder).await?.subject;
+        self.plan_delete(folder, Mode::Trash { or_destroy: false }, footprint.as_ref()).await
+    }
+
     #[boxed]
     pub async fn plan_destroy(&self, subject: Details) -> Result<StepPlan> {
         self.check_can_remove(&subject)?;

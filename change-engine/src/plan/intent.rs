@@ -65,6 +65,8 @@ pub struct NamedIntent {
     pub(crate) expected: Option<Fingerprint>,
     /// Whether its error is only the reason why a set write passes over its item.
     pub(crate) is_skipped: bool,
+    /// Whether its item is known to be as it should be, so that nothing is read for it.
+    pub(crate) is_unchanged: bool,
 }
 
 impl NamedIntent {
@@ -78,12 +80,18 @@ impl NamedIntent {
             reverts_change: None,
             expected: None,
             is_skipped: false,
+            is_unchanged: false,
         }
     }
 
     /// For an item that a set write passes over.
     pub fn skipped(label: impl ToString, reason: impl Into<String>) -> Self {
         Self { is_skipped: true, ..Self::new("", Err(Problem::conflict(reason))).about(label) }
+    }
+
+    /// For an item that a set write only counts.
+    pub fn unchanged() -> Self {
+        Self { is_unchanged: true, ..Self::skipped("", "") }
     }
 
     pub fn about(self, label: impl ToString) -> Self {

@@ -34,7 +34,7 @@ impl Touches {
     pub fn of(plan: &mut StepPlan) -> Self {
         let item = &plan.subject.item;
         let own = vec![item.path.key(), Claim::id(item.id).key().to_owned()];
-        if plan.ops.is_empty() {
+        if plan.ops.is_empty() && !plan.rests_on_contents {
             return Self { writes: Vec::new(), reads: own };
         }
         let paths = plan.ops.iter().flat_map(|op| [op.traits().source, op.traits().destination]);

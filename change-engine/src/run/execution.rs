@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{change::Change, delivery::Request, recheck::Effects};
 use crate::{
+    ops::StepAction,
     problem::{Code, Problem, Result},
     step::{OpState, Sent},
     view::View,
@@ -224,7 +225,11 @@ impl<'a> Execution<'a> {
     }
 
     fn fail(&mut self, position: u32, problem: Problem) {
-        let id = self.change.step(position).head.item.id;
+        let head = &self.change.step(position).head;
+        let id = head.item.id;
+        if head.action == StepAction::SetPermissions {
+            self.effects.unprotected.push(head.item.path.clone());
+        }
         self.effects.failed.extend(self.effects.stand_ins.get(&id).into_iter().chain([&id]));
         if problem.is_outage() && problem.code != Code::CmsError {
             self.halt.iter().for_each(CancellationToken::cancel);

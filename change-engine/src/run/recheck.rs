@@ -23,10 +23,15 @@ pub struct Effects {
     pub left: HashMap<Id, Item>,
     /// The items of the steps that failed, by the ids that they have in the plan.
     pub failed: HashSet<Id>,
+    /// The items whose permissions could not be set. Later steps there may have relied on them.
+    pub unprotected: Vec<RepoPath>,
 }
 
 impl Effects {
     pub async fn recheck(&self, step: Step, view: &View) -> Result<Step> {
+        if step.path().is_within_any(&self.unprotected) {
+            return Err(builds_on_failure());
+        }
         let follows_failure = self.failed.contains(&step.head.item.id);
         self.refreshed(step, follows_failure, view).await.map_err(|problem| match problem.code {
             crate::problem::Code::Conflict if follows_failure => builds_on_failure(),

@@ -15,6 +15,8 @@ pub struct WriteRequest {
     pub key: Option<IdempotencyKey>,
     /// The hash that its plan must have.
     pub expected_plan: Option<String>,
+    /// Whether a set write needs no such hash, however large it is.
+    pub is_confirmed: bool,
     pub note: Option<String>,
     pub progress: Option<Progress>,
     /// Whether a set write goes ahead without the items that are refused.

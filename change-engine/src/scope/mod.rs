@@ -119,11 +119,9 @@ impl Scope {
         self.look_up(|schema| schema.find(input).cloned()).await
     }
 
-    pub async fn check_new_path(&self, path: &RepoPath, is_file: bool) -> Result<()> {
-        let schema = self.schema().await?;
-        let file_type = is_file.then(|| self.cms().file_type(path.name(), &[]));
-        let content_type = file_type.map_or(schema.base(), |name| schema.get_or_base(&name));
-        Ok(self.cms().check_path(content_type, path)?)
+    /// Types lie outside all roots. The caller has checked the role.
+    pub async fn define_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
+        Ok(self.cms.define_types(file, dry_run).await?)
     }
 
     pub async fn get(

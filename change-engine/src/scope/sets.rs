@@ -2,10 +2,22 @@
 
 use std::collections::HashMap;
 
-use cms_client::{Error, Hit, Id, Item, Located, Locator, OrderCache, PAGE_ITEMS, Scan, Visitor};
+use cms_client::{
+    Error, ErrorKind, Feature, Hit, Id, Item, Located, Locator, OrderCache, PAGE_ITEMS, Query,
+    RepoPath, Scan, Select, Visitor,
+};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 
 use super::Scope;
-use crate::problem::Result;
+use crate::{
+    boxed,
+    problem::{Found, Result},
+};
+
+const PAGES_AT_ONCE: usize = 3;
 
 impl Scope {
     /// Shows `visit` every hit once, in any order, and gives whether it came to the end.
@@ -36,6 +48,110 @@ impl Scope {
         let whole =
             |it: &Item| read.remove(&it.id).map_or_else(|| it.clone(), |it| self.masked(it));
         Ok(items.iter().map(whole).collect())
+    }
+
+    /// `top` and all that the user can open below it, each before what it holds. `fields` is as in
+    /// [`Scan::fields`].
+    #[boxed]
+    pub async fn tree(&self, top: &RepoPath, fields: Option<Vec<String>>) -> Result<Vec<Hit>> {
+        let query = Query { within: vec![top.clone()], ..Query::default() };
+        let mut hits = self.all_hits(Scan { query, fields, ..Scan::default() }).await?;
+        if !hits.iter().any(|hit| hit.path == *top) {
+            self.locate(&top.into()).await?;
+            let detail = format!("{top} is not in the CMS's index yet. Try again in a moment.");
+            return Err(Error::unavailable(detail).into());
+        }
+        // A slash must sort before any other character, so that a folder's contents follow it.
+        hits.sort_by_cached_key(|hit| hit.path.key().replace('/', "\0"));
+        Ok(hits)
+    }
+
+    /// Those of these items that the user can open, without their values.
+    #[boxed]
+    pub async fn items_among(&self, mut ids: Vec<Id>) -> Result<Vec<Item>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        let query = Query { within: self.roots().to_vec(), ..Query::default() };
+        let scan = Scan { query, among: Some(ids), fields: Some(Vec::new()), most: None };
+        Ok(self.all_hits(scan).await?.into_iter().filter_map(|hit| hit.item).collect())
+    }
+
+    /// Likewise, for the items at these paths.
+    #[boxed]
+    pub async fn items_at(&self, paths: &[Locator]) -> Result<Vec<Item>> {
+        let pages: Vec<_> = paths.chunks(PAGE_ITEMS).map(|it| self.cms.locate_many(it)).collect();
+        let found = stream::iter(pages).buffered(PAGES_AT_ONCE).try_concat().await?;
+        self.items_among(found.iter().map(|item| item.id).collect()).await
+    }
+
+    async fn all_hits(&self, scan: Scan) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+        let mut keep = |hit| {
+            hits.push(hit);
+            true
+        };
+        self.scan(&scan, &mut keep).await?;
+        Ok(hits)
+    }
+
+    /// These items with all their content, in this order. One that has gone since is left out.
+    pub fn contents<'a>(&'a self, ids: &'a [Id]) -> BoxStream<'a, Result<Item>> {
+        let pages = (0..ids.len()).step_by(PAGE_ITEMS);
+        let read = move |start: usize| self.page_of(&ids[start..ids.len().min(start + PAGE_ITEMS)]);
+        let pages = stream::iter(pages).map(read).buffered(PAGES_AT_ONCE);
+        pages.map_ok(|page| stream::iter(page).map(Ok)).try_flatten().boxed()
+    }
+
+    #[boxed]
+    async fn page_of(&self, ids: &[Id]) -> Result<Vec<Item>> {
+        let read = match self.cms.get_many(ids).await {
+            Err(error) if error.kind == ErrorKind::TooLarge && ids.len() > 1 => {
+                let (first, second) = ids.split_at(ids.len() / 2);
+                return Ok([self.page_of(first).await?, self.page_of(second).await?].concat());
+            }
+            read => read?,
+        };
+        let mut read: HashMap<_, _> = read.into_iter().map(|item| (item.id, item)).collect();
+        let mut items = Vec::with_capacity(ids.len());
+        for id in ids {
+            items.extend(match read.remove(id) {
+                Some(item) => self.contains(&item.path).then(|| self.masked(item)),
+                None => self.get(&(*id).into(), &Select::Content, None).await.found()?,
+            });
+        }
+        Ok(items)
+    }
+
+    /// What [`cms_client::Access::closed_items`] says of what [`Self::tree`] gave.
+    pub async fn closed_items(&self, tree: &[Hit]) -> Result<Option<Vec<Id>>> {
+        match self.capabilities().has(Feature::Permissions) {
+            true => Ok(self.cms.closed_items(tree).await?),
+            false => Ok(Some(Vec::new())),
+        }
+    }
+
+    /// Whether the item at `path`, or a folder above it, is closed. The two top levels, which hold
+    /// all content, do not count. `None` if the user may not find out.
+    #[boxed]
+    pub async fn is_closed_place(&self, path: &RepoPath) -> Result<Option<bool>> {
+        let places = std::iter::successors(Some(path.clone()), RepoPath::parent);
+        let places = places.filter(|it| it.folder() != RepoPath::root());
+        let mut known = Some(false);
+        for place in
+            places.filter(|_| self.capabilities().has(Feature::Permissions)).collect::<Vec<_>>()
+        {
+            let read =
+                async { self.cms.permissions(self.cms.locate(&place.into()).await?.id).await };
+            match read.await.in_reach()? {
+                Some(permissions) if permissions.is_closed() => return Ok(Some(true)),
+                Some(_) => {}
+                None => known = None,
+            }
+        }
+        Ok(known)
     }
 
     /// The orders of the lists that this caller's tools have sorted themselves.

@@ -6,9 +6,9 @@ mod planning;
 mod runner;
 mod walk;
 
-pub use self::walk::{Set, steps_that_fit};
+pub use self::walk::{Set, Verdict, steps_that_fit};
 pub(crate) use self::{
     control::{await_set, cancel_set, resumable_command},
     runner::{run_lock, start},
-    walk::Walk,
+    walk::{Walk, stopped},
 };

@@ -7,7 +7,7 @@ use cms_client::Schema;
 use super::{
     control::await_set,
     runner::{run_lock, start},
-    walk::{Set, Walk, steps_that_fit},
+    walk::{Largest, Set, Verdict, Walk, Watcher},
 };
 use crate::{
     actor::Actor,
@@ -19,7 +19,7 @@ use crate::{
     },
     plan::{Groups, NamedIntent, PlanHash, PlannedStep},
     problem::{Consent, ItemError, Problem, Result},
-    run::{STEPS_IN_A_PAGE, WriteRequest, announce},
+    run::{WriteRequest, announce},
     shapes::{EXAMPLES, Edit, Example, NAMED_REMARKS, Skipped, Summary},
 };
 
@@ -37,7 +37,7 @@ struct Draft<'a> {
     errors: Vec<ItemError>,
     skipped: Vec<Skipped>,
     obstacle: Option<String>,
-    largest_row: usize,
+    largest: Largest,
 }
 
 impl Actor {
@@ -127,7 +127,8 @@ impl<'a> Draft<'a> {
             request,
             schema: actor.scope().schema().await?,
             // An approver sees the plan, and the undo of one change names what it takes back.
-            needs_hash: request.expected_plan.is_none() && !request.propose && !undoes_one,
+            needs_hash: request.expected_plan.is_none()
+                && !(request.is_confirmed || request.propose || undoes_one),
             counts: Counts::default(),
             hash: PlanHash::default(),
             groups: Groups::default(),
@@ -135,12 +136,13 @@ impl<'a> Draft<'a> {
             errors: Vec::new(),
             skipped: Vec::new(),
             obstacle: None,
-            largest_row: 0,
+            largest: Largest::default(),
         })
     }
 
     /// With a change, it stores the plan in that for as long as the plan may go ahead.
-    async fn walk(&mut self, set: Set, change: Option<(&ChangeRow, &Lock)>) -> Result<()> {
+    async fn walk(&mut self, mut set: Set, change: Option<(&ChangeRow, &Lock)>) -> Result<()> {
+        let mut watcher = set.watcher.take();
         let mut walk = Walk::new(self.actor, set);
         loop {
             let page = walk.next_page().await?;
@@ -150,7 +152,8 @@ impl<'a> Draft<'a> {
             let change = change.filter(|_| !self.has_errors() && !self.lacks_hash());
             let mut transaction = Transaction::default();
             for (named, planned) in page {
-                self.add(named, planned, change.map(|(row, _)| row), &mut transaction).await?;
+                let change = change.map(|(row, _)| row);
+                self.add(named, planned, change, &mut transaction, watcher.as_mut()).await?;
             }
             if let Some((_, lock)) = change {
                 self.actor.journal().await?.commit_lazily(transaction, lock).await?;
@@ -164,6 +167,7 @@ impl<'a> Draft<'a> {
         planned: Result<PlannedStep>,
         change: Option<&ChangeRow>,
         transaction: &mut Transaction,
+        watcher: Option<&mut Watcher>,
     ) -> Result<()> {
         let mut remark = |kind, count: &mut u64, body: String| {
             change.inspect(|it| transaction.put_remark(&it.id, kind, *count as u32, body));
@@ -174,6 +178,7 @@ impl<'a> Draft<'a> {
             Ok(planned) => {
                 planned.skipped.iter().map(|why| Skipped::new(&named.label, why)).collect()
             }
+            Err(_) if named.is_unchanged => Vec::new(),
             Err(why) if named.is_skipped => {
                 let tool = named.reverts.map(|_| named.tool.clone());
                 vec![Skipped {
@@ -190,16 +195,23 @@ impl<'a> Draft<'a> {
                 Vec::new()
             }
         };
+        let verdict = match &planned {
+            Ok(planned) if planned.fingerprint.is_some() => Verdict::Planned,
+            Err(_) if named.is_skipped && !named.is_unchanged => Verdict::Skipped,
+            Err(problem) if !named.is_unchanged => Verdict::Refused(problem),
+            _ => Verdict::Unchanged,
+        };
+        self.counts.unchanged += u64::from(matches!(verdict, Verdict::Unchanged));
+        if let Some(watcher) = watcher {
+            watcher(&named.label, verdict, &skipped);
+        }
         for place in skipped {
             remark(RemarkKind::Skipped, &mut self.counts.skipped, crate::to_json(&place));
             self.skipped
                 .extend(Some(place).filter(|_| self.counts.skipped <= NAMED_REMARKS as u64));
         }
         let Ok(planned) = planned else { return Ok(()) };
-        let Some(fingerprint) = &planned.fingerprint else {
-            self.counts.unchanged += 1;
-            return Ok(());
-        };
+        let Some(fingerprint) = &planned.fingerprint else { return Ok(()) };
         self.hash.add(fingerprint);
         let mut planned = planned.at(self.counts.changed as u32);
         self.counts.changed += 1;
@@ -217,7 +229,7 @@ impl<'a> Draft<'a> {
             // A file's bytes come back into memory with its step, unless they are many.
             let bytes = named.intent.as_ref().ok().and_then(|intent| intent.bytes());
             let bytes = bytes.map_or(0, |bytes| bytes.size().min(1 << 20) as usize);
-            self.largest_row = self.largest_row.max(row.ops.len() + row.recipe.len() + bytes);
+            self.largest.add(row.ops.len() + row.recipe.len() + bytes);
             transaction.put_step(change, row);
         }
         Ok(())
@@ -264,7 +276,7 @@ impl<'a> Draft<'a> {
             counts: self.counts,
             role: self.actor.role(),
             user: self.actor.cms().user().await?,
-            page: steps_that_fit(self.largest_row).min(STEPS_IN_A_PAGE),
+            page: self.largest.steps_in_a_page(),
             command: self.request.command.clone(),
             is_cancelled: false,
             cancelled_by: None,

@@ -1,7 +1,8 @@
 //! Plans any number of intents a page at a time, in memory that does not grow with them.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    cmp::Reverse,
+    collections::{BTreeMap, BinaryHeap, VecDeque},
     time::Duration,
 };
 
@@ -12,6 +13,8 @@ use crate::{
     actor::Actor,
     plan::{NamedIntent, PlannedStep, Strictness, plan_steps, try_undoing},
     problem::{Code, Problem, Result},
+    run::STEPS_IN_A_PAGE,
+    shapes::Skipped,
     view::{Lookahead, View},
 };
 
@@ -19,7 +22,19 @@ use crate::{
 const MOST_REMEMBERED: usize = 100_000;
 /// A trial of an undo copies all that is remembered. Past this, only the ops tell what is undoable.
 const MOST_REMEMBERED_IN_A_TRIAL: usize = 2000;
+const PAGE_BYTES: usize = 4 << 20;
 const WAIT_FOR_MEMORY: Duration = Duration::from_millis(200);
+
+/// What planning makes of an intent.
+pub enum Verdict<'a> {
+    Planned,
+    Unchanged,
+    Skipped,
+    Refused(&'a Problem),
+}
+
+/// Is told of each intent in turn: its label, the verdict, and what is passed over.
+pub type Watcher = Box<dyn FnMut(&str, Verdict, &[Skipped]) + Send>;
 
 /// The intents of a set write.
 pub struct Set {
@@ -29,6 +44,7 @@ pub struct Set {
     pub(crate) most_at_once: usize,
     /// The one change that it undoes.
     pub(crate) undoes: Option<String>,
+    pub(crate) watcher: Option<Watcher>,
 }
 
 impl Set {
@@ -39,13 +55,47 @@ impl Set {
         most_at_once: usize,
     ) -> Self {
         let most_at_once = most_at_once.min(PAGE_ITEMS);
-        Self { intents: intents.fuse().boxed(), lookahead, most_at_once, undoes: None }
+        Self {
+            intents: intents.fuse().boxed(),
+            lookahead,
+            most_at_once,
+            undoes: None,
+            watcher: None,
+        }
+    }
+
+    pub fn watched(self, watcher: Watcher) -> Self {
+        Self { watcher: Some(watcher), ..self }
     }
 }
 
 /// How many steps of this size may be in memory at once.
 pub fn steps_that_fit(bytes_each: usize) -> usize {
-    ((4 << 20) / bytes_each.max(1)).max(1)
+    (PAGE_BYTES / bytes_each.max(1)).max(1)
+}
+
+/// The sizes of the largest steps of a plan, which decide how many make a page.
+#[derive(Default)]
+pub struct Largest(BinaryHeap<Reverse<usize>>);
+
+impl Largest {
+    pub fn add(&mut self, bytes: usize) {
+        self.0.push(Reverse(bytes));
+        if self.0.len() > STEPS_IN_A_PAGE {
+            self.0.pop();
+        }
+    }
+
+    /// Any page has room for one step, so the very largest does not count.
+    pub fn steps_in_a_page(&self) -> usize {
+        let mut bytes = 0;
+        let sizes = self.0.clone().into_sorted_vec().into_iter().skip(1);
+        let overflow = sizes.map(|Reverse(size)| size).position(|size| {
+            bytes += size;
+            bytes > PAGE_BYTES
+        });
+        overflow.map_or(STEPS_IN_A_PAGE, |fitting| fitting + 1)
+    }
 }
 
 pub struct Walk {
@@ -69,9 +119,7 @@ impl Walk {
     pub async fn next_page(&mut self) -> Result<Vec<(NamedIntent, Result<PlannedStep>)>> {
         loop {
             if self.view.actor().engine.runners.stopping.is_cancelled() {
-                return Err(Problem::conflict(
-                    "The bridge was stopped while it planned the change, so nothing was written.",
-                ));
+                return Err(stopped());
             }
             while self.queue.len() < self.page_size
                 && let Some(intent) = self.set.intents.try_next().await?
@@ -147,4 +195,8 @@ impl Walk {
             .map(|it| it.and_then(|()| steps.next().ok_or_else(Problem::fault)))
             .collect())
     }
+}
+
+pub fn stopped() -> Problem {
+    Problem::conflict("The bridge was stopped while it planned the change, so nothing was written.")
 }

@@ -41,7 +41,7 @@ impl View {
         for field in content_type.fields.iter().filter(|field| !field.read_only) {
             match fields.get(&field.name) {
                 Some(value) => check_rules(value, field)?,
-                None if field.has_default => {}
+                None if field.has_default() => {}
                 None => check_rules(&field.kind.blank(), field)?,
             }
         }
@@ -69,7 +69,7 @@ impl View {
         let content_type = schema.get_or_base(&item.type_name);
         // The CMS fills in defaults when it makes the item, so a planned one may not be blank.
         let is_unknown = |field: &FieldDef| {
-            field.has_default
+            field.has_default()
                 && !item.fields.contains_key(&field.name)
                 && self.counterpart(item).is_none()
         };
@@ -113,6 +113,27 @@ impl View {
         }
         self.cms().check_values(content_type, &fields)?;
         Ok(fields)
+    }
+
+    /// For a write that sets these fields, also as an undo.
+    pub(crate) async fn check_images(&self, item: &Item, fields: &Fields) -> Result<()> {
+        let schema = self.schema().await?;
+        let content_type = schema.get_or_base(&item.type_name);
+        for (name, value) in fields {
+            if content_type.field(name).is_none_or(|field| field.kind != FieldKind::Image) {
+                continue;
+            }
+            self.cms()
+                .check_values(content_type, &Fields::from([(name.clone(), value.clone())]))?;
+            let stored = item.field(name).as_text();
+            if !stored.is_empty() && stored.parse::<Locator>().is_err() {
+                return Err(Problem::conflict(format!(
+                    "{name} holds a picture that is stored in the item itself, and would be lost \
+                     for good. Replace it in the CMS."
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// For a write that sets these fields.
@@ -210,6 +231,9 @@ async fn check_written_back(view: &View, item: &Item, field: &FieldDef, sent: &J
 }
 
 fn read_only(field: &FieldDef) -> Problem {
+    if let Some(why) = field.why_read_only {
+        return Problem::invalid_arguments(format!("{} cannot be written: {why}.", field.name));
+    }
     let advice = match (field.kind, field.name.as_str()) {
         (FieldKind::Binary, _) => "Use write_file",
         (FieldKind::Password, _) => "Use update_user",
@@ -220,6 +244,9 @@ fn read_only(field: &FieldDef) -> Problem {
 }
 
 async fn convert(view: &View, sent: &Json, field: &FieldDef, stored: &Value) -> Result<Value> {
+    if field.kind == FieldKind::Image && !sent.is_null() && sent != "" {
+        return image(view, sent.get("Url").unwrap_or(sent), field, stored).await;
+    }
     if field.kind != FieldKind::Reference || sent.is_null() || sent == "" {
         return parse(sent, field);
     }
@@ -234,6 +261,16 @@ async fn convert(view: &View, sent: &Json, field: &FieldDef, stored: &Value) -> 
         }
     }
     Ok(Value::links(links))
+}
+
+async fn image(view: &View, sent: &Json, field: &FieldDef, stored: &Value) -> Result<Value> {
+    if sent == stored.as_text() {
+        return Ok(stored.clone());
+    }
+    let field =
+        FieldDef { target_types: vec![cms_client::kind::IMAGE.to_owned()], ..field.clone() };
+    let link = target_link(view, sent, &field, &Value::Unset).await?;
+    Ok(Value::text(link.path.ok_or_else(Problem::fault)?.as_str()))
 }
 
 async fn target_link(view: &View, sent: &Json, field: &FieldDef, stored: &Value) -> Result<Link> {

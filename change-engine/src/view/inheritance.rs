@@ -16,7 +16,8 @@ impl View {
     }
 
     /// What `parent` passes down to a child.
-    pub(crate) async fn child_modes(&self, parent: &Item) -> Result<Modes> {
+    #[boxed]
+    pub async fn child_modes(&self, parent: &Item) -> Result<Modes> {
         Ok(Modes::of(&parent.fields, Modes::PASSED_DOWN).or(self.inherited_modes(parent).await?))
     }
 

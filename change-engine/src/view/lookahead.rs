@@ -40,6 +40,11 @@ impl Lookahead {
         self.0.insert(Subject::Place(&path.key()).hashed(), index);
     }
 
+    /// The intent at `index` depends on what happens to all below `path`.
+    pub fn needs_all_below(&mut self, index: u32, path: &RepoPath) {
+        self.0.insert(Subject::AllBelow(&path.key()).hashed(), index);
+    }
+
     /// The intent at `index` also depends on what happens to this item and at `path`, and with
     /// `and_below`, to all below it.
     pub(crate) fn needs(&mut self, index: u32, item: Id, path: &RepoPath, and_below: bool) {

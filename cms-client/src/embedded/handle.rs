@@ -9,9 +9,9 @@ use secrecy::SecretString;
 use super::{Embedded, store::now};
 use crate::{
     About, Access, AccessEntry, Action, Blob, Capabilities, Content, ContentType, Details,
-    Download, Edit, Fields, Files, Grant, Id, Identities, Item, Link, Listing, Located, Locator,
-    Modes, NewItem, Page, Paging, Permissions, Query, RepoPath, Result, Scan, Schema, Select,
-    Trash, Trashed, Version, Versions, Visitor, check_new_path, stock_file_type,
+    Download, Edit, Files, Grant, Id, Identities, Item, Link, Listing, Located, Locator, Modes,
+    NewItem, Page, Paging, Permissions, Query, RepoPath, Result, Scan, Schema, Select, Trash,
+    Trashed, Version, Versions, Visitor, check_new_path, stock_file_type,
 };
 
 fn ids(items: &[Item]) -> Vec<Id> {
@@ -230,12 +230,10 @@ impl Files for Embedded {
         stock_file_type(name, allowed)
     }
 
-    async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item> {
-        let (type_name, fields) = (type_name.to_owned(), Fields::new());
-        let new = NewItem { path: path.clone(), type_name, fields, password: None };
-        let checked = new.clone();
+    async fn create_file(&self, new: &NewItem, bytes: &Blob) -> Result<Item> {
+        let (new, checked) = (new.clone(), new.clone());
         self.upload(
-            path.clone(),
+            new.path.clone(),
             bytes,
             move |tx| tx.check_new_file(&checked.path, &checked.type_name),
             move |tx, bytes| tx.create(&new, Some(bytes)),

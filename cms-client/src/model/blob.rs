@@ -15,10 +15,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use tempfile::SpooledTempFile;
 
-use super::Item;
+use super::{Item, local_file::LocalFile};
 use crate::{Error, Result};
 
 const CHUNK_BYTES: u64 = 1 << 20;
+const SMALL_FILE_BYTES: u64 = 64 << 10;
 
 pub type ByteStream = stream::BoxStream<'static, Result<Bytes>>;
 
@@ -55,7 +56,7 @@ impl Download {
 }
 
 /// What tells one run of bytes from another.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest {
     pub size: u64,
     pub sha256: String,
@@ -94,6 +95,7 @@ pub struct Blob {
 enum Storage {
     Memory(Bytes),
     File { file: SharedFile, start: u64 },
+    Local(Arc<LocalFile>),
 }
 
 impl Blob {
@@ -123,6 +125,18 @@ impl Blob {
         Ok(Self { storage: Storage::File { file, start: 0 }, digest })
     }
 
+    /// The bytes of a file of this machine, with no copy made of a large one. Reading them fails
+    /// once the file has changed.
+    pub async fn of_file(path: &Path) -> Result<Self> {
+        let file = Arc::new(LocalFile::open(path).await?);
+        if file.size <= SMALL_FILE_BYTES {
+            return Ok(file.read_async(0, file.size as usize).await?.into());
+        }
+        let digest = Digest { size: file.size, sha256: String::new() };
+        let blob = Self { storage: Storage::Local(file), digest };
+        Ok(Self { digest: Digest::of_stream(blob.stream(0, u64::MAX)).await?, ..blob })
+    }
+
     pub fn size(&self) -> u64 {
         self.digest.size
     }
@@ -137,6 +151,7 @@ impl Blob {
         let length = length.min(self.size() - offset) as usize;
         let (file, start) = match &self.storage {
             Storage::Memory(bytes) => return Ok(bytes.slice(offset as usize..).slice(..length)),
+            Storage::Local(file) => return Ok(file.read_async(offset, length).await?.into()),
             Storage::File { file, start } => (Arc::clone(file), start + offset),
         };
         with_file(file, move |file| {
@@ -175,6 +190,7 @@ impl Read for BlobReader {
         let buffer = &mut buffer[..length];
         match &self.blob.storage {
             Storage::Memory(bytes) => (&bytes[self.offset as usize..]).read_exact(buffer)?,
+            Storage::Local(file) => file.read(self.offset, buffer)?,
             Storage::File { file, start } => {
                 let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
                 file.seek(SeekFrom::Start(start + self.offset))?;
@@ -208,8 +224,11 @@ impl Spool {
         Self { file, end: AtomicU64::new(0) }
     }
 
-    /// A blob with the same bytes, which lie in this spool.
+    /// A blob with the same bytes, which lie in this spool unless they are a local file's.
     pub async fn keep(&self, blob: &Blob) -> Result<Blob> {
+        if matches!(blob.storage, Storage::Local(_)) {
+            return Ok(blob.clone());
+        }
         let start = self.end.fetch_add(blob.size(), Ordering::Relaxed);
         for offset in (0..blob.size()).step_by(CHUNK_BYTES as usize) {
             let chunk = blob.read(offset, CHUNK_BYTES).await?;
@@ -268,6 +287,17 @@ mod tests {
             assert_eq!(blob.read(0, u64::MAX).await.unwrap(), bytes);
             assert_eq!(blob.digest(), &Digest::of(&bytes));
         }
+    }
+
+    #[tokio::test]
+    async fn a_local_file_that_changes_is_not_read_as_what_it_was() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, vec![1; 100_000]).unwrap();
+        let blob = Blob::of_file(file.path()).await.unwrap();
+        assert_eq!(blob.digest(), &Digest::of(&[1; 100_000]));
+        assert_eq!(blob.read(99_998, 5).await.unwrap(), [1, 1][..]);
+        std::fs::write(&file, vec![2; 100_001]).unwrap();
+        assert_eq!(blob.read(0, 1).await.unwrap_err().kind, ErrorKind::Conflict);
     }
 
     #[tokio::test]

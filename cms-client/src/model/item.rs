@@ -145,6 +145,14 @@ pub struct NewItem {
     pub password: Option<SecretString>,
 }
 
+impl NewItem {
+    /// With no values.
+    pub fn new(path: &RepoPath, type_name: &str) -> Self {
+        let (path, type_name) = (path.clone(), type_name.to_owned());
+        Self { path, type_name, fields: Fields::new(), password: None }
+    }
+}
+
 /// What one save changes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Edit {

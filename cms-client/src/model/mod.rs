@@ -5,6 +5,7 @@ mod blob_text;
 mod budget;
 mod capabilities;
 mod item;
+mod local_file;
 mod modes;
 mod name;
 mod names;
@@ -36,6 +37,8 @@ pub use query::{
     Comparison, Condition, Listing, Page, Paging, Position, Query, Sort, search_words,
 };
 pub use scan::{Hit, Scan, Visitor};
-pub use schema::{ChoiceOption, ContentType, FieldDef, FieldKind, Schema, Shown, matches_whole};
+pub use schema::{
+    ChoiceOption, ContentType, FieldDef, FieldKind, Initial, Schema, Shown, matches_whole,
+};
 pub use value::{Fields, Link, Value};
 pub use workflow::{Action, Policy, State, Version, Versioning};

@@ -23,6 +23,7 @@ pub mod field {
 pub mod kind {
     pub const FILE: &str = "File";
     pub const FOLDER: &str = "Folder";
+    pub const IMAGE: &str = "Image";
     pub const LIBRARY: &str = "DocumentLibrary";
     pub const USER: &str = "User";
     pub const GROUP: &str = "Group";

@@ -112,6 +112,11 @@ impl Permissions {
         self.entries.iter().filter(|entry| !entry.inherited)
     }
 
+    /// Whether the item may be open to fewer people than its parent is.
+    pub fn is_closed(&self) -> bool {
+        !self.inherits || self.explicit().any(|entry| !entry.deny.is_empty())
+    }
+
     /// These permissions once inheritance is broken, which takes no access away: what was
     /// inherited becomes explicit.
     pub fn broken(&self) -> Self {

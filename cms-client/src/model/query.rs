@@ -170,7 +170,7 @@ impl Condition {
             FieldKind::LongText | FieldKind::RichText => {
                 (false, "the argument text for whole words, or find_text for any string")
             }
-            FieldKind::Other => (false, "in, is_empty or not_empty"),
+            FieldKind::Image | FieldKind::Other => (false, "in, is_empty or not_empty"),
         };
         if fits {
             return Ok(());

@@ -23,6 +23,8 @@ pub enum FieldKind {
     DateTime,
     Choice,
     Reference,
+    /// The path of a picture in the CMS, or the address of one that is stored in the item itself.
+    Image,
     /// A file's bytes.
     Binary,
     /// Never read, and set only through the user tools.
@@ -68,6 +70,15 @@ pub struct ChoiceOption {
     pub text: String,
 }
 
+/// What a field holds in a new item that does not name it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Initial {
+    Fixed(Value),
+    Now,
+    /// The CMS works it out in some other way.
+    Computed,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FieldDef {
     pub name: String,
@@ -79,8 +90,9 @@ pub struct FieldDef {
     pub required: bool,
     /// Also true of plumbing, and of every kind that cannot be written as a value.
     pub read_only: bool,
-    /// Whether the CMS fills the field in when a new item does not name it.
-    pub has_default: bool,
+    /// Why it is read-only, where the CMS's API is the cause. It completes "cannot be written:".
+    pub why_read_only: Option<&'static str>,
+    pub default: Option<Initial>,
     /// Whether all versions share one value, so that readers see a change to it at once.
     pub is_unversioned: bool,
     /// Whether a choice or a reference holds several values.
@@ -102,6 +114,18 @@ impl FieldDef {
     pub fn is_content(&self) -> bool {
         self.shown != Shown::Plumbing
             && !matches!(self.kind, FieldKind::Binary | FieldKind::Password)
+    }
+
+    pub fn has_default(&self) -> bool {
+        self.default.is_some()
+    }
+
+    /// What most new items hold in it: its fixed default, or else its blank.
+    pub fn usual(&self) -> Value {
+        match &self.default {
+            Some(Initial::Fixed(value)) => value.clone(),
+            _ => self.kind.blank(),
+        }
     }
 
     pub fn is_shown(&self, value: &Value) -> bool {
@@ -135,6 +159,8 @@ pub struct ContentType {
     /// The types that a new item of this type takes as children. `None` where it takes what its
     /// own parent takes, as a folder does.
     pub child_types: Option<Vec<String>>,
+    /// Whether it comes with the CMS.
+    pub is_built_in: bool,
 }
 
 impl ContentType {

@@ -12,7 +12,7 @@ use super::{
     items::{found, if_readable},
 };
 use crate::{
-    Access, AccessEntry, Error, ErrorKind, Grant, Id, Link, PERMISSION_NAMES, Permissions,
+    Access, AccessEntry, Error, ErrorKind, Grant, Hit, Id, Link, PERMISSION_NAMES, Permissions,
     RepoPath, Result,
 };
 
@@ -78,6 +78,10 @@ impl Access for Sensenet {
         entries.extend(acl.explicit());
         entries.sort_by_key(|entry| (entry.identity.id, !entry.inherited, entry.local_only));
         Ok(Permissions { inherits: acl.inherits, entries })
+    }
+
+    async fn closed_items(&self, tree: &[Hit]) -> Result<Option<Vec<Id>>> {
+        self.find_closed(tree).await
     }
 
     async fn set_entries(&self, item: Id, entries: &[AccessEntry]) -> Result<()> {

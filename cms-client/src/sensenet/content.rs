@@ -53,6 +53,10 @@ impl Content for Sensenet {
         Ok(Arc::clone(&self.types.refreshed(&self.api).await?.schema))
     }
 
+    async fn define_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
+        self.apply_types(file, dry_run).await
+    }
+
     async fn get(&self, item: &Locator, select: &Select, version: Option<Version>) -> Result<Item> {
         let catalog = self.catalog().await?;
         let resource =

@@ -13,8 +13,8 @@ use super::{
     upload::{Upload, mime_type_of},
 };
 use crate::{
-    Blob, Content, Download, Error, Files, Id, Item, RepoPath, Result, Select, Version, Versioning,
-    Versions, check_name, field, stock_file_type,
+    Blob, Content, Download, Error, ErrorKind, Files, Id, Item, NewItem, RepoPath, Result, Version,
+    Versioning, Versions, check_name, field, stock_file_type,
 };
 
 #[async_trait]
@@ -67,9 +67,12 @@ impl Files for Sensenet {
         stock_file_type(name, allowed)
     }
 
-    async fn create_file(&self, path: &RepoPath, type_name: &str, bytes: &Blob) -> Result<Item> {
-        check_name(path.name())?;
-        let upload = Upload::new_file(parent_of(path)?, path, type_name, bytes);
+    async fn create_file(&self, new: &NewItem, bytes: &Blob) -> Result<Item> {
+        if !new.fields.is_empty() {
+            return self.create_and_fill(new, bytes).await;
+        }
+        check_name(new.path.name())?;
+        let upload = Upload::new_file(parent_of(&new.path)?, &new.path, &new.type_name, bytes);
         let file = self.upload_and_read(&upload).await?;
         if upload.is_chunked()
             && file
@@ -96,6 +99,19 @@ impl Files for Sensenet {
 }
 
 impl Sensenet {
+    /// An upload takes no fields. They go first, since they may say that the file is a draft.
+    async fn create_and_fill(&self, new: &NewItem, bytes: &Blob) -> Result<Item> {
+        let empty = self.create(new).await?;
+        let upload = Upload::replacement(parent_of(&empty.path)?, &empty, bytes);
+        match self.upload_and_read(&upload).await {
+            Err(error) if !matches!(error.kind, ErrorKind::Failed | ErrorKind::OutcomeUnknown) => {
+                self.delete(empty.id, true).await.map_err(|_| after_write(error.clone()))?;
+                Err(error)
+            }
+            outcome => outcome,
+        }
+    }
+
     /// The last chunk stamps a new file as an edit would. Another save takes that back, where it
     /// adds no version.
     async fn mark_unedited(&self, file: Item) -> Result<Item> {
@@ -107,8 +123,8 @@ impl Sensenet {
     }
 
     async fn upload_and_read(&self, upload: &Upload<'_>) -> Result<Item> {
-        let id = self.upload(upload).await?;
-        let file = self.get(&id.into(), &Select::Content, None).await.map_err(after_write)?;
+        let (id, took) = self.uploads.track(self.upload(upload)).await;
+        let file = self.read_back(id?, took).await.map_err(after_write)?;
         self.api.clock().observe_save(file.modified_at);
         self.shared.recent.note(file.id, &file.path);
         Ok(file)

@@ -7,8 +7,10 @@
 mod access;
 mod batch;
 mod children;
+mod closed_items;
 mod content;
 mod copy;
+mod define_types;
 mod descendants;
 mod details;
 mod disallowed_children;
@@ -20,6 +22,7 @@ mod items;
 mod list_fields;
 mod many;
 mod preview_only;
+mod read_back;
 mod recent;
 mod search;
 mod trash;
@@ -36,6 +39,7 @@ use secrecy::SecretString;
 
 use self::{
     http::{Api, Transport},
+    read_back::Uploads,
     recent::RecentWrites,
     types::TypeCache,
 };
@@ -98,6 +102,7 @@ impl Server {
         Sensenet {
             api: Api::new(Arc::clone(&self.transport), api_key),
             types: TypeCache::new(self.schema_ttl),
+            uploads: Uploads::default(),
             shared: Arc::clone(&self.shared),
         }
     }
@@ -107,5 +112,6 @@ impl Server {
 pub struct Sensenet {
     api: Api,
     types: TypeCache,
+    uploads: Uploads,
     shared: Arc<Shared>,
 }

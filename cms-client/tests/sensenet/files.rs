@@ -33,10 +33,19 @@ async fn a_small_file_goes_as_one_file_part_and_cannot_land_on_another() {
     stand_in.on(UPLOAD, uploaded()).await;
     stand_in.on(GET, one(file())).await;
     let cms = &stand_in.cms;
-    let made = cms.create_file(&path("/Root/Content/a.txt"), "File", &bytes).await.unwrap();
+    let made = cms
+        .create_file(&cms_client::NewItem::new(&path("/Root/Content/a.txt"), "File"), &bytes)
+        .await
+        .unwrap();
     cms.replace_file(&made, &bytes).await.unwrap();
     assert_eq!(
-        kind(cms.create_file(&path("/Root/Content/a--.txt"), "File", &bytes).await),
+        kind(
+            cms.create_file(
+                &cms_client::NewItem::new(&path("/Root/Content/a--.txt"), "File"),
+                &bytes
+            )
+            .await
+        ),
         Invalid
     );
 
@@ -54,7 +63,11 @@ async fn a_large_file_goes_in_pieces_without_gaps() {
     stand_in.once(UPLOAD, status(200).set_body_string(TOKEN)).await;
     stand_in.on(UPLOAD, uploaded()).await;
     stand_in.on(GET, one(file())).await;
-    stand_in.cms.create_file(&path("/Root/Content/a.txt"), "File", &large()).await.unwrap();
+    stand_in
+        .cms
+        .create_file(&cms_client::NewItem::new(&path("/Root/Content/a.txt"), "File"), &large())
+        .await
+        .unwrap();
     let asked = stand_in.asked().await;
     assert_eq!(asked[0].json()["Overwrite"], false);
     let ranges: Vec<_> =
@@ -156,7 +169,7 @@ async fn a_blob_storage_with_a_chunk_size_of_its_own_gets_that_size_from_then_on
     stand_in.on(UPLOAD, storage).await;
     stand_in.on(GET, one(file())).await;
     for _ in 0..2 {
-        stand_in.cms.create_file(&to, "File", &large()).await.unwrap();
+        stand_in.cms.create_file(&cms_client::NewItem::new(&to, "File"), &large()).await.unwrap();
     }
     let asked = stand_in.asked().await;
     let ranges =

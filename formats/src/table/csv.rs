@@ -6,6 +6,7 @@ use super::{
     cells::error_value,
     columns::{Header, Lookup},
     grid::{Format, Grid, Stored},
+    guard::unguarded,
     limits,
 };
 use crate::{Error, Result};
@@ -74,7 +75,7 @@ fn fill(grid: &mut Grid, mut rest: &str, separator: u8, most_rows: usize) -> Res
         match error_value(text).filter(|_| !is_quoted) {
             Some(fault) => grid.push(number, position, Stored::Fault, &fault)?,
             None if text.trim().is_empty() => {}
-            None => grid.push(number, position, Stored::Text, text)?,
+            None => grid.push(number, position, Stored::Text, unguarded(text))?,
         }
         position += 1;
         if ends_row {

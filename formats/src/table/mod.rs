@@ -1,4 +1,4 @@
-//! Reads a CSV, Excel or JSON Lines file as columns and rows of clean values.
+//! Reads a CSV, Excel or JSON Lines file as columns and rows of clean values, and writes one.
 //!
 //! Each format is first read into a [`grid::Grid`], since the last cell of a column may settle
 //! how its first is meant.
@@ -8,17 +8,20 @@ mod columns;
 mod csv;
 mod dates;
 mod grid;
+mod guard;
 mod json_lines;
 pub mod limits;
 mod numbers;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod writer;
 mod xlsx;
 
 pub use cells::Cell;
 pub use columns::{Column, Kind, Lookup};
 pub use rows::{Row, Table};
+pub use writer::{FileType, Typed, Writer};
 
 use crate::{Error, ErrorKind, Result, text};
 

@@ -76,6 +76,19 @@ impl Table {
         self.left.start = self.first_row;
     }
 
+    /// For each column, the text that the file has in the row of this number.
+    pub fn as_written(&self, number: u32) -> Vec<&str> {
+        let mut texts = vec![""; self.columns.len()];
+        let index = self.grid.rows.binary_search_by_key(&number, |row| row.number);
+        for cell in index.into_iter().flat_map(|index| self.grid.cells(index)) {
+            let is_fault = matches!(cell.stored, Stored::Fault | Stored::RowFault);
+            if let (Ok(at), false) = (self.positions.binary_search(&cell.position), is_fault) {
+                texts[at] = cell.text;
+            }
+        }
+        texts
+    }
+
     fn read(&self, index: usize) -> Result<Vec<Cell>> {
         let number = self.grid.rows[index].number;
         let raw: Vec<_> = self.grid.cells(index).collect();

@@ -112,7 +112,7 @@ impl Columns {
                     field.options.iter().flat_map(|it| [it.value.clone(), it.text.clone()]);
                 Kind::List { options: options.collect() }
             }
-            FieldKind::Choice | FieldKind::Reference => Kind::Label,
+            FieldKind::Choice | FieldKind::Reference | FieldKind::Image => Kind::Label,
             _ => Kind::Text,
         };
         Lookup::Known { name: field.name.clone(), kind }
@@ -126,6 +126,9 @@ impl Columns {
 
     fn choices(&self) -> String {
         let names = self.writable().collect::<Vec<_>>().join(", ");
-        format!("{} has: {names:.1500}.", self.content_type.name)
+        match self.content_type.name.as_str() {
+            "" => format!("The items there have: {names:.1500}."),
+            name => format!("{name} has: {names:.1500}."),
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 mod batch;
 mod browse;
+mod cells;
+mod closing;
 mod columns;
 mod conditions;
 mod copy;
@@ -13,6 +15,7 @@ mod groups;
 mod history;
 mod import_rows;
 mod listing;
+mod local_bytes;
 mod passages;
 mod permissions;
 mod read_file;
@@ -23,10 +26,13 @@ mod search;
 mod select;
 mod sets;
 mod table;
+mod table_import;
 mod toolbox;
 mod trash;
+mod tree_item;
 mod types;
 mod update;
+mod upload_step;
 mod users;
 mod versions;
 mod windows;
@@ -37,9 +43,18 @@ mod writing;
 use cms_client::Feature;
 use rmcp::handler::server::tool::ToolRouter;
 
+pub use self::table_import::TableOptions;
 pub(crate) use self::{
+    cells::exported,
+    closing::{Closing, Restriction},
+    columns::{ID, REVISION},
     create::{CreateContent, IfExists},
-    toolbox::toolbox,
+    local_bytes::LocalBytes,
+    select::Selection,
+    table_import::Import,
+    toolbox::{CLOSE, IMPORT, UPLOAD, toolbox},
+    tree_item::TreeItem,
+    upload_step::UploadStep,
     write_file::WriteFile,
 };
 use crate::{

@@ -6,14 +6,17 @@ use change_engine::{
     ops::{NewItem, StepPlan},
 };
 use cms_client::{Id, RepoPath, check_name};
+use formats::text::composed;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::cells::is_unedited;
 use crate::{Problem, Result};
 
 #[derive(Serialize, Deserialize)]
 pub struct RowWrite {
     pub parent: RepoPath,
+    /// Empty for a row that updates an item of any type.
     pub type_name: String,
     /// With none, the row makes an item.
     pub item: Option<Id>,
@@ -29,16 +32,25 @@ impl Intent for RowWrite {
         let Some(id) = self.item else { return self.create(view).await };
         let subject = view.content(&id.to_string(), None).await?;
         let item = &subject.item;
-        let is_of_type = view.schema().await?.get_or_base(&item.type_name).is_a(&self.type_name);
+        let schema = view.schema().await?;
+        let content_type = schema.get_or_base(&item.type_name);
+        let is_of_type = self.type_name.is_empty() || content_type.is_a(&self.type_name);
         if !is_of_type || !item.path.folder().is_within(&self.parent) {
+            let what = if is_of_type { String::new() } else { format!("a {} ", self.type_name) };
             return Err(Problem::invalid_arguments(format!(
-                "id: {id} is {}, which is not a {} below {}.",
-                item.path, self.type_name, self.parent
+                "id: {id} is {}, which is not {what}below {}. To make new items, remove the \
+                 columns id and revision.",
+                item.path, self.parent
             )));
         }
-        let name = self.name.as_deref().filter(|name| *name != item.name());
+        let name = self.name.as_deref().filter(|name| composed(name) != composed(item.name()));
         name.map_or(Ok(()), check_name)?;
-        let fields = view.changed_fields(item, &self.fields, &[]).await?;
+        let mut cells = self.fields.clone();
+        cells.retain(|name, cell| match content_type.field(name) {
+            Some(field) => !is_unedited(cell, item.field(name), field),
+            None => !cell.is_null(),
+        });
+        let fields = view.changed_fields(item, &cells, &[]).await?;
         let is_stale = self.revision.as_ref().is_some_and(|revision| *revision != item.revision);
         if is_stale && (name.is_some() || !fields.is_empty()) {
             return Err(Problem::stale_revision(format!(
@@ -69,7 +81,7 @@ impl RowWrite {
         fields.retain(|name, value| {
             let field = content_type.field(name);
             !value.is_null()
-                || field.is_some_and(|it| it.has_default && !it.read_only && !it.refuses_blank())
+                || field.is_some_and(|it| it.has_default() && !it.read_only && !it.refuses_blank())
         });
         let fields = view.new_fields(content_type, &fields).await?;
         let new = NewItem { name, type_name: &self.type_name, fields, ..NewItem::default() };

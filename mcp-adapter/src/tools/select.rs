@@ -36,12 +36,12 @@ impl Selection {
         Ok(items)
     }
 
-    pub(super) async fn of_type(&self, scope: &Scope) -> Result<Option<ContentType>> {
+    pub async fn of_type(&self, scope: &Scope) -> Result<Option<ContentType>> {
         self.criteria.of_type(scope).await
     }
 
     /// The criteria alone, without `ids` and `exclude`.
-    pub(super) async fn query(&self, scope: &Scope) -> Result<Query> {
+    pub async fn query(&self, scope: &Scope) -> Result<Query> {
         match &self.ids {
             // Ignoring the empty list would select all that the other criteria allow.
             Some(ids) if ids.is_empty() => Err(Problem::invalid_arguments(
@@ -55,7 +55,7 @@ impl Selection {
     }
 
     /// Shows `visit` each selected item once, in any order, as [`Scan::fields`] describes.
-    pub(super) async fn each(
+    pub async fn each(
         &self,
         scope: &Scope,
         query: Query,

@@ -164,6 +164,7 @@ impl Call {
             key: idempotency_key.and(self.key.clone()),
             // For a write, an empty one is mostly a variable that was never set, and is refused.
             expected_plan: plan.expected_plan.filter(|hash| !(dry_run && hash.is_empty())),
+            is_confirmed: false,
             note: plan.note,
             progress: self.options.progress.clone(),
             skips_errors: run.skip_errors,

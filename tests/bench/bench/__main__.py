@@ -1,6 +1,6 @@
 import sys
 
-from . import batches, calls, documents, files, growth, paging, planning, sets, writes
+from . import batches, calls, documents, files, growth, paging, planning, sets, transfers, writes
 
 PARTS = {
     "calls": calls.run,
@@ -11,6 +11,7 @@ PARTS = {
     "growth": growth.run,
     "paging": paging.run,
     "files": files.run,
+    "transfers": transfers.run,
     "documents": documents.run,
 }
 

@@ -42,6 +42,7 @@ fn rows(at: &Place) -> Vec<Row> {
         rooted("POST /mcp", "reader", "/mcp", json!([call])),
         rooted("POST /mcp/tools/{name}", "reader", "/mcp/tools/get_content", &read),
         rooted("POST /mcp/tools/{name}/call", "reader", "/mcp/tools/get_content/call", &read),
+        rooted("POST /types/{type}/{name}", "reader", "/types/Task/get_content", &read),
         guarded("GET /mcp/tools", "reader", "/mcp/tools", 200),
         rooted("POST /mcp/tool-calls", "reader", "/mcp/tool-calls?format=anthropic", turn),
         guarded("GET /mcp/tool-definitions", "reader", "/mcp/tool-definitions?format=openai", 200),

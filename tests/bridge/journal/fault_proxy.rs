@@ -27,6 +27,7 @@ struct State {
     /// The number of the write to spoil, from 0.
     plan: Option<(usize, Fault)>,
     writes: Vec<String>,
+    requests: usize,
 }
 
 pub struct FaultProxy {
@@ -72,21 +73,26 @@ impl FaultProxy {
         &self.server.url
     }
 
+    pub fn requests(&self) -> usize {
+        self.state.lock().unwrap().requests
+    }
+
     /// Counts writes from now on. The future ends when the fault has struck.
     pub fn spoil(&self, write: usize, fault: Fault) -> impl Future<Output = ()> {
-        *self.state.lock().unwrap() = State { plan: Some((write, fault)), writes: Vec::new() };
+        *self.state.lock().unwrap() = State { plan: Some((write, fault)), ..State::default() };
         self.struck.notified()
     }
 
     /// Spoils nothing more. Gives how often the spoiled write was sent, which is 0 if none was.
     pub fn stop(&self) -> usize {
-        let State { plan, writes } = std::mem::take(&mut *self.state.lock().unwrap());
+        let State { plan, writes, .. } = std::mem::take(&mut *self.state.lock().unwrap());
         let spoiled = plan.and_then(|(index, _)| writes.get(index));
         writes.iter().filter(|write| Some(*write) == spoiled).count()
     }
 }
 
 fn note(state: &Mutex<State>, request: &HttpRequest, body: &[u8]) -> Option<Fault> {
+    state.lock().unwrap().requests += 1;
     if request.method() == "GET"
         || request.path().rsplit('/').next().is_some_and(|action| action.starts_with("Get"))
     {

@@ -189,7 +189,7 @@ pass_on! { Files
         abandon_upload(path: &RepoPath) -> ();
     }
     writes {
-        create_file(path: &RepoPath = &path, kind: &str = &kind, bytes: &Blob = &bytes) -> Item;
+        create_file(new: &NewItem = &new, bytes: &Blob = &bytes) -> Item;
         replace_file(file: &Item = &file, bytes: &Blob = &bytes) -> Item;
     }
 }

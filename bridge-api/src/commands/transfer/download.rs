@@ -1,28 +1,32 @@
 //! `download`: each file arrives whole or not at all, and only inside the folder that was named.
 
 use std::{
-    collections::HashSet,
-    fs, io,
+    collections::{HashMap, HashSet},
+    fmt::Display,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, bail, ensure};
-use cms_client::{ByteStream, Digest};
+use anyhow::{Result, ensure};
+use cms_client::{Blob, Digest, Item};
 use formats::text::folded;
-use futures::TryStreamExt;
+use futures::{StreamExt, stream};
+use indicatif::{ProgressBar, ProgressStyle};
 use mcp_adapter::{
-    Caller, Problem,
-    shapes::{Item, Page},
+    Caller, Code, Problem,
+    transfer::{
+        disk::{Part, folder_of, make_folder, present},
+        names,
+    },
 };
-use serde_json::json;
-use tokio::io::AsyncWriteExt;
 
-use super::{
-    Options, call, chunks, find, is_file, names,
-    tally::{Outcome, Tally},
+use super::tally::Tally;
+use crate::{
+    commands::{as_local_caller, complain, print},
+    settings::Settings,
 };
-use crate::{commands::as_local_caller, settings::Settings};
+
+const FILES_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Download {
@@ -30,177 +34,166 @@ pub struct Download {
     path: String,
     /// Where it goes on this machine. Missing folders are made
     local: PathBuf,
-    #[command(flatten)]
-    options: Options,
+    /// Replace files whose bytes differ
+    #[arg(long)]
+    overwrite: bool,
+    /// List what would be copied, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
-struct Downloader {
-    caller: Caller,
-    options: Options,
+/// The progress bar, and the count of what became of the files.
+struct Status {
+    bar: ProgressBar,
     tally: Tally,
-    /// The folder that was named. Unlike those below it, it may be reached through a link.
-    top: PathBuf,
 }
 
 impl Download {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
-        let Self { path, local, options } = self;
         as_local_caller(settings, async |caller| {
-            let item = find(&caller, &path).await?;
-            let item = item.ok_or_else(|| cms_client::Error::no_item(&path))?;
-            let tally = Tally::new("downloaded", options.dry_run, item.size.unwrap_or(0))?;
-            let names_folder =
-                local.is_dir() || local.to_string_lossy().ends_with(std::path::is_separator);
-            let is_file_name = is_file(&item) && !names_folder;
-            let top = if is_file_name { folder_of(&local) } else { &local };
-            let mut downloader = Downloader { caller, options, tally, top: top.to_owned() };
-            if is_file(&item) {
-                downloader.make_folder(top)?;
-                let target =
-                    if is_file_name { local } else { inside(&local, names::original(&item))? };
-                downloader.fetch_and_count(&item, &target).await?;
-            } else {
-                downloader.fetch_contents(&item, &local).await?;
+            caller.tool("read_file")?;
+            let tree = caller.tree(&self.path.parse()?).await?;
+            let style = ProgressStyle::with_template(
+                "{bar:30} {bytes}/{total_bytes} {bytes_per_sec} {eta}",
+            )?;
+            let bar =
+                ProgressBar::new(tree.iter().filter_map(|item| item.size).sum()).with_style(style);
+            let mut status =
+                Status { bar: bar.clone(), tally: Tally::new("downloaded", self.dry_run) };
+            let files = match &tree[..] {
+                [file] if file.size.is_some() => vec![(file, self.place_of_one(file)?)],
+                _ => self.make_folders(&tree, &mut status),
+            };
+            let fetch = async |(file, target): (_, PathBuf)| {
+                (file, self.fetch(&caller, file, &target, &bar).await)
+            };
+            let mut outcomes = stream::iter(files).map(fetch).buffered(FILES_AT_ONCE);
+            while let Some((file, outcome)) = outcomes.next().await {
+                match outcome {
+                    Ok(true) if self.dry_run => {
+                        status.tally.done += 1;
+                        bar.suspend(|| print(format_args!("would be downloaded: {}", file.path)))?;
+                    }
+                    Ok(true) => status.tally.done += 1,
+                    Ok(false) => status.tally.unchanged += 1,
+                    Err(problem) if problem.code == Code::CmsUnavailable => {
+                        status.fail(&file.path, format_args!("{problem} Run it again to go on."));
+                        break;
+                    }
+                    Err(problem) => status.fail(&file.path, problem),
+                }
             }
-            downloader.tally.finish()
+            bar.finish_and_clear();
+            print(&status.tally)?;
+            Ok(status.tally.exit_code())
         })
         .await
     }
+
+    fn place_of_one(&self, file: &Item) -> Result<PathBuf> {
+        let local = &self.local;
+        let names_folder =
+            local.is_dir() || local.to_string_lossy().ends_with(std::path::is_separator);
+        let target =
+            if names_folder { inside(local, names::original(file))? } else { local.clone() };
+        make_folder(folder_of(&target), folder_of(&target), self.dry_run)?;
+        Ok(target)
+    }
+
+    /// Gives each file with its place. Any item can have children, and one that is no folder gets a
+    /// local folder only for its files.
+    fn make_folders<'a>(&self, tree: &'a [Item], status: &mut Status) -> Vec<(&'a Item, PathBuf)> {
+        let parents: HashSet<_> = tree.iter().map(|item| item.path.folder()).collect();
+        let files = tree.iter().filter(|item| item.size.is_some());
+        let hold_files: HashSet<_> = files.map(|file| file.path.folder()).collect();
+        let (mut places, mut given, mut files) =
+            (HashMap::<_, PathBuf>::new(), HashSet::new(), Vec::new());
+        for (index, item) in tree.iter().enumerate() {
+            let place = match places.get(&item.path.folder()) {
+                _ if index == 0 => Ok(self.local.clone()),
+                Some(folder) => {
+                    // Two items can have one display name, and neither may overwrite the other.
+                    let name = Some(names::original(item))
+                        .filter(|it| given.insert(folder.join(folded(it))));
+                    inside(folder, name.unwrap_or(item.name()))
+                }
+                None => continue,
+            };
+            let is_folder = ["Folder", "Library"].iter().any(|end| item.type_name.ends_with(end));
+            let placed = place.and_then(|place| {
+                if item.size.is_some() {
+                    files.push((item, place));
+                    return Ok(());
+                }
+                if is_folder || hold_files.contains(&item.path) {
+                    make_folder(&self.local, &place, self.dry_run)?;
+                } else if !parents.contains(&item.path) {
+                    status.tally.skipped += 1;
+                    status.note(format_args!(
+                        "skipped: {}: no file, but of the type {}",
+                        item.path, item.type_name
+                    ));
+                }
+                places.insert(item.path.clone(), place);
+                Ok(())
+            });
+            placed.unwrap_or_else(|error| status.fail(&item.path, error));
+        }
+        files
+    }
+
+    /// Gives whether the file had to be copied.
+    async fn fetch(
+        &self,
+        caller: &Caller,
+        file: &Item,
+        target: &Path,
+        bar: &ProgressBar,
+    ) -> Result<bool, Problem> {
+        let bytes = async || match file.size {
+            Some(0) => Ok(stream::empty().boxed()),
+            _ => caller.download(file, None, None).await.map(|download| download.bytes),
+        };
+        if let Some(old) = present(target)? {
+            let refuse = |why: &str| Err(Problem::conflict(format!("{} {why}.", target.display())));
+            if !old.is_file() {
+                return refuse("is not a file");
+            }
+            if file.size == Some(old.len())
+                && *Blob::of_file(target).await?.digest()
+                    == Digest::of_stream(bytes().await?).await?
+            {
+                bar.inc(old.len());
+                return Ok(false);
+            }
+            if !self.overwrite {
+                return refuse("is there with other bytes. To replace it, add --overwrite");
+            }
+        }
+        if !self.dry_run {
+            let part = Part::of(target)?;
+            part.fill(bytes().await?, |size| bar.inc(size)).await?;
+            part.finish().await?;
+        }
+        Ok(true)
+    }
 }
 
-fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+impl Status {
+    fn fail(&mut self, what: impl Display, why: impl Display) {
+        self.tally.failed += 1;
+        self.note(format_args!("failed: {what}: {why}"));
+    }
+
+    fn note(&self, line: impl Display) {
+        self.bar.suspend(|| complain(line));
+    }
 }
 
 /// Joins a name from the CMS to a local folder, unless it could lead out of that folder.
 fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
     ensure!(names::is_one_segment(name), "{name:?} cannot be a name on this machine.");
     Ok(folder.join(name))
-}
-
-/// What is at `path` now. A link is refused, since it can lead out of the folder.
-fn present(path: &Path) -> Result<Option<fs::Metadata>> {
-    match fs::symlink_metadata(path) {
-        Ok(found) if found.is_symlink() => {
-            bail!("{} is a symbolic link, which is not followed. Remove it.", path.display())
-        }
-        Ok(found) => Ok(Some(found)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error.into()),
-    }
-}
-
-impl Downloader {
-    /// Any item can have children. One that is no folder gets a local folder only for its files.
-    async fn fetch_contents(&mut self, folder: &Item, local: &Path) -> Result<()> {
-        let is_folder = ["Folder", "Library"].iter().any(|end| folder.type_name.ends_with(end));
-        let (mut cursor, mut given) = (None, HashSet::new());
-        loop {
-            let arguments = json!({"contentId": folder.id, "limit": 200, "cursor": cursor});
-            let page: Page = match call(&self.caller, "list_children", arguments).await {
-                Ok(page) => page,
-                Err(error) => return self.tally.fail(&folder.path, error),
-            };
-            if is_folder || page.items.iter().any(is_file) {
-                if let Err(error) = self.make_folder(local) {
-                    return self.tally.fail(&folder.path, error);
-                }
-            } else if cursor.is_none() && page.items.is_empty() {
-                let reason = format_args!("no file, but of the type {}", folder.type_name);
-                self.tally.skip(&folder.path, reason);
-            }
-            self.tally.bar.inc_length(page.items.iter().filter_map(|item| item.size).sum());
-            for item in &page.items {
-                // Two items can have one display name, and neither may overwrite the other.
-                let name = Some(names::original(item)).filter(|it| given.insert(folded(it)));
-                match inside(local, name.unwrap_or(&item.name)) {
-                    Ok(target) if is_file(item) => self.fetch_and_count(item, &target).await?,
-                    Ok(target) => Box::pin(self.fetch_contents(item, &target)).await?,
-                    Err(error) => self.tally.fail(&item.path, error)?,
-                }
-            }
-            cursor = page.next_cursor;
-            if cursor.is_none() {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Makes the folders above it too.
-    fn make_folder(&self, local: &Path) -> Result<()> {
-        let Some(parent) = local.parent().filter(|_| local != self.top) else {
-            let made = if self.options.dry_run { Ok(()) } else { fs::create_dir_all(local) };
-            return made.with_context(|| format!("the folder {} cannot be made", local.display()));
-        };
-        self.make_folder(parent)?;
-        match present(local)? {
-            Some(found) => ensure!(found.is_dir(), "{} is not a folder.", local.display()),
-            None if self.options.dry_run => {}
-            None => fs::create_dir(local)?,
-        }
-        Ok(())
-    }
-
-    async fn fetch_and_count(&mut self, file: &Item, target: &Path) -> Result<()> {
-        self.tally.bar.set_message(file.name.clone());
-        let outcome = self.fetch(file, target).await;
-        self.tally.count(&file.path, file.size.unwrap_or(0), outcome)
-    }
-
-    async fn fetch(&self, file: &Item, target: &Path) -> Result<Outcome> {
-        let old = present(target)?;
-        if let Some(old) = &old {
-            ensure!(old.is_file(), "{} is not a file.", target.display());
-            if file.size == Some(old.len()) && self.has_same_bytes(file, target).await? {
-                return Ok(Outcome::Unchanged);
-            }
-            ensure!(
-                self.options.overwrite,
-                "{} is there with other bytes. To replace it, add --overwrite.",
-                target.display()
-            );
-        }
-        if !self.options.dry_run {
-            self.save(file, target, old).await?;
-        }
-        Ok(Outcome::Copied)
-    }
-
-    async fn has_same_bytes(&self, file: &Item, local: &Path) -> Result<bool> {
-        let local = Digest::of_stream(chunks(tokio::fs::File::open(local).await?)).await?;
-        Ok(local == Digest::of_stream(self.bytes_of(file).await?).await.map_err(Problem::from)?)
-    }
-
-    async fn bytes_of(&self, file: &Item) -> Result<ByteStream> {
-        let file = self.caller.file(&file.id.into(), None).await?;
-        Ok(self.caller.download(&file, None, None).await?.bytes)
-    }
-
-    async fn save(&self, file: &Item, target: &Path, old: Option<fs::Metadata>) -> Result<()> {
-        let mut builder = tempfile::Builder::new();
-        // As for any new file, the umask decides.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let (part, part_path) =
-            builder.prefix(".cms-bridge-").tempfile_in(folder_of(target))?.into_parts();
-        if let Some(old) = &old {
-            part.set_permissions(old.permissions())?;
-        }
-        let mut part = tokio::fs::File::from_std(part);
-        let mut bytes = self.bytes_of(file).await?;
-        while let Some(chunk) = bytes.try_next().await.map_err(Problem::from)? {
-            part.write_all(&chunk).await?;
-            self.tally.bar.inc(chunk.len() as u64);
-        }
-        part.flush().await?;
-        part.sync_data().await?;
-        drop(part);
-        match old {
-            Some(_) => part_path.persist(target)?,
-            None => part_path.persist_noclobber(target)?,
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]

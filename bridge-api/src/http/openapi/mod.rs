@@ -3,20 +3,23 @@
 
 mod components;
 mod examples;
+mod fields;
 
 use std::collections::BTreeMap;
 
 use actix_web::{
-    HttpRequest, HttpResponse,
+    FromRequest, HttpRequest, HttpResponse,
     web::{Data, Query},
 };
-use mcp_adapter::{Code, Role, Tool, offered_tools};
+use cms_client::ContentType;
+use mcp_adapter::{Caller, Code, Problem, Role, Tool, offered_tools};
 use serde_json::{Map, Value, json};
 use utoipa::OpenApi;
 
-use super::{State, decisions, failure::Answer, files, model_apis, operations, tools};
+use super::{State, decisions, failure::Answer, files, model_apis, operations, tools, typed};
 use crate::{
-    settings::Settings,
+    client::Client,
+    settings::{Settings, comma_separated},
     tool_filter::{FilterInput, ToolFilter},
 };
 use components::Components;
@@ -44,12 +47,43 @@ use components::Components;
 )]
 struct Frame;
 
-pub async fn get(state: Data<State>, request: HttpRequest, filter: Query<FilterInput>) -> Answer {
-    let url = state.site.url_for(request.headers());
-    Ok(HttpResponse::Ok().json(document(&state.app.settings, &url, &filter.parse()?)))
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Asked {
+    tools: Option<String>,
+    toolsets: Option<String>,
+    role: Option<String>,
+    types: Option<String>,
 }
 
-pub fn document(settings: &Settings, url: &str, filter: &ToolFilter) -> Value {
+pub async fn get(state: Data<State>, request: HttpRequest, asked: Query<Asked>) -> Answer {
+    let Asked { tools, toolsets, role, types } = asked.into_inner();
+    let filter = FilterInput { tools, toolsets, role }.parse()?;
+    // Types come from the CMS, so only a caller may see them.
+    let types = match types {
+        Some(names) => types_named(Client::extract(&request).await?.caller(), &names).await?,
+        None => Vec::new(),
+    };
+    let url = state.site.url_for(request.headers());
+    Ok(HttpResponse::Ok().json(document(&state.app.settings, &url, &filter, &types)))
+}
+
+pub async fn types_named(caller: &Caller, names: &str) -> Result<Vec<ContentType>, Problem> {
+    caller.tool("get_content_type")?;
+    let mut types = Vec::new();
+    for name in comma_separated(names) {
+        let found = caller.find_type(name).await.map_err(|problem| problem.at("types"))?;
+        types.extend(Some(found).filter(|it| !types.contains(it)));
+    }
+    Ok(types)
+}
+
+pub fn document(
+    settings: &Settings,
+    url: &str,
+    filter: &ToolFilter,
+    types: &[ContentType],
+) -> Value {
     let mut document = json!(Frame::openapi());
     document["servers"] = json!([{"url": url}]);
     // A narrowed document is for a client that takes few operations, so it holds only tools.
@@ -59,11 +93,21 @@ pub fn document(settings: &Settings, url: &str, filter: &ToolFilter) -> Value {
     }
 
     let options = settings.bridge_options();
-    let offered = offered_tools(Role::Admin, &options);
-    let mut components = Components::new();
-    for tool in offered.filter(|tool| filter.keeps(tool)) {
-        let path = format!("/mcp/tools/{}", tool.name());
-        document["paths"][path] = json!({"post": operation(tool, &mut components)});
+    let offered: Vec<_> = offered_tools(Role::Admin, &options).collect();
+    let is_for_models = !filter.keeps_all() && types.is_empty();
+    let mut components = Components::new(is_for_models);
+    for tool in offered.iter().filter(|tool| filter.keeps(tool)) {
+        let operation = operation(tool, &mut components);
+        for content_type in types.iter().filter(|_| typed::TOOLS.contains(&tool.name())) {
+            let path = format!("/types/{}/{}", content_type.name, tool.name());
+            let typed = fields::typed_operation(&operation, tool, content_type, &mut components);
+            document["paths"][path] = json!({"post": typed});
+        }
+        document["paths"][format!("/mcp/tools/{}", tool.name())] = json!({"post": operation});
+    }
+    types.iter().for_each(|content_type| fields::add_schemas(content_type, &mut components));
+    if !is_for_models && offered.iter().any(|tool| tool.takes("atomic") && filter.keeps(tool)) {
+        components.type_steps(&offered);
     }
     for (name, schema) in components.into_schemas() {
         document["components"]["schemas"][name] = schema;

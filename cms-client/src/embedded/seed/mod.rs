@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{
     rules::{NewNode, Transaction},
     store::{Db, bare_link},
-    types::{Types, literal},
+    types::Types,
 };
 use crate::{
     AccessEntry, Action, Error, FieldKind, Fields, Id, Link, NewItem, PERMISSION_NAMES, RepoPath,
@@ -149,7 +149,7 @@ impl Seeder<'_> {
                 let paths: Vec<RepoPath> = given.clone().try_into().map_err(broken)?;
                 Value::links(paths.iter().map(|path| self.link(path)).collect::<Result<_>>()?)
             } else {
-                literal(field, given).map_err(broken)?
+                crate::types_file::literal(field, given).map_err(broken)?
             };
             Ok((name.clone(), value))
         };

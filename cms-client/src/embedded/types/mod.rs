@@ -1,18 +1,12 @@
 //! Content types: the built-in ones and the user's, read from TOML files of one format.
 
-mod field;
-mod file;
-mod literal;
 mod resolve;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-pub use self::literal::literal;
-use self::{field::Initial, file::TypesFile};
-use crate::{Fields, Result, Schema};
+use jiff::Timestamp;
 
-/// The type that all others derive from.
-const BASE: &str = "GenericContent";
+use crate::{FieldDef, Fields, Initial, Result, Schema, Value, types_file::TypesFile};
 
 /// Which types a container takes.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,16 +16,9 @@ pub enum Children {
     AsParent,
 }
 
-/// What a type says beyond its [`crate::ContentType`].
-#[derive(Clone)]
-struct Behaviour {
-    children: Children,
-    defaults: BTreeMap<String, Initial>,
-}
-
 pub struct Types {
     pub schema: Arc<Schema>,
-    behaviours: BTreeMap<String, Behaviour>,
+    children: BTreeMap<String, Children>,
 }
 
 impl Types {
@@ -53,12 +40,20 @@ impl Types {
     /// A type that is no longer defined takes nothing.
     pub fn children(&self, type_name: &str) -> &Children {
         static NOTHING: Children = Children::Listed(Vec::new());
-        self.behaviours.get(type_name).map_or(&NOTHING, |behaviour| &behaviour.children)
+        self.children.get(type_name).unwrap_or(&NOTHING)
     }
 
     /// What a new item starts with.
     pub fn defaults(&self, type_name: &str) -> Fields {
-        let defaults = self.behaviours.get(type_name).into_iter().flat_map(|each| &each.defaults);
-        defaults.map(|(field, initial)| (field.clone(), initial.value())).collect()
+        let initial = |field: &FieldDef| {
+            let value = match field.default.as_ref()? {
+                Initial::Now => {
+                    Value::Date(Timestamp::from_second(Timestamp::now().as_second()).ok()?)
+                }
+                _ => field.usual(),
+            };
+            Some((field.name.clone(), value))
+        };
+        self.schema.get(type_name).iter().flat_map(|it| &it.fields).filter_map(initial).collect()
     }
 }

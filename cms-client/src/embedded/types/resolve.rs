@@ -2,16 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{
-    BASE, Behaviour, Children, Types,
-    file::{DeclaredType, SourceLine},
+use super::{Children, Types};
+use crate::{
+    ContentType, Result, Schema, Shown, suggestion,
+    types_file::{ADAPTABLE_FIELD, BASE, DeclaredType, SourceLine, is_value},
 };
-use crate::{ContentType, Result, Schema, Shown, suggestion};
 
 /// Types whose own fields the repository itself reads or writes.
 const FIXED_FIELDS_OF: [&str; 4] = [BASE, "File", "User", "Group"];
-/// The one of those fields that a subtype may still define anew.
-const ADAPTABLE_FIELD: &str = "Description";
 
 pub fn resolve(declared: &[DeclaredType]) -> Result<Types> {
     for (index, each) in declared.iter().enumerate() {
@@ -21,14 +19,14 @@ pub fn resolve(declared: &[DeclaredType]) -> Result<Types> {
             return Err(each.head.place.error(format!("there is a type {twin} already.")));
         }
     }
-    let (mut types, mut behaviours) = (Vec::new(), BTreeMap::new());
+    let (mut types, mut children) = (Vec::new(), BTreeMap::new());
     for each in declared {
-        let (content_type, behaviour) = define(&lineage(each, declared)?, declared)?;
-        behaviours.insert(content_type.name.clone(), behaviour);
+        let (content_type, takes) = define(&lineage(each, declared)?, declared)?;
+        children.insert(content_type.name.clone(), takes);
         types.push(content_type);
     }
     let base = types.iter().find(|each| each.name == BASE).cloned().unwrap_or_default();
-    Ok(Types { schema: Arc::new(Schema::new(types, base)), behaviours })
+    Ok(Types { schema: Arc::new(Schema::new(types, base)), children })
 }
 
 fn find<'a>(name: &str, all: &'a [DeclaredType], user: &SourceLine) -> Result<&'a DeclaredType> {
@@ -52,7 +50,7 @@ fn lineage<'a>(own: &'a DeclaredType, all: &'a [DeclaredType]) -> Result<Vec<&'a
     Ok(lineage)
 }
 
-fn define(lineage: &[&DeclaredType], all: &[DeclaredType]) -> Result<(ContentType, Behaviour)> {
+fn define(lineage: &[&DeclaredType], all: &[DeclaredType]) -> Result<(ContentType, Children)> {
     let own = &lineage[0].head;
     let mut content_type = ContentType {
         name: own.name.clone(),
@@ -61,22 +59,22 @@ fn define(lineage: &[&DeclaredType], all: &[DeclaredType]) -> Result<(ContentTyp
         ancestors: lineage[1..].iter().map(|each| each.head.name.clone()).collect(),
         fields: Vec::new(),
         child_types: None,
+        is_built_in: lineage[0].is_built_in,
     };
-    let children = Children::Listed(Vec::new());
-    let mut behaviour = Behaviour { children, defaults: BTreeMap::new() };
+    let mut children = Children::Listed(Vec::new());
     let mut fixed: Vec<&str> = Vec::new();
     for each in lineage.iter().rev() {
-        add_fields(each, &fixed, all, &mut content_type, &mut behaviour)?;
-        behaviour.children = children_of(each, behaviour.children, all)?;
+        add_fields(each, &fixed, all, &mut content_type)?;
+        children = children_of(each, children, all)?;
         if FIXED_FIELDS_OF.contains(&each.head.name.as_str()) {
             let names = each.fields.iter().map(|field| field.name.as_str());
             fixed.extend(names.filter(|name| *name != ADAPTABLE_FIELD));
         }
     }
-    if let Children::Listed(names) = &behaviour.children {
+    if let Children::Listed(names) = &children {
         content_type.child_types = Some(names.clone());
     }
-    Ok((content_type, behaviour))
+    Ok((content_type, children))
 }
 
 /// A field with the name of an inherited one takes its place.
@@ -85,11 +83,11 @@ fn add_fields(
     fixed: &[&str],
     all: &[DeclaredType],
     content_type: &mut ContentType,
-    behaviour: &mut Behaviour,
 ) -> Result<()> {
     for declared in &declarer.fields {
         let (name, place) = (&declared.name, &declared.place);
-        let (field, initial) = declared.spec.define(name).map_err(|why| place.error(why))?;
+        let mut field = declared.spec.define(name).map_err(|why| place.error(why))?;
+        field.read_only |= field.shown == Shown::Plumbing || !is_value(field.kind);
         field.target_types.iter().try_for_each(|target| find(target, all, place).map(drop))?;
         if !declarer.is_built_in && fixed.contains(&name.as_str()) {
             return Err(place.error("this field is built in. Choose another name."));
@@ -107,8 +105,6 @@ fn add_fields(
                 );
             }
         }
-        behaviour.defaults.remove(name);
-        behaviour.defaults.extend(initial.map(|initial| (name.clone(), initial)));
     }
     Ok(())
 }

@@ -64,7 +64,7 @@ impl Sensenet {
             if field.kind == FieldKind::Binary || matches!(value, Value::Other(_)) {
                 return refuse(&format!("its field {name} cannot be written"));
             }
-            if is_top && is_writable && field.refuses_blank() && !field.has_default {
+            if is_top && is_writable && field.refuses_blank() && !field.has_default() {
                 return refuse(&format!("it cannot be made without a value in {name}"));
             }
             if is_writable

@@ -143,7 +143,11 @@ impl Sensenet {
         answers.try_any(|is_denied| async move { is_denied }).await
     }
 
-    async fn breaks_in(&self, container: RepoPath, user: &RepoPath) -> Result<Vec<RepoPath>> {
+    pub(in crate::sensenet) async fn breaks_in(
+        &self,
+        container: RepoPath,
+        user: &RepoPath,
+    ) -> Result<Vec<RepoPath>> {
         let question = Resource::at(&container)?.member("GetChildrenPermissionInfo");
         let body = self.api.get(&question.with("identity", user)).await?;
         let children = parse::<Answer<ChildrenReply>>(&body)?.d.results.into_iter();

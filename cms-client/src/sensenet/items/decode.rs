@@ -228,6 +228,9 @@ pub fn value(row: &Row<'_>, name: &str, kind: FieldKind, catalog: &Catalog) -> R
         FieldKind::DateTime => row.date(name)?.map(Value::Date),
         FieldKind::Choice => row.get(name)?.map(choices),
         FieldKind::Reference => row.raw(name).map(|json| links(json, catalog)).transpose()?,
+        FieldKind::Image => {
+            row.get::<Json>(name)?.and_then(|image| image["Url"].as_str().map(Value::text))
+        }
         FieldKind::Other if !row.is_deferred(name) => row.get(name)?.and_then(other),
         FieldKind::Other | FieldKind::Binary | FieldKind::Password => None,
     };

@@ -115,6 +115,10 @@ fn encode(field: &FieldDef, value: &Value) -> Result<Json> {
         (FieldKind::DateTime, Value::Date(_)) => return refuse("takes dates from the year 1 on"),
         (FieldKind::Choice, Value::Choices(choices)) => json!(choice_values(field, choices)),
         (FieldKind::Reference, Value::Links(links)) => links.iter().map(|link| link.id).collect(),
+        (FieldKind::Image, Value::Text(path)) => json!(path),
+        (FieldKind::Image, Value::Unset) => {
+            return refuse("cannot be cleared: sensenet's API can only give it another picture");
+        }
         (FieldKind::DateTime, Value::Unset) => json!(format!("{NO_DATE}Z")),
         (FieldKind::Choice, Value::Unset) if is_mode(field) => json!(["0"]),
         (FieldKind::Choice | FieldKind::Reference, Value::Unset) => json!([]),

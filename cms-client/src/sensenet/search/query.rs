@@ -231,7 +231,10 @@ fn not_empty(field: &str, kind: FieldKind) -> Rough {
 fn as_indexed(condition: &Condition, catalog: &Catalog) -> Result<Rough> {
     let Condition { field, kind, op, value } = condition;
     if catalog.is_indexed(field) == Some(false)
-        || matches!(kind, FieldKind::LongText | FieldKind::RichText | FieldKind::Other)
+        || matches!(
+            kind,
+            FieldKind::LongText | FieldKind::RichText | FieldKind::Image | FieldKind::Other
+        )
     {
         return Ok(unindexed(field, catalog));
     }

@@ -13,13 +13,14 @@ use super::{
     definitions::{FieldSetting, TypeDefinition, filled},
     projection, stock,
 };
-use crate::{ContentType, FieldDef, FieldKind, Link, RepoPath, Schema, Select, Shown};
+use crate::{
+    ContentType, FieldDef, FieldKind, Link, RepoPath, Schema, Select, Shown, types_file::BASE,
+};
 
 /// A type that fits anywhere and holds anything. A stock user may not see the type.
 pub const SYSTEM_FOLDER: &str = "SystemFolder";
 
 const LINK_TYPE: &str = "ContentLink";
-const BASE_TYPE: &str = "GenericContent";
 
 pub struct Catalog {
     /// Whose view this is.
@@ -36,6 +37,10 @@ pub struct Catalog {
     custom_fields: HashMap<String, Vec<String>>,
     /// For those that were probed, whether the index holds their values whole.
     probed: Mutex<HashMap<String, bool>>,
+    /// By type, the class that sensenet runs for its items.
+    pub handlers: HashMap<String, String>,
+    /// By field name, the class that sensenet makes all fields of that name have.
+    pub classes: HashMap<String, String>,
     form_projection: String,
     content_projection: String,
 }
@@ -45,7 +50,7 @@ impl Catalog {
         let by_name: HashMap<_, _> =
             definitions.iter().map(|each| (each.content_type_name.as_str(), each)).collect();
         let types: Vec<_> = definitions.iter().map(|each| content_type(each, &by_name)).collect();
-        let base = types.iter().find(|each| each.name == BASE_TYPE).cloned().unwrap_or_default();
+        let base = types.iter().find(|each| each.name == BASE).cloned().unwrap_or_default();
 
         let fields = || types.iter().flat_map(|each| &each.fields);
         let (references, others): (Vec<_>, Vec<_>) =
@@ -66,6 +71,15 @@ impl Catalog {
             editor_copies: editor_copies(&types, &by_name),
             custom_fields: custom_fields(definitions),
             probed: Mutex::default(),
+            classes: definitions
+                .iter()
+                .flat_map(|each| &each.field_settings)
+                .map(|it| (it.name.clone(), it.class().to_owned()))
+                .collect(),
+            handlers: definitions
+                .iter()
+                .filter_map(|it| Some((it.content_type_name.clone(), it.handler_name.clone()?)))
+                .collect(),
             schema: Arc::new(Schema::new(types, base).with_unrestricted(&[SYSTEM_FOLDER])),
         }
     }
@@ -143,7 +157,7 @@ fn content_type(own: &TypeDefinition, all: &HashMap<&str, &TypeDefinition>) -> C
     let parent = |name: &&str| match all.get(name) {
         Some(known) => known.parent_type_name.as_deref(),
         // The chain is hidden from here on, but it ends where every other does.
-        None => Some(BASE_TYPE).filter(|base| base != name),
+        None => Some(BASE).filter(|base| base != name),
     };
     let lineage: Vec<&str> =
         iter::successors(Some(own.content_type_name.as_str()), parent).take(64).collect();
@@ -162,6 +176,7 @@ fn content_type(own: &TypeDefinition, all: &HashMap<&str, &TypeDefinition>) -> C
         ancestors: lineage[1..].iter().map(|name| name.to_string()).collect(),
         fields: settings.map(define).collect(),
         child_types: child_types(own, all),
+        is_built_in: stock::is_built_in(&own.content_type_name),
     }
 }
 

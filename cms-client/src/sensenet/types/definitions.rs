@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::stock;
-use crate::{ChoiceOption, FieldDef, FieldKind, Shown};
+use crate::{ChoiceOption, FieldDef, FieldKind, Initial, Shown, Value};
 
 const HIDDEN: u8 = 1;
 const ADVANCED: u8 = 2;
@@ -15,6 +15,7 @@ const ADVANCED: u8 = 2;
 pub struct TypeDefinition {
     pub content_type_name: String,
     pub parent_type_name: Option<String>,
+    pub handler_name: Option<String>,
     pub display_name: Option<String>,
     pub description: Option<String>,
     #[serde(default)]
@@ -87,7 +88,11 @@ impl FieldSetting {
                 || shown == Shown::Plumbing
                 || matches!(kind, FieldKind::Binary | FieldKind::Other)
                 || stock::is_remark(&self.name),
-            has_default: filled(&self.default_value).is_some(),
+            why_read_only: (kind == FieldKind::Other && shown != Shown::Plumbing)
+                .then(|| self.why_unwritable()),
+            default: filled(&self.default_value)
+                .or_else(|| stock::is_inherited(&self.name).then(|| "0".to_owned()))
+                .map(|text| initial(kind, &text)),
             is_unversioned: matches!(self.name.as_str(), "DisplayName" | "Index"),
             multiple: self.allow_multiple == Some(true),
             options: self.options.iter().flatten().map(option).collect(),
@@ -99,9 +104,19 @@ impl FieldSetting {
         }
     }
 
+    fn why_unwritable(&self) -> &'static str {
+        match self.class() == "HyperLink" {
+            true => {
+                "sensenet's API has no way to set a link field, and empties it whatever it is \
+                 sent. Keep addresses in a short text field"
+            }
+            false => "the bridge cannot set this kind of sensenet field",
+        }
+    }
+
     /// Whether sensenet's editor keeps a copy of its own beside the text.
     pub fn has_editor_copy(&self) -> bool {
-        self.field_class_name.as_deref().is_some_and(|class| class.ends_with(".RichTextField"))
+        self.class() == "RichText"
     }
 
     /// What the index rounds this date down to, if not to the minute.
@@ -113,14 +128,19 @@ impl FieldSetting {
         }
     }
 
+    /// What a definition calls its type, such as ShortText.
+    pub fn class(&self) -> &str {
+        let class = self.field_class_name.as_deref().and_then(|class| class.rsplit('.').next());
+        class.and_then(|class| class.strip_suffix("Field")).unwrap_or_default()
+    }
+
     /// By the class, since the setting's own `Type` does not tell a boolean from anything else.
     fn kind(&self) -> FieldKind {
         if stock::is_secret(&self.name) {
             return FieldKind::Password;
         }
-        let class = self.field_class_name.as_deref().and_then(|class| class.rsplit('.').next());
         let holds_html = self.text_type.as_str().is_some_and(|name| name.ends_with("RichText"));
-        match class.and_then(|class| class.strip_suffix("Field")).unwrap_or_default() {
+        match self.class() {
             "ShortText" | "NodeType" | "Version" => FieldKind::ShortText,
             "LongText" if !holds_html => FieldKind::LongText,
             "LongText" | "RichText" => FieldKind::RichText,
@@ -135,6 +155,7 @@ impl FieldSetting {
             | "ApprovingMode"
             | "InheritableApprovingMode" => FieldKind::Choice,
             "Reference" => FieldKind::Reference,
+            "Image" => FieldKind::Image,
             "Binary" => FieldKind::Binary,
             "Password" | "Captcha" => FieldKind::Password,
             _ => FieldKind::Other,
@@ -154,6 +175,31 @@ impl FieldSetting {
             Shown::WhenSet
         }
     }
+}
+
+/// sensenet's spelling of the default "now".
+pub const NOW: &str = "@@currenttime@@";
+
+fn initial(kind: FieldKind, text: &str) -> Initial {
+    let value = match kind {
+        FieldKind::DateTime if text.eq_ignore_ascii_case(NOW) => return Initial::Now,
+        _ if is_template(text) => None,
+        _ if kind.is_text() => Some(Value::text(text)),
+        FieldKind::Integer => text.parse().ok().map(Value::Integer),
+        FieldKind::Number => text.parse().ok().map(Value::Number),
+        FieldKind::Boolean => text.to_lowercase().parse().ok().map(Value::Boolean),
+        FieldKind::DateTime => text.parse().ok().map(Value::Date),
+        FieldKind::Choice => {
+            Some(Value::choices(text.split([',', ';']).map(String::from).collect()))
+        }
+        _ => None,
+    };
+    value.map_or(Initial::Computed, Initial::Fixed)
+}
+
+/// Whether sensenet would evaluate this default rather than store it.
+pub fn is_template(text: &str) -> bool {
+    text.contains("@@") || text.contains("[Script:")
 }
 
 pub fn filled(text: &Option<String>) -> Option<String> {

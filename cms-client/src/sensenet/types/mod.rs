@@ -12,6 +12,7 @@ use std::{
 };
 
 pub use catalog::{Catalog, SYSTEM_FOLDER};
+pub use definitions::{NOW, is_template};
 pub use stock::is_links_own;
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -107,7 +108,8 @@ impl TypeCache {
         Ok(self.reading.lock().await)
     }
 
-    async fn read(&self, api: &Api) -> Result<Arc<Catalog>> {
+    /// Reads the types now.
+    pub async fn read(&self, api: &Api) -> Result<Arc<Catalog>> {
         let resource = Resource::root().member("GetSchema");
         let (user, body) =
             futures::join!(Box::pin(api.current_user()), Box::pin(api.get(&resource)));

@@ -1,6 +1,6 @@
 //! What is known of sensenet's own fields beyond what its schema says.
 
-use crate::Shown;
+use crate::{Modes, Shown};
 
 /// Names that exist for queries only, or that sensenet blanks in replies.
 const NOT_VALUES: [&str; 8] =
@@ -62,6 +62,17 @@ const LINKS_OWN: [&str; 13] = [
     "TypeIs",
     "Version",
 ];
+
+/// The types of a new repository, besides those that describe a field.
+const BUILT_IN: &str = "\
+    Application ApplicationOverride Aspect CalendarEvent ClientApplication ContentLink \
+    ContentList ContentType CustomList CustomListItem Device DocumentLibrary Domain Domains \
+    Email EmailTemplate EventList ExecutableFile FieldSettingContent File Folder GenericContent \
+    GenericODataApplication Group Image ImageLibrary IndexingSettings ItemList Library Link \
+    LinkList ListItem LoggingSettings Memo MemoList Operation OrganizationalUnit PortalRoot \
+    PreviewImage ProfileDomain Profiles Query Resource Resources RuntimeContentContainer \
+    Settings SharingGroup Sites SmartFolder SystemFile SystemFolder Task TaskList TrashBag \
+    TrashBin User UserProfile WebServiceApplication Workspace";
 
 /// Set by a check-in or a rejection, and not by a save.
 const REMARKS: [&str; 2] = ["CheckInComments", "RejectReason"];
@@ -146,6 +157,15 @@ const SHOWN: &[(&str, Shown, &[&str])] = &[
         ],
     ),
 ];
+
+pub fn is_built_in(type_name: &str) -> bool {
+    type_name.ends_with("FieldSetting") || BUILT_IN.split(' ').any(|name| name == type_name)
+}
+
+/// Whether a new item has the option 0 in this field, which leaves the choice to its ancestors.
+pub fn is_inherited(field: &str) -> bool {
+    Modes::is_field(field) || field == "PreviewEnabled"
+}
 
 pub fn is_value(field: &str) -> bool {
     !NOT_VALUES.contains(&field)

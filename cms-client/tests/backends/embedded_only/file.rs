@@ -133,7 +133,8 @@ async fn of_two_uploads_to_one_name_the_loser_leaves_nothing() {
     let target = team(&cms, "Docs").await.path.join("large.bin");
     let (before, bytes) = (count(&folder, "chunks"), blob(vec![0; 2_500_000]));
 
-    let outcomes = join_all([0, 1].map(|_| cms.create_file(&target, "File", &bytes))).await;
+    let new = cms_client::NewItem::new(&target, "File");
+    let outcomes = join_all([0, 1].map(|_| cms.create_file(&new, &bytes))).await;
 
     let refusals: Vec<_> = outcomes.into_iter().filter_map(Result::err).map(|e| e.kind).collect();
     assert_eq!(refusals, [Conflict]);

@@ -20,7 +20,10 @@ async fn the_example_file_loads_also_with_a_bom_and_crlf() {
     assert_eq!(refusal(cms.create(&no_slug).await), Invalid);
 
     let target = team(&cms, "Docs/Guides").await.path.join("terms.txt");
-    let contract = cms.create_file(&target, "Contract", &blob("terms")).await.unwrap();
+    let contract = cms
+        .create_file(&cms_client::NewItem::new(&target, "Contract"), &blob("terms"))
+        .await
+        .unwrap();
     assert_eq!((contract.type_name.as_str(), contract.size), ("Contract", Some(5)));
 }
 

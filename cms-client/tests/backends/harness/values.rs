@@ -107,7 +107,9 @@ pub trait Shorthand: Cms {
     }
 
     async fn add_file(&self, parent: &Item, name: &str, bytes: impl AsRef<[u8]>) -> Item {
-        self.create_file(&parent.path.join(name), "File", &blob(bytes)).await.unwrap()
+        self.create_file(&cms_client::NewItem::new(&parent.path.join(name), "File"), &blob(bytes))
+            .await
+            .unwrap()
     }
 
     async fn set(&self, item: &Item, field: &str, value: Value) -> Item {

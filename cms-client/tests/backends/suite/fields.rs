@@ -58,7 +58,7 @@ async fn a_custom_type_reports_its_definition(site: &Site) {
     assert_eq!((field("SpecimenCount").min, field("SpecimenCount").max), (Some(-100.0), Some(1e3)));
     assert!(field("SpecimenColours").multiple && !field("SpecimenColour").multiple);
     assert_eq!(field("SpecimenOwner").target_types, ["User"]);
-    assert!(field("SpecimenPreset").has_default && !field("SpecimenLine").has_default);
+    assert!(field("SpecimenPreset").has_default() && !field("SpecimenLine").has_default());
     assert_eq!(field("Description").kind, FieldKind::LongText);
     assert!(cms.child_types(site.workspace.id).await.unwrap().contains(&type_name));
 }

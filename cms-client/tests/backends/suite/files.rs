@@ -62,7 +62,7 @@ async fn a_new_file_never_touches_another(site: &Site) {
     let (cms, docs) = (&site.cms, site.container("DocumentLibrary", "Docs").await);
     let file = cms.add_file(&docs, "a.txt", "first").await;
 
-    match cms.create_file(&file.path, "File", &blob("second")).await {
+    match cms.create_file(&cms_client::NewItem::new(&file.path, "File"), &blob("second")).await {
         Ok(numbered) => assert_ne!(numbered.path, file.path),
         Err(error) => assert_eq!(error.kind, Conflict),
     }
@@ -98,7 +98,9 @@ async fn abandoning_no_upload_does_nothing(site: &Site) {
 async fn only_a_file_has_bytes(site: &Site) {
     let (cms, tasks) = (&site.cms, site.container("TaskList", "Tasks").await);
     assert_eq!(refusal(cms.download(tasks.id, None, None).await.map(drop)), Invalid);
-    let misplaced = cms.create_file(&tasks.path.join("a.txt"), "File", &blob("a")).await;
+    let misplaced = cms
+        .create_file(&cms_client::NewItem::new(&tasks.path.join("a.txt"), "File"), &blob("a"))
+        .await;
     assert_eq!(refusal(misplaced), Invalid);
     assert_eq!(cms.list(&tasks, &all()).await.total, 0);
 }

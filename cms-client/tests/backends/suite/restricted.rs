@@ -122,7 +122,11 @@ async fn a_reader_changes_nothing(site: &Site) {
     let (change, bytes) = (fields([("Index", Value::Integer(1))]), blob("second"));
     let refusals = [
         refusal(reader.create(&new_item(&docs, "Folder", "new", Fields::new())).await),
-        refusal(reader.create_file(&docs.path.join("b.txt"), "File", &bytes).await),
+        refusal(
+            reader
+                .create_file(&cms_client::NewItem::new(&docs.path.join("b.txt"), "File"), &bytes)
+                .await,
+        ),
         refusal(reader.update(&file, &edit(&change, None)).await),
         refusal(reader.replace_file(&file, &bytes).await),
         refusal(reader.move_to(file.id, &folder.path).await),

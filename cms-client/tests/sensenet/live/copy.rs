@@ -132,7 +132,13 @@ async fn a_manager_who_sees_the_identities_in_the_entries_copies_a_private_libra
         site.allow(workspace, manager, &["ManageListsAndWorkspaces", "Delete", "SetPermissions"])
             .await;
         let library = site.make("d", "DocumentLibrary", Fields::new()).await;
-        site.admin.create_file(&library.path.join("a.txt"), "File", &vec![1].into()).await.unwrap();
+        site.admin
+            .create_file(
+                &cms_client::NewItem::new(&library.path.join("a.txt"), "File"),
+                &vec![1].into(),
+            )
+            .await
+            .unwrap();
         make_private(site, &library).await;
         assert_eq!(kind(cms.copy_as(&library, &site.path("copy")).await), Forbidden);
 

@@ -27,7 +27,8 @@ async fn bytes_come_back_exactly_at_every_size() {
             [Blob::from(b"\xef\xbb\xbfa\r\n".to_vec()), bytes(0, 0), bytes((16 << 20) + 1, 1)];
         for (index, blob) in blobs.iter().enumerate() {
             let path = site.path(&format!("Árvíz ({index}) 日本.png"));
-            let mut file = cms.create_file(&path, "File", blob).await.unwrap();
+            let mut file =
+                cms.create_file(&cms_client::NewItem::new(&path, "File"), blob).await.unwrap();
             assert_eq!(
                 (&file.path, file.size, file.state),
                 (&path, Some(blob.size()), State::Published)
@@ -53,11 +54,19 @@ async fn bytes_come_back_exactly_at_every_size() {
 async fn an_upload_never_lands_on_another_file() {
     with_site(async |site| {
         let (cms, path) = (&site.editor.cms, site.path("a.txt"));
-        let gone = cms.create_file(&path, "File", &bytes(1, 0)).await.unwrap();
+        let gone =
+            cms.create_file(&cms_client::NewItem::new(&path, "File"), &bytes(1, 0)).await.unwrap();
         cms.destroy(gone.id).await.unwrap();
-        let file = cms.create_file(&path, "File", &bytes(2, 0)).await.unwrap();
+        let file =
+            cms.create_file(&cms_client::NewItem::new(&path, "File"), &bytes(2, 0)).await.unwrap();
         assert!(cms.replace_file(&gone, &bytes(3, 0)).await.is_err());
-        assert_eq!(cms.create_file(&path, "File", &bytes(0, 0)).await.unwrap().name(), "a(1).txt");
+        assert_eq!(
+            cms.create_file(&cms_client::NewItem::new(&path, "File"), &bytes(0, 0))
+                .await
+                .unwrap()
+                .name(),
+            "a(1).txt"
+        );
         assert_eq!(&stored(cms, file.id).await.0, bytes(2, 0).digest());
 
         assert_eq!(kind(cms.download(site.folder("f").await.id, None, None).await), Invalid);
@@ -75,8 +84,16 @@ async fn an_upload_never_lands_on_another_file() {
 async fn files_are_found_by_size_and_mime_type() {
     with_site(async |site| {
         let cms = &site.editor.cms;
-        let empty = cms.create_file(&site.path("e.bin"), "File", &bytes(0, 0)).await.unwrap().id;
-        let text = cms.create_file(&site.path("t.txt"), "File", &bytes(5, 0)).await.unwrap().id;
+        let empty = cms
+            .create_file(&cms_client::NewItem::new(&site.path("e.bin"), "File"), &bytes(0, 0))
+            .await
+            .unwrap()
+            .id;
+        let text = cms
+            .create_file(&cms_client::NewItem::new(&site.path("t.txt"), "File"), &bytes(5, 0))
+            .await
+            .unwrap()
+            .id;
         for (condition, expected) in [
             (condition("Size", Comparison::Eq, Value::Number(0.0)), vec![empty]),
             (condition("Size", Comparison::Gte, Value::Number(0.0)), vec![empty, text]),
@@ -114,7 +131,8 @@ async fn an_abandoned_upload_is_taken_back_and_a_check_out_stays() {
         cms.abandon_upload(&path).await.unwrap();
         assert_eq!(kind(read().await), NotFound);
 
-        let file = cms.create_file(&path, "File", &bytes(4, 0)).await.unwrap();
+        let file =
+            cms.create_file(&cms_client::NewItem::new(&path, "File"), &bytes(4, 0)).await.unwrap();
         for state in [State::Published, State::Locked] {
             if state == State::Locked {
                 cms.change_state(&read().await.unwrap(), Action::Checkout, None).await.unwrap();

@@ -68,12 +68,12 @@ impl Column {
     /// For a column to sort or group by, whose values are all held at once.
     pub fn check_is_short(&self) -> Result<()> {
         match self.source {
-            Source::Field(FieldKind::LongText | FieldKind::RichText | FieldKind::Other) => {
-                Err(Problem::unsupported(format!(
-                    "{} holds long values, which cannot be sorted or grouped. Use another field.",
-                    self.name
-                )))
-            }
+            Source::Field(
+                FieldKind::LongText | FieldKind::RichText | FieldKind::Image | FieldKind::Other,
+            ) => Err(Problem::unsupported(format!(
+                "{} holds long values, which cannot be sorted or grouped. Use another field.",
+                self.name
+            ))),
             _ => Ok(()),
         }
     }

@@ -1,9 +1,8 @@
 //! Local names that the CMS would refuse. Such a file is stored under a cleaned name, with its own as
 //! the display name.
 
-use cms_client::{Digest, check_name, clean_name};
+use cms_client::{Digest, Item, check_name, clean_name};
 use formats::text::composed;
-use mcp_adapter::shapes::Item;
 
 /// The name in the CMS, unless a neighbour has that.
 pub fn cleaned(name: &str) -> String {
@@ -25,9 +24,9 @@ pub fn is_stored_as(item: &Item, local: &str) -> bool {
 /// The name that the item was uploaded from, as far as that shows.
 pub fn original(item: &Item) -> &str {
     let title = &item.display_name;
-    let was_cleaned =
-        check_name(title).is_err() && [cleaned(title), marked(title)].contains(&item.name);
-    if was_cleaned && is_one_segment(title) { title } else { &item.name }
+    let was_cleaned = check_name(title).is_err()
+        && [cleaned(title), marked(title)].iter().any(|it| it == item.name());
+    if was_cleaned && is_one_segment(title) { title } else { item.name() }
 }
 
 /// Whether it can be joined to a local folder without leading out of that.

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
 use regex::Regex;
 use serde::Deserialize;
 
 use super::literal;
-use crate::{ChoiceOption, FieldDef, FieldKind, Shown, Value, matches_whole};
+use crate::{ChoiceOption, FieldDef, FieldKind, Initial, Shown, Value, matches_whole};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,27 +50,9 @@ enum OptionSpec {
     Labelled { value: String, text: String },
 }
 
-/// What a field holds in a new item that does not name it.
-#[derive(Clone)]
-pub enum Initial {
-    Fixed(Value),
-    Now,
-}
-
-impl Initial {
-    pub fn value(&self) -> Value {
-        match self {
-            Self::Fixed(value) => value.clone(),
-            Self::Now => Timestamp::from_second(Timestamp::now().as_second())
-                .map_or(Value::Unset, Value::Date),
-        }
-    }
-}
-
 impl FieldSpec {
-    /// The definition with its default, or what is wrong with it.
-    pub fn define(&self, name: &str) -> Result<(FieldDef, Option<Initial>), String> {
-        use FieldKind::{Binary, Other, Password};
+    /// The definition, or what is wrong with it.
+    pub fn define(&self, name: &str) -> Result<FieldDef, String> {
         let options = self.options.iter().map(|option| {
             let (OptionSpec::Plain(value @ text) | OptionSpec::Labelled { value, text }) = option;
             ChoiceOption { value: value.clone(), text: text.clone() }
@@ -83,11 +64,7 @@ impl FieldSpec {
             kind: self.kind,
             shown: self.shown,
             required: self.required,
-            read_only: self.read_only
-                || self.shown == Shown::Plumbing
-                || matches!(self.kind, Binary | Password | Other),
-            has_default: self.default.is_some(),
-            is_unversioned: false,
+            read_only: self.read_only,
             multiple: self.multiple,
             options: options.collect(),
             allows_other: self.allows_other,
@@ -95,13 +72,14 @@ impl FieldSpec {
             min: self.min,
             max: self.max,
             pattern: self.pattern.clone(),
+            ..FieldDef::default()
         };
         check(&field)?;
         let pattern = self.pattern.as_deref().map(Regex::new).transpose();
         let pattern = pattern.map_err(|error| format!("the pattern cannot be read. {error}"))?;
         let initial =
             self.default.as_ref().map(|given| initial(&field, pattern, given)).transpose();
-        Ok((field, initial.map_err(|why| format!("the default {why}"))?))
+        Ok(FieldDef { default: initial.map_err(|why| format!("the default {why}"))?, ..field })
     }
 }
 

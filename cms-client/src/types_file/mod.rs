@@ -1,12 +1,26 @@
-//! The format of a types file.
+//! Content types in TOML. The embedded repository reads its types from such a file, and another
+//! CMS can be given the types of one.
+
+mod export;
+mod field;
+mod literal;
 
 use std::{collections::BTreeMap, fmt};
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::field::FieldSpec;
+use self::field::FieldSpec;
+pub use self::{
+    export::types_as_toml,
+    literal::{is_value, literal},
+};
 use crate::{Error, Result};
+
+/// The type that all others derive from.
+pub const BASE: &str = "GenericContent";
+/// The one field of that type which another may define anew.
+pub const ADAPTABLE_FIELD: &str = "Description";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -19,11 +19,16 @@ pub fn literal(field: &FieldDef, given: &Toml) -> Result<Value, String> {
         (FieldKind::DateTime, Toml::String(date)) => timestamp(date),
         (FieldKind::Choice, Toml::String(_)) => choices(field, std::slice::from_ref(given)),
         (FieldKind::Choice, Toml::Array(list)) if field.multiple => choices(field, list),
-        (FieldKind::Reference | FieldKind::Binary | FieldKind::Password | FieldKind::Other, _) => {
+        (kind, _) if kind == FieldKind::Reference || !is_value(kind) => {
             Err("cannot be set for this kind of field.".into())
         }
         _ => Err(format!("{given} is not of the field's kind.")),
     }
+}
+
+/// Whether a field of this kind holds something that a types file can describe.
+pub fn is_value(kind: FieldKind) -> bool {
+    !matches!(kind, FieldKind::Binary | FieldKind::Password | FieldKind::Image | FieldKind::Other)
 }
 
 fn timestamp(text: &str) -> Result<Value, String> {

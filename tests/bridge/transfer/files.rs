@@ -1,11 +1,11 @@
 //! `upload` and `download`.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::symlink, path::Path};
+use std::{fs, os::unix::fs::symlink};
 
 use serde_json::json;
-use walkdir::WalkDir;
 
-use crate::support::{Backend, Bridge, Output, Setup, column};
+use super::{summary, tree};
+use crate::support::{Backend, Bridge, Setup, column};
 
 on_both_backends!(
     a_folder_goes_up_once_and_comes_back_the_same,
@@ -17,18 +17,6 @@ async fn start(setup: Setup) -> (Bridge, String) {
     let bridge = setup.start().await;
     let documents = bridge.workspace().await.documents;
     (bridge, documents)
-}
-
-/// Every file with its bytes, and every folder with none.
-fn tree(folder: &Path) -> BTreeMap<String, Option<Vec<u8>>> {
-    let entries =
-        WalkDir::new(folder).min_depth(1).into_iter().map(|entry| entry.unwrap().into_path());
-    let name = |path: &Path| path.strip_prefix(folder).unwrap().display().to_string();
-    entries.map(|path| (name(&path), fs::read(&path).ok())).collect()
-}
-
-fn summary(output: &Output) -> &str {
-    output.stdout.lines().last().unwrap_or_default()
 }
 
 /// `TRANSFER_FILES=1000` makes it a large folder.

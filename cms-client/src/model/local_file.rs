@@ -1,0 +1,54 @@
+//! A file of this machine that is read in parts, and must stay as it was meanwhile.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use crate::{Error, Result};
+
+/// It is opened anew for each part, so that a change can hold thousands of them.
+#[derive(Debug)]
+pub struct LocalFile {
+    path: PathBuf,
+    pub size: u64,
+    modified: Option<SystemTime>,
+}
+
+impl LocalFile {
+    pub async fn open(path: &Path) -> Result<Self> {
+        let found = tokio::fs::metadata(path).await.map_err(unreadable)?;
+        if !found.is_file() {
+            return Err(Error::conflict("The local file is no longer a file."));
+        }
+        Ok(Self { path: path.to_owned(), size: found.len(), modified: found.modified().ok() })
+    }
+
+    pub fn read(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        let read = file.read_exact(buffer);
+        let now = file.metadata()?;
+        if (now.len(), now.modified().ok()) != (self.size, self.modified) {
+            return Err(io::Error::other("it changed while it was read"));
+        }
+        read
+    }
+
+    pub async fn read_async(self: &Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let file = Arc::clone(self);
+        let read = move || {
+            let mut bytes = vec![0; length];
+            file.read(offset, &mut bytes).map(|()| bytes)
+        };
+        let done = tokio::task::spawn_blocking(read).await;
+        done.unwrap_or_else(|error| Err(error.into())).map_err(unreadable)
+    }
+}
+
+fn unreadable(error: io::Error) -> Error {
+    Error::conflict(format!("The local file cannot be read: {error}."))
+}

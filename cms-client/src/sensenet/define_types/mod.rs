@@ -1,0 +1,229 @@
+//! Gives sensenet the types of a types file.
+
+mod check;
+mod field;
+mod xml;
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use self::{
+    check::{Wanted, checked},
+    xml::{Ctd, element},
+};
+use super::{
+    Sensenet,
+    http::{Resource, parse_written},
+    types::{Catalog, SYSTEM_FOLDER},
+};
+use crate::{
+    Access, AccessEntry, Blob, ContentType, EVERYONE, Error, Id, Link, RepoPath, Result,
+    types_file::TypesFile,
+};
+
+const TYPES: &str = "/Root/System/Schema/ContentTypes";
+const CHILDREN: &str = "AllowedChildTypes";
+
+/// A type's definition, as it is to be stored.
+struct Draft {
+    name: String,
+    /// With none, the type is new.
+    id: Option<Id>,
+    ctd: Ctd,
+    handler: String,
+    /// `None` where it takes what its parent takes.
+    children: Option<Vec<String>>,
+    /// Whether the file declares it, as opposed to naming it as a container.
+    is_declared: bool,
+    changes: Vec<String>,
+}
+
+impl Sensenet {
+    pub(super) async fn apply_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
+        let (declared, catalog) =
+            (TypesFile::parse(file, false)?, self.types.read(&self.api).await?);
+        let mut said = Vec::new();
+        for draft in self.drafts(&checked(&declared, &catalog)?, &catalog).await? {
+            let id = match dry_run || draft.changes.is_empty() {
+                true => draft.id,
+                false => Some(self.store(&draft).await?),
+            };
+            said.extend(draft.changes);
+            let was_hidden = match id.filter(|_| draft.is_declared) {
+                Some(id) => self.show_to_everyone(id, dry_run).await?,
+                None => false,
+            };
+            if was_hidden && draft.id.is_some() {
+                said.push(format!("{}: let every user see the type.", draft.name));
+            }
+        }
+        if !dry_run && !said.is_empty() {
+            self.types.read(&self.api).await?;
+        }
+        Ok(said)
+    }
+
+    async fn drafts(&self, wanted: &[Wanted<'_>], catalog: &Catalog) -> Result<Vec<Draft>> {
+        let mut drafts: Vec<Draft> = Vec::new();
+        for each in wanted {
+            let name = &each.declared.head.name;
+            let mut draft = match catalog.schema.get(name) {
+                Some(old) => self.stored_draft(old, catalog).await?,
+                None => Draft::new(each, drafts.iter().find(|it| it.name == each.parent), catalog)?,
+            };
+            draft.declare(each, catalog)?;
+            drafts.push(draft);
+        }
+        let mut places: HashMap<_, _> = drafts.iter().map(|it| it.name.clone()).zip(0..).collect();
+        for head in wanted.iter().map(|each| &each.declared.head) {
+            for container in &head.spec.allowed_in {
+                if !places.contains_key(container) {
+                    places.insert(container.clone(), drafts.len());
+                    drafts.push(self.stored_draft(catalog.schema.find(container)?, catalog).await?);
+                }
+                let draft = &mut drafts[places[container]];
+                if draft.children.is_none() {
+                    return Err(head.place.error(format!(
+                        "a {container} takes what the container above it takes. Name that \
+                         container's type in allowed_in, such as Workspace or DocumentLibrary."
+                    )));
+                }
+                draft.allow(std::slice::from_ref(&head.name))?;
+            }
+        }
+        Ok(drafts)
+    }
+
+    async fn stored_draft(&self, old: &ContentType, catalog: &Catalog) -> Result<Draft> {
+        let lineage = old.ancestors.iter().rev().chain([&old.name]);
+        let path = lineage.fold(RepoPath::stored(TYPES), |path, name| path.join(name));
+        let id = self.located(&path.into()).await?.id;
+        let bytes = Blob::from(self.api.get(&Resource::binary(id, "Binary")).await?.to_vec());
+        let text = bytes.text(formats::file::Kind::Text, None).await;
+        Ok(Draft {
+            name: old.name.clone(),
+            id: Some(id),
+            ctd: Ctd(text.map_err(|error| Error::invalid(format!("{}: {error}", old.name)))?.text),
+            handler: catalog.handlers.get(&old.name).cloned().unwrap_or_default(),
+            children: old.child_types.clone(),
+            is_declared: false,
+            changes: Vec::new(),
+        })
+    }
+
+    /// sensenet finds a type by the name in its XML, and puts a new one below its parent.
+    async fn store(&self, draft: &Draft) -> Result<Id> {
+        let mut upload =
+            json!({"FileName": draft.name, "ContentType": "ContentType", "FileText": draft.ctd.0});
+        if let Some(id) = draft.id {
+            upload["ContentId"] = id.into();
+        }
+        let action = Resource::at(&RepoPath::stored(TYPES))?.member("Upload");
+        let reply = self.api.post(&action, upload).await.map_err(|error| Error {
+            detail: format!("{} was not stored. {error} Run it again to go on.", draft.name),
+            ..error
+        })?;
+        let id = parse_written::<serde_json::Value>(&reply)?["Id"].to_string();
+        parse_written(id.as_bytes())
+    }
+
+    /// Nobody can make an item of a type that they may not see. Gives whether that had to be allowed.
+    async fn show_to_everyone(&self, id: Id, dry_run: bool) -> Result<bool> {
+        let everyone = Link { id: EVERYONE, path: None, is_identity: true };
+        let entries = self.permissions(id).await?.entries;
+        let is_decided = |it: &AccessEntry| it.allow.contains("See") || !it.deny.is_empty();
+        if entries.iter().any(|it| it.identity == everyone && is_decided(it)) {
+            return Ok(false);
+        }
+        let mut entry = AccessEntry::empty(everyone, false);
+        entry.grant("See");
+        if !dry_run {
+            self.set_entries(id, &[entry]).await?;
+        }
+        Ok(true)
+    }
+}
+
+impl Draft {
+    /// `parent` is that type's draft, if the file declares it too.
+    fn new(wanted: &Wanted, parent: Option<&Self>, catalog: &Catalog) -> Result<Self> {
+        let (name, spec) = (&wanted.declared.head.name, &wanted.declared.head.spec);
+        let (handler, inherited) = match parent {
+            Some(parent) => (parent.handler.clone(), parent.children.clone()),
+            None => (
+                catalog.handlers.get(wanted.parent).cloned().unwrap_or_default(),
+                catalog.schema.find(wanted.parent)?.child_types.clone(),
+            ),
+        };
+        let mut draft = Self {
+            name: name.clone(),
+            id: None,
+            ctd: Ctd::new(name, wanted.parent, &handler),
+            handler,
+            children: Some(vec![SYSTEM_FOLDER.to_owned()]),
+            is_declared: true,
+            changes: Vec::new(),
+        };
+        // Unlike a types file, sensenet does not hand a type's children down to its subtypes.
+        match spec.children.clone().or(inherited.filter(|_| !spec.children_as_parent)) {
+            Some(children) => draft.allow(&children)?,
+            None => {
+                draft.children = None;
+                draft.ctd.set(&[CHILDREN], r#"<AllowedChildTypes transitive="true"/>"#)?;
+            }
+        }
+        draft.changes.insert(0, format!("{name}: add the type."));
+        Ok(draft)
+    }
+
+    fn declare(&mut self, wanted: &Wanted, catalog: &Catalog) -> Result<()> {
+        let (head, old) = (&wanted.declared.head, catalog.schema.get(&self.name));
+        let spec = &head.spec;
+        self.is_declared = true;
+        if self.children.is_some() && spec.children_as_parent
+            || self.children.is_none() && spec.children.is_some()
+        {
+            return Err(head
+                .place
+                .error("children_as_parent cannot be changed once a type is there."));
+        }
+        self.allow(spec.children.as_deref().unwrap_or_default())?;
+        let title = spec.display_name.as_ref().or(old.is_none().then_some(&head.name));
+        for (tag, new, stored) in [
+            ("DisplayName", title, old.and_then(|it| it.display_name.as_ref())),
+            ("Description", spec.description.as_ref(), old.and_then(|it| it.description.as_ref())),
+        ] {
+            if let Some(text) = new.filter(|_| new != stored) {
+                self.ctd.set(&[tag], &element(tag, text))?;
+                self.changes.extend(old.map(|_| format!("{}: change its {tag}.", self.name)));
+            }
+        }
+        for (new, class) in &wanted.fields {
+            let had = old.or(catalog.schema.get(wanted.parent)).and_then(|it| it.field(&new.name));
+            let before = self.ctd.clone();
+            field::write(&mut self.ctd, had, new, class)?;
+            if self.ctd != before {
+                let verb = if had.is_some() { "change" } else { "add" };
+                self.changes.push(format!("{}: {verb} the field {}.", self.name, new.name));
+            }
+        }
+        self.ctd.text(&[]).map(drop).map_err(|error| head.place.error(error))
+    }
+
+    /// Lets its items hold these types too.
+    fn allow(&mut self, types: &[String]) -> Result<()> {
+        let Some(children) = &mut self.children else { return Ok(()) };
+        for name in types {
+            if children.contains(name) {
+                continue;
+            }
+            let listed = self.ctd.text(&[CHILDREN])?.unwrap_or_default();
+            let listed = format!("{},{name}", listed.trim());
+            self.ctd.set(&[CHILDREN], &element(CHILDREN, listed.trim_start_matches(',')))?;
+            children.push(name.clone());
+            self.changes.push(format!("{}: let it hold {name}.", self.name));
+        }
+        Ok(())
+    }
+}
