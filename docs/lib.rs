@@ -32,6 +32,7 @@ pages! {
     "tools",
     "trees",
     "types",
+    "wordpress",
     "writes",
 }
 

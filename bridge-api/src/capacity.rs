@@ -98,13 +98,13 @@ impl Capacity {
         let connections = usize::from(settings.limits.cms_connections.get());
         let turns = share_of(connections);
         let small_answers = (2 * turns * USUAL_ANSWER_BYTES).max(LARGEST_BYTES / 2);
-        // Files get half of sensenet's connections. A quarter of those stay free for the tools.
+        // Files get half of the CMS's connections. A quarter of those stay free for the tools.
         let downloads = (connections * 3 / 8).max(1);
         Self {
             bodies: memory(LARGEST_BYTES),
             values: memory(MOST_JSON_VALUES),
             answers: Pool { small: small_answers, ..memory(LARGEST_BYTES) },
-            downloads: settings.sensenet.url.is_some().then(|| pool(downloads, 1, 0)),
+            downloads: settings.remote().is_some().then(|| pool(downloads, 1, 0)),
             turns,
         }
     }

@@ -53,7 +53,7 @@ impl Metrics {
         let mut registry = Registry::with_prefix("cms_bridge");
         registry.register("calls", "Tool calls", calls.clone());
         registry.register("call_duration_seconds", "Time of a tool call", call_seconds.clone());
-        let about = "Time of a request to sensenet";
+        let about = "Time of a request to the CMS";
         registry.register("cms_request_duration_seconds", about, cms_seconds.clone());
         registry.register("http_responses", "HTTP responses", responses.clone());
         Self { registry, calls, call_seconds, cms_seconds, responses }

@@ -3,14 +3,14 @@
 use std::{fs, io, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
-use cms_client::{Cms, embedded, sensenet};
+use cms_client::{Cms, embedded, sensenet, wordpress};
 use mcp_adapter::{Bridge, Caller, CallerSettings, Role};
 use secrecy::SecretString;
 
 use crate::{
     input,
     metrics::Metrics,
-    settings::{LOCAL_CALLER, Settings, seconds},
+    settings::{LOCAL_CALLER, Product, Settings, seconds},
     shared_key::SharedKey,
 };
 
@@ -68,8 +68,9 @@ impl App {
         options.on_call = Some(Arc::new(move |tool, error, took| {
             observer.record_call(tool, error, took);
         }));
-        let has_shared_key = matches!(backend, Backend::Sensenet { shared_key: Some(_), .. });
-        let shared_key = has_shared_key.then(|| SharedKey::new(backend.connect(None, None)));
+        let with_key = settings.remote().filter(|(.., remote)| remote.api_key.is_some());
+        let shared_key =
+            with_key.map(|(cms, ..)| SharedKey::new(backend.connect(None, None), cms.section()));
         let bridge = Bridge::new(options, callers);
         bridge.set_site(settings.server.url(settings.server.port));
         Ok(Self { bridge, settings, metrics, shared_key })
@@ -87,8 +88,8 @@ impl App {
 
     /// What the bridge stands in front of, for people to read.
     pub fn repository(&self) -> String {
-        match &self.settings.sensenet.url {
-            Some(url) => format!("sensenet at {url}"),
+        match self.settings.remote() {
+            Some((cms, url, _)) => format!("{} at {url}", cms.name()),
             None => format!("the embedded repository in {}", self.settings.data_dir.display()),
         }
     }
@@ -97,12 +98,13 @@ impl App {
 enum Backend {
     Embedded(embedded::Repository),
     Sensenet { server: sensenet::Server, shared_key: Option<SecretString> },
+    WordPress { server: wordpress::Server, shared_key: Option<SecretString> },
 }
 
 impl Backend {
     fn open(settings: &Settings, metrics: &Arc<Metrics>) -> Result<Self> {
         let made = make_private_folder(&settings.data_dir);
-        let Some(url) = &settings.sensenet.url else {
+        let Some((cms, url, remote)) = settings.remote() else {
             let folder = settings.data_dir.display();
             made.with_context(|| format!("data_dir: {folder} cannot be made. Choose another"))?;
             let types = settings.embedded.types_file.as_deref().map(input::read_text);
@@ -110,27 +112,39 @@ impl Backend {
             let file = settings.data_dir.join("repository.db");
             return Ok(Self::Embedded(embedded::Repository::open(&file, types.as_deref())?));
         };
-        // Reading sensenet needs no folder. The first write reports one that cannot be made.
-        let ca_pem = settings.sensenet.ca_file.as_ref().map(|file| {
-            fs::read(file)
-                .with_context(|| format!("sensenet.ca_file: {} cannot be read", file.display()))
+        // Reading another CMS needs no folder. The first write reports one that cannot be made.
+        let ca_pem = remote.ca_file.as_ref().map(|file| {
+            fs::read(file).with_context(|| {
+                format!("{}.ca_file: {} cannot be read", cms.section(), file.display())
+            })
         });
         let metrics = Arc::clone(metrics);
-        let server = sensenet::Server::new(sensenet::Settings {
+        let connection = sensenet::Settings {
             url: url.to_string(),
             timeout: seconds(settings.limits.cms_timeout_seconds.get()),
             connections: settings.limits.cms_connections.get().into(),
             schema_ttl: seconds(settings.cache.schema_seconds),
             ca_pem: ca_pem.transpose()?,
             on_request: Some(Arc::new(move |took| metrics.record_cms_request(took))),
-        })?;
-        Ok(Self::Sensenet { server, shared_key: settings.sensenet.api_key.clone() })
+        };
+        let shared_key = remote.api_key.clone();
+        Ok(match cms {
+            Product::Sensenet => {
+                Self::Sensenet { server: sensenet::Server::new(connection)?, shared_key }
+            }
+            Product::WordPress => {
+                Self::WordPress { server: wordpress::Server::new(connection)?, shared_key }
+            }
+        })
     }
 
     fn connect(&self, own_key: Option<&SecretString>, user: Option<&str>) -> Arc<dyn Cms> {
         match self {
             Self::Embedded(repository) => Arc::new(repository.as_user(user)),
             Self::Sensenet { server, shared_key } => {
+                Arc::new(server.as_user(own_key.or(shared_key.as_ref()).cloned()))
+            }
+            Self::WordPress { server, shared_key } => {
                 Arc::new(server.as_user(own_key.or(shared_key.as_ref()).cloned()))
             }
         }

@@ -22,6 +22,7 @@ mod scope;
 mod set;
 pub mod shapes;
 mod step;
+mod types;
 mod undo;
 pub mod values;
 mod view;

@@ -34,10 +34,7 @@ impl Actor {
                 },
                 None => None,
             };
-            if let Some(command) =
-                request.command.as_ref().filter(|_| !request.dry_run && !request.propose)
-                && let Some(change) = resumable_command(self, command).boxed().await?
-            {
+            if let Some(change) = resumable_command(self, &request).boxed().await? {
                 return self.await_change(&request, &change.id).boxed().await;
             }
 

@@ -2,6 +2,7 @@
 //! and one folder for each backend. This crate reports facts and holds no policy.
 
 mod error;
+mod http;
 #[cfg(feature = "mock")]
 mod mock;
 mod model;
@@ -11,6 +12,7 @@ mod types_file;
 
 pub mod embedded;
 pub mod sensenet;
+pub mod wordpress;
 
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "mock")]

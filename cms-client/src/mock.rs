@@ -64,7 +64,7 @@ mockall::mock! {
         async fn trash(&self, item: Id) -> Result<Option<Trashed>>;
         async fn list_trash(&self, within: &[RepoPath], paging: Paging) -> Result<Page<Trashed>>;
         async fn trashed(&self, items: &[Id]) -> Result<Vec<Trashed>>;
-        async fn restore(&self, item: &Item, target: &RepoPath) -> Result<()>;
+        async fn restore(&self, item: &Item, target: &RepoPath, record: Option<TrashRecord>) -> Result<()>;
     }
 
     #[async_trait]

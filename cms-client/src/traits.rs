@@ -8,8 +8,8 @@
 //! the CMS allows. With a single entry, it costs no more than the method for one item would.
 //!
 //! Values reach a write already checked against the content type. The kind of a write's error tells
-//! whether it may have been applied. Every save changes [`Item::revision`], however soon it follows
-//! another.
+//! whether it may have been applied. Every save that changes a value changes [`Item::revision`],
+//! however soon it follows another.
 
 use std::sync::Arc;
 
@@ -20,7 +20,8 @@ use secrecy::SecretString;
 use crate::{
     About, AccessEntry, Action, Blob, Capabilities, ContentType, Details, Download, Edit, Error,
     ErrorKind, Fields, Grant, Hit, Id, Item, Link, Listing, Located, Locator, Modes, NewItem, Page,
-    Paging, Permissions, Query, RepoPath, Result, Scan, Schema, Select, Trashed, Version, Visitor,
+    Paging, Permissions, Query, RepoPath, Result, Scan, Schema, Select, TrashRecord, Trashed, Use,
+    Version, Visitor,
 };
 
 /// The most entries that a method which takes a slice is given.
@@ -153,6 +154,21 @@ pub trait Content: Send + Sync {
     /// or would store it under another name.
     fn check_path(&self, content_type: &ContentType, path: &RepoPath) -> Result<()>;
 
+    /// The nearest name to `text` that `check_path` takes for an item of this type. It may be empty.
+    fn clean_name(&self, _type_name: &str, text: &str) -> String {
+        crate::clean_name(text)
+    }
+
+    /// Gives values the form in which this CMS stores them, where that means the same.
+    fn normalize_values(&self, _content_type: &ContentType, _fields: &mut Fields) {}
+
+    /// Refuses a save of `item` that would change more than `edit` names, or store it otherwise.
+    /// `item` was read with [`Select::Content`], or has no values if it is yet to be made. A move, a
+    /// delete and a restore are saves with an empty edit. It takes no request once the types are read.
+    async fn check_save(&self, _item: &Item, _edit: &Edit) -> Result<()> {
+        Ok(())
+    }
+
     /// Refuses, without a request, values that fit their fields but that this CMS would not store
     /// as they are.
     fn check_values(&self, _content_type: &ContentType, _fields: &Fields) -> Result<()> {
@@ -202,6 +218,11 @@ pub trait Content: Send + Sync {
         lacking("copying")
     }
 
+    /// For each item, what would lose it without a word if it were destroyed.
+    async fn uses(&self, items: &[Item]) -> Result<Vec<Vec<Use>>> {
+        Ok(vec![Vec::new(); items.len()])
+    }
+
     /// Deletes an item with its subtree, for good.
     async fn destroy(&self, item: Id) -> Result<()>;
 }
@@ -214,6 +235,11 @@ pub trait Trash: Send + Sync {
     /// and of its parent.
     async fn trash_obstacles(&self, items: &[Item]) -> Result<Vec<Option<String>>> {
         Ok(vec![Some("the CMS has no trash".to_owned()); items.len()])
+    }
+
+    /// For each item, what the trash would forget of it, if anything.
+    async fn trash_records(&self, items: &[Item]) -> Result<Vec<Option<TrashRecord>>> {
+        Ok(vec![None; items.len()])
     }
 
     /// Ask for obstacles first: a CMS may destroy the item instead. Gives it as the trash holds it,
@@ -233,7 +259,13 @@ pub trait Trash: Send + Sync {
     }
 
     /// Brings a deleted item back into `target`, under its own name. `item` is as it was just read.
-    async fn restore(&self, _item: &Item, _target: &RepoPath) -> Result<()> {
+    /// `record` is what `trash_records` gave before the delete, if the caller has that.
+    async fn restore(
+        &self,
+        _item: &Item,
+        _target: &RepoPath,
+        _record: Option<TrashRecord>,
+    ) -> Result<()> {
         lacking("trash")
     }
 }
@@ -330,6 +362,11 @@ pub trait Identities: Send + Sync {
         _listing: &Listing,
     ) -> Result<Page<Item>> {
         lacking("users")
+    }
+
+    /// Whether the user administers the whole CMS. It asks the CMS now.
+    async fn is_administrator(&self) -> Result<bool> {
+        lacking("administrators")
     }
 
     /// The groups that an identity is in, directly or through other groups.

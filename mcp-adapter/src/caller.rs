@@ -152,7 +152,7 @@ impl Caller {
                  proposed, and not be changed in read-only mode.",
             ));
         }
-        self.scope().define_types(file, dry_run).await
+        self.actor.define_types(file, dry_run).await
     }
 
     /// An item and all below it, without their values, each before what it holds.

@@ -38,3 +38,4 @@ mod stdio;
 mod stored;
 mod tools;
 mod transfer;
+mod wordpress;

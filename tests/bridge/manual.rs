@@ -12,22 +12,31 @@ fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// Runs a page's `sh` blocks in order, in one shell, but for those that build or install.
-async fn run_page(page: &str, backend: Backend) {
+/// A page's `sh` blocks in order, but for those that build or install.
+pub fn commands_of(page: &str) -> String {
     let text = fs::read_to_string(in_project(page)).unwrap();
     let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let script: String = blocks.filter(|block| !block.contains("cargo ")).collect();
     assert!(!script.is_empty(), "{page} has no commands");
+    script
+}
 
+async fn run_page(page: &str, backend: Backend) {
     let setup = Setup::on(backend);
     let bridge = setup.start().await;
+    let script = commands_of(page).replace("http://127.0.0.1:8080", &bridge.url);
+    run_script(page, &script, &setup, Vec::new());
+}
+
+pub fn run_script(page: &str, script: &str, setup: &Setup, variables: Vec<(String, String)>) {
     // A refusal that a page shows on purpose is piped on, so only a pipe's end counts.
     let strict =
         "set -eu; curl() { command curl --noproxy '*' --silent --fail-with-body \"$@\"; }\n";
     let folder_of_binary = Path::new(env!("CARGO_BIN_EXE_cms-bridge")).parent().unwrap();
     let output = Command::new("bash")
-        .args(["-c", &(strict.to_owned() + &script.replace("http://127.0.0.1:8080", &bridge.url))])
+        .args(["-c", &(strict.to_owned() + script)])
         .env_clear()
+        .envs(variables)
         .env("PATH", format!("{}:{}", folder_of_binary.display(), std::env::var("PATH").unwrap()))
         .env("CMS_BRIDGE_DATA_DIR", setup.data_dir())
         .env("CMS_BRIDGE_SERVER__PORT", "0")

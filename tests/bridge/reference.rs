@@ -1,5 +1,6 @@
 //! `docs/tools.md` is made from the catalog. `UPDATE_DOCS=1 cargo test reference` writes it anew.
 
+use cms_client::{Feature, embedded, sensenet, wordpress};
 use mcp_adapter::{Tool, all_tools};
 use serde_json::{Value, json};
 
@@ -72,9 +73,28 @@ fn section(tool: &Tool) -> String {
     text
 }
 
+fn capabilities() -> String {
+    let mut text =
+        "\n## What each CMS can do\n\nTools, arguments and values that need more are not offered. \
+        `server_info` lists these under `capabilities`.\n\n\
+        | Capability | Meaning | Embedded | sensenet | WordPress |\n|---|---|---|---|---|\n"
+            .to_owned();
+    let described = json!(schemars::schema_for!(Feature));
+    for feature in Feature::ALL {
+        let name = json!(feature);
+        let variant = described["oneOf"].as_array().unwrap().iter().find(|it| it["const"] == name);
+        let meaning = variant.unwrap()["description"].as_str().unwrap();
+        let marks = [embedded::CAPABILITIES, sensenet::CAPABILITIES, wordpress::CAPABILITIES]
+            .map(|it| if it.has(*feature) { "yes" } else { "no" });
+        text += &format!("| `{}` | {meaning} | {} |\n", name.as_str().unwrap(), marks.join(" | "));
+    }
+    text
+}
+
 #[test]
 fn the_tool_reference_is_fresh() {
-    let reference = all_tools().iter().map(section).fold(HEAD.to_owned(), |all, one| all + &one);
+    let head = HEAD.to_owned() + &capabilities();
+    let reference = all_tools().iter().map(section).fold(head, |all, one| all + &one);
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(FILE, &reference).unwrap();
     }

@@ -83,10 +83,14 @@ async fn examine(mut settings: Settings, report: &mut Report) {
 fn advise(settings: &Settings, report: &Report) {
     let has_key = settings.sensenet.api_key.is_some()
         || settings.callers.values().any(|caller| caller.api_key.is_some());
-    match &settings.sensenet.url {
-        None if has_key => report.warn("sensenet.url", "it is not set, so no api_key is used"),
-        Some(url) if url.scheme() == "http" && !url.host_str().is_some_and(is_loopback) => {
-            report.warn("sensenet.url", "keys travel unencrypted. Use https://");
+    let unused = "it is not set, so no api_key is used";
+    match settings.remote() {
+        None if settings.wordpress.api_key.is_some() => report.warn("wordpress.url", unused),
+        None if has_key => report.warn("sensenet.url", unused),
+        Some((cms, url, _))
+            if url.scheme() == "http" && !url.host_str().is_some_and(is_loopback) =>
+        {
+            report.warn(&format!("{}.url", cms.section()), "keys travel unencrypted. Use https://");
         }
         _ => {}
     }
@@ -128,7 +132,7 @@ async fn check_issuer(issuer: &Issuer) -> Result<String> {
 async fn check_callers(app: &App, report: &mut Report) {
     let (settings, mut is_reached) = (&app.settings, false);
     // Where each caller brings its own key, the local one has none and is not meant to work.
-    let has_no_key = settings.sensenet.url.is_some() && settings.sensenet.api_key.is_none();
+    let has_no_key = settings.remote().is_some_and(|(.., remote)| remote.api_key.is_none());
     let skips_local = has_no_key && !settings.callers.is_empty();
     for caller in app.bridge.callers() {
         let section = match caller.name() {

@@ -12,6 +12,10 @@ impl Settings {
             !self.data_dir.as_os_str().is_empty(),
             "data_dir: name the folder for the journal and the embedded repository"
         );
+        ensure!(
+            self.sensenet.url.is_none() || self.wordpress.url.is_none(),
+            "sensenet.url and wordpress.url are both set. A bridge serves one CMS, so keep one"
+        );
         ensure!(!self.toolsets.is_empty(), "toolsets: name at least one, such as content");
         ensure!(self.limits.body_bytes > 0, "limits.body_bytes: expected 1 or more");
         ensure!(self.limits.result_bytes >= 2000, "limits.result_bytes: expected 2000 or more");
@@ -50,7 +54,7 @@ impl Settings {
                 as_variable(name)
             );
             ensure!(
-                self.sensenet.url.is_some() || caller.user.is_some() || caller.role == Role::Admin,
+                self.remote().is_some() || caller.user.is_some() || caller.role == Role::Admin,
                 "callers.{name}: it has the {} role, but would act as the repository's \
                  administrator. Set callers.{name}.user to the user that it is to act as, or to \
                  \"admin\" if that is meant",
@@ -107,11 +111,11 @@ impl Settings {
         self.check_user(&format!("callers.{name}"), caller.user.as_deref())
     }
 
-    /// sensenet has no use for `user`. Ignoring it would give the caller the shared key's rights.
+    /// Another CMS has no use for `user`. Ignoring it would give the caller the shared key's rights.
     fn check_user(&self, section: &str, user: Option<&str>) -> Result<()> {
         ensure!(
-            user.is_none() || self.sensenet.url.is_none(),
-            "{section}.user is for the embedded repository. On sensenet, the api_key decides whom \
+            user.is_none() || self.remote().is_none(),
+            "{section}.user is for the embedded repository. On another CMS, the api_key decides whom \
              a caller acts as"
         );
         Ok(())

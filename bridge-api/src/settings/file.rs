@@ -32,8 +32,13 @@ const ASP_NET_SECTIONS: [&str; 14] = [
     "Urls",
 ];
 
-const LOCAL_PATHS: [&[&str]; 4] =
-    [&["data_dir"], &["embedded", "types_file"], &["sensenet", "ca_file"], &["packs", "dir"]];
+const LOCAL_PATHS: [&[&str]; 5] = [
+    &["data_dir"],
+    &["embedded", "types_file"],
+    &["sensenet", "ca_file"],
+    &["wordpress", "ca_file"],
+    &["packs", "dir"],
+];
 
 pub fn read(file: &Path) -> Result<Table> {
     let text = input::read_text(file)?;

@@ -32,7 +32,8 @@ pub struct Settings {
     pub toolsets: Vec<Toolset>,
     pub read_only: bool,
     pub server: Server,
-    pub sensenet: Sensenet,
+    pub sensenet: Remote,
+    pub wordpress: Remote,
     pub embedded: Embedded,
     pub local: Local,
     pub callers: BTreeMap<String, NamedCaller>,
@@ -54,7 +55,8 @@ impl Default for Settings {
             toolsets: Toolset::DEFAULT.to_vec(),
             read_only: false,
             server: Server::default(),
-            sensenet: Sensenet::default(),
+            sensenet: Remote::default(),
+            wordpress: Remote::default(),
             embedded: Embedded::default(),
             local: Local::default(),
             callers: BTreeMap::new(),
@@ -110,9 +112,30 @@ impl Server {
     }
 }
 
+/// A CMS that is reached over HTTP.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Product {
+    Sensenet,
+    WordPress,
+}
+
+impl Product {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sensenet => "sensenet",
+            Self::WordPress => "WordPress",
+        }
+    }
+
+    /// Its section in the settings.
+    pub fn section(self) -> String {
+        self.name().to_lowercase()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Sensenet {
+pub struct Remote {
     #[serde(deserialize_with = "values::address")]
     pub url: Option<Url>,
     #[serde(deserialize_with = "values::secret")]
@@ -387,11 +410,19 @@ pub fn seconds(count: u32) -> Duration {
 }
 
 impl Settings {
+    /// The CMS whose address is set. With none, the embedded repository is used.
+    pub fn remote(&self) -> Option<(Product, &Url, &Remote)> {
+        [(Product::Sensenet, &self.sensenet), (Product::WordPress, &self.wordpress)]
+            .into_iter()
+            .find_map(|(product, remote)| Some((product, remote.url.as_ref()?, remote)))
+    }
+
     pub fn bridge_options(&self) -> Options {
         let mut options = Options::new(self.data_dir.clone());
         options.toolsets = self.toolsets.clone();
-        options.features = match self.sensenet.url {
-            Some(_) => cms_client::sensenet::CAPABILITIES.features,
+        options.features = match self.remote() {
+            Some((Product::Sensenet, ..)) => cms_client::sensenet::CAPABILITIES.features,
+            Some((Product::WordPress, ..)) => cms_client::wordpress::CAPABILITIES.features,
             None => cms_client::embedded::CAPABILITIES.features,
         };
         options.read_only = self.read_only;

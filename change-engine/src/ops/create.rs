@@ -64,12 +64,16 @@ impl View {
                 Item { fields: Fields::new(), native: Default::default(), ..subject.item.clone() };
             let fields = FieldChange::new(&blank, fields).await?;
             let item = &mut subject.item;
+            let schema = self.schema().await?;
+            let content_type = schema.get_or_base(type_name);
+            item.size = bytes.as_ref().map(Blob::size);
+            item.state = content_type.first_state.unwrap_or(item.state);
+            self.cms().check_save(item, &fields.edit()).await?;
             fields.apply_to(item);
             item.display_name = item.field(DISPLAY_NAME).as_text().to_owned();
-            let is_file = self.schema().await?.get_or_base(type_name).is_a(kind::FILE);
-            item.size = bytes.as_ref().map(Blob::size).or(is_file.then_some(0));
-            // Only a preview and later steps need the version and the state, so only they pay for them.
-            if self.predicts_states {
+            item.size = item.size.or(content_type.is_a(kind::FILE).then_some(0));
+            if self.predicts_states && content_type.first_state.is_none() {
+                // Only a preview and later steps need the version and the state, so only they pay.
                 let modes =
                     Modes::of(&item.fields, Modes::OWN).or(self.child_modes(&parent.item).await?);
                 let policy = modes.over(Policy::default());
@@ -217,7 +221,9 @@ impl Operation for Create {
             _ => it.saved_by == it.created_by,
         });
         // Only an upload is read back in a request of its own.
-        let is_own = is_own || (outcome.trace.is_none() && self.digest.is_none());
+        let is_own = is_own
+            || (outcome.trace.is_none() && self.digest.is_none())
+            || !view.scope().capabilities().records_authors;
         self.footprint = Some(Footprint::default());
         if is_own {
             self.fields.confirm(now).await?;

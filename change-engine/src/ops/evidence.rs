@@ -1,7 +1,7 @@
 //! Telling from the CMS what became of a request.
 
 use cms_client::{
-    FieldKind, Id, Item, Listing, RepoPath, Select, Sort, Version, field::MODIFIED_AT,
+    Authorship, FieldKind, Id, Item, Listing, RepoPath, Select, Sort, Version, field::MODIFIED_AT,
 };
 use jiff::Timestamp;
 
@@ -30,13 +30,17 @@ impl Trace<'_> {
 
     /// Whether the request, or another of the same user since, made `item`.
     pub fn made(&self, item: &Item) -> bool {
-        item.authorship
-            .is_some_and(|it| it.created_by == self.user && it.created_at >= self.sent_at)
+        self.may_be_own(item, |it| it.created_by == self.user && it.created_at >= self.sent_at)
     }
 
     /// Whether the request, or another of the same user since, was the last to save `item`.
     pub fn saved(&self, item: &Item) -> bool {
-        !is_unsaved(item, self.before) && item.authorship.is_some_and(|it| it.saved_by == self.user)
+        !is_unsaved(item, self.before) && self.may_be_own(item, |it| it.saved_by == self.user)
+    }
+
+    /// Where the CMS records no authors, the caller's comparison of the values must do.
+    fn may_be_own(&self, item: &Item, is_own: impl Fn(Authorship) -> bool) -> bool {
+        item.authorship.map_or(!self.view.scope().capabilities().records_authors, is_own)
     }
 
     /// For a request that was to make an item at `path`, where there is none. Someone may have

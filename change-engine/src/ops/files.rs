@@ -1,7 +1,9 @@
 //! Replacing a file's bytes.
 
 use async_trait::async_trait;
-use cms_client::{Blob, Cms, Details, Digest, Error, Item, Link, Version, field::BYTES};
+use cms_client::{
+    Blob, Cms, Details, Digest, Edit, Error, Feature, Item, Link, Version, field::BYTES,
+};
 use formats::file::Kind;
 use serde::{Deserialize, Serialize};
 
@@ -65,7 +67,14 @@ impl View {
         let Some(replacement) = self.replacement(item, bytes, encoding).await? else {
             return Ok(StepPlan::nothing(file));
         };
-        self.check_can_save(&file)?;
+        if !self.scope().capabilities().has(Feature::ReplaceFiles) {
+            return Err(Error::unsupported(format!(
+                "This CMS cannot change the bytes of {}. Upload the new file under another name.",
+                item.path
+            ))
+            .into());
+        }
+        self.check_can_save(&file, &Edit::default()).await?;
         // To the CMS, any upload adds to the folder.
         if !file.rights.add
             && let Some(folder) = self.parent(item).await?
@@ -277,7 +286,7 @@ impl Operation for ReplaceFile {
         };
         match back {
             Some(back) if back.before == self.after => {
-                view.check_can_save(&plan.subject)?;
+                view.check_can_save(&plan.subject, &Edit::default()).await?;
                 plan.ops.push(back.into());
                 Ok(())
             }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use cms_client::{Digest, Grant, Id, Item, Link, RepoPath, Schema, State, Value, Version};
+use cms_client::{
+    Digest, FieldDef, Grant, Id, Item, Link, RepoPath, Schema, State, Value, Version,
+};
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -224,9 +226,10 @@ fn content(item: &Item, bytes: Option<Digest>, schema: &Schema) -> Content {
     let content_type = schema.get_or_base(&item.type_name);
     let mut fields = item.fields.clone();
     fields.retain(|name, value| {
-        content_type
-            .field(name)
-            .is_some_and(|field| !field.read_only && *value != field.kind.blank())
+        // Unlike a display name, a date that the CMS fills in moves with each save.
+        let moves = matches!(value, Value::Date(_)) && item.is_filled_in(name);
+        let is_set = |field: &FieldDef| !field.read_only && *value != field.kind.blank();
+        !moves && content_type.field(name).is_some_and(is_set)
     });
     // A reference is the same when its target has moved.
     for value in fields.values_mut() {

@@ -11,6 +11,7 @@ mod footprint;
 mod identities;
 mod relocate;
 mod save;
+mod status;
 mod trash;
 mod values;
 mod workflow;
@@ -72,6 +73,7 @@ ops! {
     Delete(trash),
     Restore(trash),
     ChangeState(workflow),
+    SetStatus(status),
     ChangeMembers(identities),
     SetPassword(identities),
     RevokeKeys(identities),

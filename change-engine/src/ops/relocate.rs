@@ -1,7 +1,7 @@
 //! Moving an item to another parent.
 
 use async_trait::async_trait;
-use cms_client::{Cms, Details, Error, Item, Link, RepoPath};
+use cms_client::{Cms, Details, Edit, Error, Item, Link, RepoPath};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -37,6 +37,7 @@ impl View {
         self.check_can_remove(&subject)?;
         self.check_can_add(target, &subject.item.type_name).await?;
         self.check_path(&subject.item.type_name, &to).await?;
+        self.cms().check_save(&subject.item, &Edit::default()).await?;
         let (is_free, fits, home) = futures::join!(
             self.check_free(&to),
             self.check_contents_fit(&subject.item, &target.item),

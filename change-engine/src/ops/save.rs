@@ -78,7 +78,9 @@ impl View {
         if fields.is_empty() && rename.is_none() {
             return Ok(());
         }
-        self.check_can_save(&plan.subject)?;
+        let update = Update { fields, rename, if_late: None };
+        let Update { fields, rename, .. } = &update;
+        self.check_can_save(&plan.subject, &update.edit()).await?;
         self.check_images(item, &fields.after).await?;
         // A change of letter case alone keeps the path.
         if let Some(Rename { to, .. }) = rename.as_ref().filter(|it| it.from != it.to) {
@@ -87,7 +89,7 @@ impl View {
             self.check_free(to).await?;
         }
         self.check_keeps_targets(item, fields.after.keys().collect()).await?;
-        plan.ops.push(Update { fields, rename, if_late: None }.into());
+        plan.ops.push(update.into());
         Ok(())
     }
 
@@ -101,7 +103,7 @@ impl View {
         let mut old = self.stored(item, &Select::Content, Some(version)).await?;
         old.fields.extend(Modes::OWN.map(|name| (name.to_owned(), item.field(name).clone())));
         let fields = FieldChange::between(item, &old, self).await?;
-        self.check_can_save(&subject)?;
+        self.check_can_save(&subject, &fields.edit()).await?;
         if item.state == State::Locked {
             return Err(Problem::conflict(format!(
                 "{} is checked out, and restoring a version would check it in. Use checkin or \
@@ -144,6 +146,13 @@ impl View {
             }
         }
         Ok(())
+    }
+}
+
+impl Update {
+    fn edit(&self) -> Edit {
+        let name = self.rename.as_ref().map(|rename| rename.to.name().to_owned());
+        Edit { name, ..self.fields.edit() }
     }
 }
 
@@ -191,9 +200,7 @@ impl Operation for Update {
     }
 
     async fn send(&mut self, cms: &dyn Cms, item: &Item) -> Result<Item, Error> {
-        let (fields, native) = (self.fields.after.clone(), self.fields.native_after.clone());
-        let name = self.rename.as_ref().map(|rename| rename.to.name().to_owned());
-        cms.update(item, &Edit { fields, native, name }).await
+        cms.update(item, &self.edit()).await
     }
 
     async fn trace(&mut self, trace: &Trace<'_>) -> Result<Evidence> {

@@ -1,7 +1,7 @@
 //! Deleting an item, to the trash or for good, and restoring it.
 
 use async_trait::async_trait;
-use cms_client::{Cms, Details, Error, Id, Item, Link, RepoPath, Trashed};
+use cms_client::{Cms, Details, Edit, Error, Id, Item, Link, RepoPath, TrashRecord, Trashed};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,11 @@ pub(crate) struct Delete {
     mode: Mode,
     /// Where it takes back the making or restoring of the item: what may be removed.
     footprint: Option<Footprint>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    record: Option<TrashRecord>,
+    /// The items that earlier steps stop from using it. Naming them makes it wait for those steps.
+    #[serde(skip)]
+    users: Vec<Link>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +62,8 @@ pub(crate) struct Restore {
     folder: Option<Link>,
     /// `None` for more items than an undo compares.
     footprint: Option<Footprint>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    record: Option<TrashRecord>,
 }
 
 /// How an item that is to be removed came to be there.
@@ -101,9 +108,15 @@ impl View {
         footprint: Option<&Footprint>,
     ) -> Result<StepPlan> {
         let folder = self.parent(&subject.item).await?.map(|folder| link_to(&folder.item));
-        let delete =
-            Delete { from: subject.item.path.clone(), folder, mode, footprint: footprint.cloned() };
-        Ok(StepPlan::new(subject, delete))
+        let (mut record, mut users) = (None, Vec::new());
+        if matches!(mode, Mode::Trash { .. }) {
+            self.cms().check_save(&subject.item, &Edit::default()).await?;
+            record = self.trash_record(&subject.item).await?;
+        } else if footprint.is_some() {
+            users.extend(self.check_unused(&subject.item).await?.iter().map(link_to));
+        }
+        let (from, footprint) = (subject.item.path.clone(), footprint.cloned());
+        Ok(StepPlan::new(subject, Delete { from, folder, mode, footprint, record, users }))
     }
 
     async fn destruction(&self, item: &Item) -> Result<Mode> {
@@ -120,7 +133,7 @@ impl View {
     #[boxed]
     pub async fn former_folder(&self, trashed: &Trashed) -> Result<Option<Details>> {
         let path = trashed.original_path.folder();
-        if let Some(folder) = self.journalled_folder(trashed).await? {
+        if let (Some(folder), _) = self.noted_at_delete(trashed).await? {
             return self.details(&folder.id.into()).await.found();
         }
         let is_newer =
@@ -128,12 +141,16 @@ impl View {
         Ok(self.container(path.as_str()).await.found()?.filter(|folder| !is_newer(folder)))
     }
 
-    async fn journalled_folder(&self, trashed: &Trashed) -> Result<Option<Link>> {
+    /// The item's folder and its record, if the bridge itself has deleted it.
+    async fn noted_at_delete(
+        &self,
+        trashed: &Trashed,
+    ) -> Result<(Option<Link>, Option<TrashRecord>)> {
         if let Some(known) = self.overlay().get(trashed.item.id) {
-            return Ok(known.former_folder.clone());
+            return Ok((known.former_folder.clone(), known.trash_record.clone()));
         }
         if !self.actor().engine.may_have_journal() {
-            return Ok(None);
+            return Ok((None, None));
         }
         let journal = self.actor().journal().await?;
         let stored = journal.latest_ops(&self.scope().repository(), trashed.item.id).await?;
@@ -144,12 +161,25 @@ impl View {
         let mut deletes =
             ops.filter_map(|op| if let Op::Delete(delete) = op { Some(delete) } else { None });
         let is_this = |mode: &Mode| matches!(mode, Mode::Trashed { at: Some(at) } if *at == trashed.deleted_at);
-        Ok(deletes.find(|delete| is_this(&delete.mode)).and_then(|delete| delete.folder))
+        Ok(deletes
+            .find(|delete| is_this(&delete.mode))
+            .map(|it| (it.folder, it.record))
+            .unwrap_or_default())
     }
 
     #[boxed]
     pub async fn plan_restore(&self, trashed: &Trashed, target: &Details) -> Result<StepPlan> {
-        let to = target.item.path.join(trashed.item.name());
+        let (_, record) = self.noted_at_delete(trashed).await?;
+        self.plan_restore_by(trashed, target, record).await
+    }
+
+    async fn plan_restore_by(
+        &self,
+        trashed: &Trashed,
+        target: &Details,
+        record: Option<TrashRecord>,
+    ) -> Result<StepPlan> {
+        let to = target.item.path.join(record.as_ref().map_or(trashed.item.name(), |it| &it.name));
         self.check_can_add(target, &trashed.item.type_name).await?;
         self.check_path(&trashed.item.type_name, &to).await?;
         if self.is_taken(&to).await? {
@@ -166,6 +196,7 @@ impl View {
             )));
         }
         self.check_contents_fit(&subject.item, &target.item).await?;
+        self.cms().check_save(&subject.item, &Edit::default()).await?;
         let may_restore = subject.rights.save && subject.rights.delete;
         self.check_right(
             may_restore,
@@ -174,7 +205,7 @@ impl View {
         )?;
         let (from, folder) = (trashed.original_path.clone(), Some(link_to(&target.item)));
         let footprint = Footprint::of_ids(&subject.item, self).await?;
-        Ok(StepPlan::new(subject, Restore { from, to, folder, footprint }))
+        Ok(StepPlan::new(subject, Restore { from, to, folder, footprint, record }))
     }
 }
 
@@ -259,12 +290,13 @@ impl Operation for Delete {
     }
 
     fn links(&mut self) -> Vec<&mut Link> {
-        self.folder.iter_mut().collect()
+        self.folder.iter_mut().chain(&mut self.users).collect()
     }
 
     async fn assume(&self, subject: &Details, view: &View) -> Result<()> {
-        view.overlay().delete(subject, self.obstacle().is_none()).former_folder =
-            self.folder.clone();
+        let mut overlay = view.overlay();
+        let known = overlay.delete(subject, self.obstacle().is_none());
+        (known.former_folder, known.trash_record) = (self.folder.clone(), self.record.clone());
         Ok(())
     }
 
@@ -279,10 +311,16 @@ impl Operation for Delete {
         }
         if let Mode::Trash { or_destroy } = self.mode {
             match view.trash_obstacle(item).await? {
-                None => return Ok(()),
+                None => {
+                    self.record = view.trash_record(item).await?;
+                    return Ok(());
+                }
                 Some(obstacle) if !or_destroy => return Err(not_kept(item, &obstacle)),
                 Some(_) => {}
             }
+        }
+        if self.footprint.is_some() {
+            view.check_unused(item).await?;
         }
         self.mode = view.destruction(item).await?;
         Ok(())
@@ -310,7 +348,8 @@ impl Operation for Delete {
             return Ok(Evidence::Absent);
         }
         let trashed = trace.view.reader().trashed(before.id).await?;
-        match trashed.filter(|it| it.deleted_by == trace.user && it.deleted_at >= trace.sent_at) {
+        let is_own = |it: &Trashed| it.deleted_by.is_none_or(|user| user == trace.user);
+        match trashed.filter(|it| is_own(it) && it.deleted_at >= trace.sent_at) {
             Some(trashed) => self.mode = Mode::Trashed { at: Some(trashed.deleted_at) },
             None => return Ok(Evidence::Unclear),
         }
@@ -330,8 +369,8 @@ impl Operation for Delete {
         if !item.path.is_in_trash() {
             return inversion.accept_if(true, "was restored");
         }
-        let trashed =
-            view.trashed(item.id).await.found()?.filter(|it| it.item.name() == self.from.name());
+        let is_named = |it: &Trashed| self.record.is_some() || it.item.name() == self.from.name();
+        let trashed = view.trashed(item.id).await.found()?.filter(is_named);
         let trashed = trashed.ok_or_else(|| inversion.changed("has left the trash"))?;
         if !self.is_the_one(&trashed, inversion).await? {
             return Err(inversion.changed("was restored and deleted again"));
@@ -342,7 +381,7 @@ impl Operation for Delete {
                 self.from
             ))
         })?;
-        *plan = view.plan_restore(&trashed, &home).await?;
+        *plan = view.plan_restore_by(&trashed, &home, self.record.clone()).await?;
         Ok(())
     }
 }
@@ -369,14 +408,15 @@ impl Delete {
                 || it.header.tool == UNDO_OF_MANY
                 || it.id == inversion.change_id
         });
-        Ok(was_put_back && view.journalled_folder(trashed).await?.is_some())
+        Ok(was_put_back && view.noted_at_delete(trashed).await?.0.is_some())
     }
 }
 
 #[async_trait]
 impl Operation for Restore {
     fn traits(&self) -> Traits<'_> {
-        Traits::relocation(&self.from, &self.to, self.folder.as_ref())
+        let state = self.record.as_ref().map(|record| record.state);
+        Traits { state, ..Traits::relocation(&self.from, &self.to, self.folder.as_ref()) }
     }
 
     fn action(&self) -> StepAction {
@@ -405,7 +445,7 @@ impl Operation for Restore {
     }
 
     async fn send(&mut self, cms: &dyn Cms, item: &Item) -> Result<Item, Error> {
-        cms.restore(item, &self.to.folder()).await?;
+        cms.restore(item, &self.to.folder(), self.record.clone()).await?;
         read_back(cms, item, &self.to).await
     }
 

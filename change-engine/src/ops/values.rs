@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cms_client::{Digest, Fields, Item, Link, Native, Value, field::DISPLAY_NAME};
+use cms_client::{Digest, Edit, Fields, Item, Link, Native, Value, field::DISPLAY_NAME};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Inversion, Recheck};
@@ -21,7 +21,7 @@ pub struct FieldChange {
     pub(crate) before: Fields,
     pub(crate) after: Fields,
     native_before: Native,
-    pub(super) native_after: Native,
+    native_after: Native,
     /// For each long text.
     patches: BTreeMap<String, Patch>,
 }
@@ -67,8 +67,17 @@ fn has_value(item: &Item, name: &str, value: &Value) -> bool {
     }
 }
 
-fn has_values(item: &Item, fields: &Fields) -> bool {
-    fields.iter().all(|(name, value)| has_value(item, name, value))
+fn is_filled_in(native: &Native, name: &str) -> bool {
+    native.get(name).is_some_and(serde_json::Value::is_null)
+}
+
+/// A value that the CMS fills in reads as something else each time.
+fn has_form(item: &Item, name: &str, value: &Value, native: &Native) -> bool {
+    has_value(item, name, value) || (is_filled_in(native, name) && item.is_filled_in(name))
+}
+
+fn has_values(item: &Item, fields: &Fields, native: &Native) -> bool {
+    fields.iter().all(|(name, value)| has_form(item, name, value, native))
 }
 
 impl FieldChange {
@@ -98,6 +107,10 @@ impl FieldChange {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.after.is_empty()
+    }
+
+    pub(super) fn edit(&self) -> Edit {
+        Edit { fields: self.after.clone(), native: self.native_after.clone(), ..Edit::default() }
     }
 
     pub(crate) fn diff(&self) -> Vec<Delta> {
@@ -220,11 +233,11 @@ impl FieldChange {
     }
 
     pub(super) fn is_in(&self, item: &Item) -> bool {
-        has_values(item, &self.after)
+        has_values(item, &self.after, &self.native_after)
     }
 
     pub(super) fn is_not_in(&self, item: &Item) -> bool {
-        has_values(item, &self.before)
+        has_values(item, &self.before, &self.native_before)
     }
 
     /// The change that puts the old values back into `item`, which will then be called `name`.
@@ -236,13 +249,7 @@ impl FieldChange {
     ) -> Result<Self> {
         let (mut values, mut native) = (Fields::new(), Native::new());
         for (field, before, after) in self.differing() {
-            // A display name that is not set reads as whatever the item's name is now.
-            let is_unset = |native: &Native| {
-                field == DISPLAY_NAME && native.get(field).is_some_and(|it| it.is_null())
-            };
-            let has = |value, native| {
-                has_value(item, field, value) || (is_unset(native) && item.shows_its_name())
-            };
+            let has = |value, native| has_form(item, field, value, native);
             if !has(after, &self.native_after) {
                 inversion.accept_if(
                     has(before, &self.native_before),
@@ -250,7 +257,8 @@ impl FieldChange {
                 )?;
                 continue;
             }
-            let before = match is_unset(&self.native_before) {
+            // A display name that is not set reads as whatever the item's name is now.
+            let before = match field == DISPLAY_NAME && is_filled_in(&self.native_before, field) {
                 true => Value::text(name),
                 false => self
                     .old_value(field, before, item)

@@ -58,6 +58,7 @@ impl View {
             Action::Publish => (rights.publish || is_unknown, "publish"),
             Action::Approve => (rights.approve || is_unknown, "approve"),
             Action::Reject => (rights.approve || is_unknown, "reject"),
+            Action::Unpublish | Action::Submit | Action::Schedule => (rights.save, "change"),
         };
         self.check_right(is_allowed, deed, item)?;
         let mut op = ChangeState::new(action, item.state, to);
@@ -141,11 +142,7 @@ impl Operation for ChangeState {
             Action::UndoCheckout | Action::ForceUndoCheckout => {
                 now.state != State::Locked && now.version <= trace.before.version
             }
-            Action::Checkout
-            | Action::Checkin
-            | Action::Publish
-            | Action::Approve
-            | Action::Reject => trace.saved(&now) && Some(now.state) == self.to,
+            _ => trace.saved(&now) && Some(now.state) == self.to,
         };
         let is_absent = is_unsaved(&now, trace.before);
         Ok(Evidence::of(now, is_applied, is_absent))
@@ -168,6 +165,7 @@ impl Operation for ChangeState {
             Action::Publish => Some("it publishes or submits the item"),
             Action::Approve => Some("it publishes the item"),
             Action::Reject => Some("it rejects the item"),
+            Action::Unpublish | Action::Submit | Action::Schedule => Some("it changes the state"),
         }
     }
 

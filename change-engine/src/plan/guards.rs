@@ -34,6 +34,7 @@ pub async fn judge(view: &View, plan: &StepPlan) -> Result<Verdict> {
     if plan.any(|op| op.saves)
         && before.state != State::Locked
         && (view.predicts_states || !is_published)
+        && !view.keeps_state(before).await?
     {
         let policy = view.policy(&after).await?;
         verdict.state = policy.state_after_save();

@@ -155,6 +155,7 @@ async fn accept(
     let Candidate { plan, verdict, fingerprint, .. } = candidate;
     let (subject, mut after) = (&plan.subject, plan.subject.item.clone());
     let (rests_on, stored_version) = stored_basis(view, &plan);
+    let keeps_published = !view.keeps_state(&subject.item).await?;
     for op in &plan.ops {
         op.assume(subject, view).await?;
         let mut overlay = view.overlay();
@@ -164,7 +165,7 @@ async fn accept(
         }
         let item = &mut known.details.item;
         // Readers keep the published version, which a newer number shows.
-        if item.state == State::Published && verdict.state != State::Published {
+        if keeps_published && item.state == State::Published && verdict.state != State::Published {
             item.version.minor = 1;
         }
         item.state = verdict.state;

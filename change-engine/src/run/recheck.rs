@@ -55,8 +55,11 @@ impl Effects {
             if step.head.is_pinned && item.revision != planned.revision {
                 return Err(Problem::stale(&planned.path));
             }
-            if item.path != planned.path && !(item.path.is_in_trash() && planned.path.is_in_trash())
-            {
+            // The CMS may have given it another path than an earlier step foresaw.
+            let is_in_place = item.path == planned.path
+                || (item.path.is_in_trash() && planned.path.is_in_trash())
+                || (!follows_failure && self.left.get(&id).is_some_and(|it| it.path == item.path));
+            if !is_in_place {
                 return Err(now.changed("was moved, renamed or deleted"));
             }
             let is_as_left = match self.left.get(&id) {

@@ -23,6 +23,6 @@ pub struct WriteRequest {
     pub skips_errors: bool,
     /// How long a set write is waited for. With none, to its end.
     pub wait: Option<Duration>,
-    /// For a command, what [`super::command_of`] gives.
+    /// For a command, what tells its work from others, and perhaps a space and its way of doing that.
     pub command: Option<String>,
 }

@@ -60,6 +60,15 @@ impl Scope {
         self.cms.capabilities()
     }
 
+    /// The nearest name to `text` that an item of this type can have. It may be empty.
+    pub fn clean_name(&self, type_name: &str, text: &str) -> String {
+        self.cms.clean_name(type_name, text)
+    }
+
+    pub fn clean_file_name(&self, text: &str) -> String {
+        self.clean_name(&self.cms.file_type(text, &[]), text)
+    }
+
     pub fn roots(&self) -> &[RepoPath] {
         &self.roots
     }
@@ -117,11 +126,6 @@ impl Scope {
 
     pub async fn find_type(&self, input: &str) -> Result<ContentType> {
         self.look_up(|schema| schema.find(input).cloned()).await
-    }
-
-    /// Types lie outside all roots. The caller has checked the role.
-    pub async fn define_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
-        Ok(self.cms.define_types(file, dry_run).await?)
     }
 
     pub async fn get(

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use cms_client::{
     Error, ErrorKind, Feature, Hit, Id, Item, Located, Locator, OrderCache, PAGE_ITEMS, Query,
-    RepoPath, Scan, Select, Visitor,
+    RepoPath, Scan, Select, Visitor, answers,
 };
 use futures::{
     StreamExt, TryStreamExt,
@@ -79,12 +79,19 @@ impl Scope {
         Ok(self.all_hits(scan).await?.into_iter().filter_map(|hit| hit.item).collect())
     }
 
-    /// Likewise, for the items at these paths.
+    /// Likewise, by each of these paths that leads to an item.
     #[boxed]
-    pub async fn items_at(&self, paths: &[Locator]) -> Result<Vec<Item>> {
-        let pages: Vec<_> = paths.chunks(PAGE_ITEMS).map(|it| self.cms.locate_many(it)).collect();
+    pub async fn items_at(&self, paths: Vec<RepoPath>) -> Result<HashMap<RepoPath, Item>> {
+        let asked: Vec<_> = paths.iter().map(Locator::from).collect();
+        let pages: Vec<_> = asked.chunks(PAGE_ITEMS).map(|it| self.cms.locate_many(it)).collect();
         let found = stream::iter(pages).buffered(PAGES_AT_ONCE).try_concat().await?;
-        self.items_among(found.iter().map(|item| item.id).collect()).await
+        let items = self.items_among(found.iter().map(|item| item.id).collect()).await?;
+        let items = answers(&asked, &items, |item| (item.id, &item.path));
+        Ok(paths
+            .into_iter()
+            .zip(items)
+            .filter_map(|(path, item)| Some((path, item?.clone())))
+            .collect())
     }
 
     async fn all_hits(&self, scan: Scan) -> Result<Vec<Hit>> {
@@ -164,14 +171,12 @@ impl Scope {
         let mut all = Vec::with_capacity(items.len());
         for page in items.chunks(PAGE_ITEMS) {
             let found = self.cms.locate_many(page).await?;
-            let keys = found.iter().flat_map(|it| [(it.id.into(), it), ((&it.path).into(), it)]);
-            let found: HashMap<Locator, _> = keys.collect();
-            for item in page {
+            for (item, answer) in page.iter().zip(answers(page, &found, |it| (it.id, &it.path))) {
                 if let Locator::Path(path) = item {
                     self.admit(path)?;
                 }
-                let located = match found.get(item) {
-                    Some(located) => Some((*located).clone()),
+                let located = match answer {
+                    Some(located) => Some(located.clone()),
                     // A page may lack what the CMS has not indexed yet.
                     None => {
                         let read = |it: Locator| async move { self.cms.locate(&it).await };

@@ -12,8 +12,8 @@ use crate::{
     history::{no_change, summary_of},
     journal::{ChangeRow, Outcome, Status, Transaction},
     plan::Toolbox,
-    problem::{Code, Result},
-    run::Progress,
+    problem::{Code, Problem, Result},
+    run::{Progress, WriteRequest},
     shapes::Summary,
 };
 
@@ -73,19 +73,30 @@ impl Engine {
     }
 }
 
-/// The unfinished set write of an earlier run of the same command.
-pub async fn resumable_command(actor: &Actor, command: &str) -> Result<Option<ChangeRow>> {
-    let (journal, repository) = (actor.journal().await?, actor.scope().repository());
-    let is_same = |change: &ChangeRow| {
-        let set = change.header.set.as_ref().filter(|set| !set.is_cancelled);
-        change.caller == actor.name()
-            && set.is_some_and(|it| it.command.as_deref() == Some(command))
+/// The unfinished set write of an earlier run of the same command. If that did the same work in
+/// another way, or this run would not carry it on, this one is refused: it would repeat the work.
+pub async fn resumable_command(actor: &Actor, request: &WriteRequest) -> Result<Option<ChangeRow>> {
+    let may_have_one = !request.dry_run || actor.engine.may_have_journal();
+    let Some(command) = request.command.as_deref().filter(|_| may_have_one) else {
+        return Ok(None);
     };
-    Ok(journal
-        .changes_that_are(&repository, Status::Pending, NO_END)
-        .await?
-        .into_iter()
-        .find(is_same))
+    let (journal, repository) = (actor.journal().await?, actor.scope().repository());
+    for change in journal.changes_that_are(&repository, Status::Pending, NO_END).await? {
+        let set = change.header.set.as_ref().filter(|set| !set.is_cancelled);
+        let earlier =
+            set.and_then(|it| it.command.as_deref()).filter(|_| change.caller == actor.name());
+        if earlier == Some(command) && !request.dry_run && !request.propose {
+            return Ok(Some(change));
+        }
+        if earlier.is_some_and(|it| it.split(' ').next() == command.split(' ').next()) {
+            return Err(Problem::conflict(format!(
+                "An earlier run has begun this as the change {}, and has not finished. Run that \
+                 command as it was to go on, or stop it with cancel_change.",
+                change.id
+            )));
+        }
+    }
+    Ok(None)
 }
 
 /// The summary of a set write once it has ended, or after `wait`. It is run here if need be.

@@ -7,8 +7,8 @@ mod scalars;
 mod targets;
 
 use cms_client::{Item, Modes, Value, field};
-pub use dates::is_day;
 pub(crate) use dates::shifted;
+pub use dates::{is_day, parse as parse_date};
 pub(crate) use edits::edit_text;
 pub use edits::{FieldEdit, TextEdit};
 pub use scalars::parse;
@@ -26,6 +26,7 @@ pub(crate) fn has_value(item: &Item, name: &str, value: &Value) -> bool {
         (Value::Text(stored), Value::Unset) if name == field::DISPLAY_NAME => {
             &**stored == item.name()
         }
+        (_, Value::Unset) if item.is_filled_in(name) => true,
         // A mode that is cleared is inherited.
         (Value::Choices(stored), Value::Unset) if Modes::is_field(name) => stored == &["0"],
         (stored, other) => stored == other,

@@ -1,6 +1,6 @@
 //! The checks that planners share.
 
-use cms_client::{Details, Error, Item, RepoPath, Schema};
+use cms_client::{Details, Edit, Error, Item, RepoPath, Schema};
 
 use super::View;
 use crate::{
@@ -85,8 +85,9 @@ impl View {
     }
 
     /// A CMS may report a right as missing because of a lock, so the lock is looked at first.
-    pub fn check_can_save(&self, details: &Details) -> Result<()> {
+    pub(crate) async fn check_can_save(&self, details: &Details, edit: &Edit) -> Result<()> {
         self.check_not_held(details)?;
+        self.cms().check_save(&details.item, edit).await?;
         self.check_right(details.rights.save, "change", &details.item)
     }
 

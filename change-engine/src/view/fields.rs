@@ -38,6 +38,7 @@ impl View {
             }
             fields.insert(field.name.clone(), convert(self, sent, field, &Value::Unset).await?);
         }
+        self.cms().normalize_values(content_type, &mut fields);
         for field in content_type.fields.iter().filter(|field| !field.read_only) {
             match fields.get(&field.name) {
                 Some(value) => check_rules(value, field)?,
@@ -105,6 +106,7 @@ impl View {
             .iter()
             .filter(|(name, value)| **value == Value::Unset && *item.field(name) == Value::Unset);
         self.check_keeps_targets(item, cleared.map(|(name, _)| name).collect()).await?;
+        self.cms().normalize_values(content_type, &mut fields);
         fields.retain(|name, value| {
             !has_value(item, name, value) || content_type.field(name).is_some_and(is_unknown)
         });

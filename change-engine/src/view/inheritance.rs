@@ -15,6 +15,11 @@ impl View {
         Ok(own.or(inherited).over(Policy::default()))
     }
 
+    /// Whether a save leaves `item` in its state, as there is no draft beside a published version.
+    pub(crate) async fn keeps_state(&self, item: &Item) -> Result<bool> {
+        Ok(self.schema().await?.get_or_base(&item.type_name).first_state.is_some())
+    }
+
     /// What `parent` passes down to a child.
     #[boxed]
     pub async fn child_modes(&self, parent: &Item) -> Result<Modes> {

@@ -288,7 +288,7 @@ impl View {
         let known = self.overlay().get(id).map(|it| (it.item().clone(), it.deleted_from.clone()));
         let trashed = match known {
             Some((item, Some(original_path))) => {
-                let (deleted_by, deleted_at) = (self.cms().user().await?, self.cms().clock());
+                let (deleted_by, deleted_at) = (Some(self.cms().user().await?), self.cms().clock());
                 Some(Trashed { item, original_path, deleted_by, deleted_at })
             }
             Some(_) => None,

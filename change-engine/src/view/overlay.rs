@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use cms_client::{Blob, Details, Digest, Id, Item, Link, Permissions, RepoPath};
+use cms_client::{Blob, Details, Digest, Id, Item, Link, Permissions, RepoPath, TrashRecord};
 
 use super::lookahead::{Lookahead, Subject};
 use crate::{
@@ -26,6 +26,7 @@ pub struct Foreseen {
     pub permissions: Option<Permissions>,
     pub deleted_from: Option<RepoPath>,
     pub former_folder: Option<Link>,
+    pub trash_record: Option<TrashRecord>,
     /// For one that is only planned: the stored folder above it, and what it is a copy of.
     pub rests_on: Vec<Id>,
     /// Whether it is new, or has another parent than `stored` has.
@@ -42,6 +43,7 @@ impl Foreseen {
             permissions: None,
             deleted_from: None,
             former_folder: None,
+            trash_record: None,
             rests_on: Vec::new(),
             has_moved,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use cms_client::{Details, Error, Item, RepoPath, Schema, suggestion};
+use cms_client::{Details, Error, Item, RepoPath, Schema, TrashRecord, Use, Value, suggestion};
 
 use super::View;
 use crate::boxed;
@@ -113,6 +113,37 @@ impl View {
             folders.extend(is_folder(item, &schema).then_some(&item.path));
         }
         Ok(None)
+    }
+
+    /// What the trash would forget of `item`.
+    pub(crate) async fn trash_record(&self, item: &Item) -> Result<Option<TrashRecord>> {
+        let Some(stored) = self.counterpart(item) else { return Ok(None) };
+        let record = self.reader.trash_record(&stored).await?;
+        Ok(record.map(|it| TrashRecord { name: item.name().to_owned(), state: item.state, ..it }))
+    }
+
+    /// Refuses to destroy `item` while something still uses it, once the earlier steps have run.
+    /// Gives the items that use it until then.
+    pub(crate) async fn check_unused(&self, item: &Item) -> Result<Vec<Item>> {
+        let Some(stored) = self.counterpart(item) else { return Ok(Vec::new()) };
+        let uses = self.reader.uses(&stored).await?;
+        let overlay = self.overlay();
+        let ends = |Use { by, place }: &Use| {
+            let Some(user) = by.and_then(|id| overlay.get(id)) else { return false };
+            user.item().path.is_in_trash()
+                || match user.item().field(place) {
+                    Value::Links(links) => links.iter().all(|link| link.id != item.id),
+                    value => user.stored.as_ref().is_some_and(|it| it.field(place) != value),
+                }
+        };
+        let Some(Use { by, place }) = uses.iter().find(|it| !ends(it)) else {
+            return Ok(uses.iter().filter_map(|it| overlay.get(it.by?)?.stored.clone()).collect());
+        };
+        let of = by.map(|id| format!(" of item {id}")).unwrap_or_default();
+        Err(Problem::conflict(format!(
+            "{} would be destroyed, but it is in use, in {place}{of}. Undo that first.",
+            item.path
+        )))
     }
 
     /// Why the trash would not keep `item`, as a clause. Of an item whose contents earlier steps

@@ -7,7 +7,7 @@ use std::{
 
 use cms_client::{
     Blob, Details, Digest, Id, Item, Link, Listing, Located, Locator, Modes, Permissions, Query,
-    Rights, Schema, Select, Spool, State, Trashed, Version,
+    Rights, Schema, Select, Spool, State, TrashRecord, Trashed, Use, Version,
 };
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -56,6 +56,8 @@ pub struct Reader {
     descendants: Loader<Item, Option<Arc<[Item]>>>,
     surveys: Loader<Item, Option<(u64, String)>>,
     trashed: Loader<Id, Option<Trashed>>,
+    trash_records: Loader<Item, Option<TrashRecord>>,
+    uses: Loader<Item, Vec<Use>>,
     obstacles: Loader<Item, Option<String>>,
     hidden_targets: Loader<Item, bool>,
     child_types: Loader<(), Vec<String>>,
@@ -83,6 +85,8 @@ impl Reader {
             descendants: Loader::default(),
             surveys: Loader::default(),
             trashed: Loader::default(),
+            trash_records: Loader::default(),
+            uses: Loader::default(),
             obstacles: Loader::default(),
             hidden_targets: Loader::default(),
             child_types: Loader::default(),
@@ -219,6 +223,16 @@ impl Reader {
         self.obstacles.load(("trash".to_owned(), item.id.to_string()), item.clone(), ask).await
     }
 
+    pub async fn trash_record(&self, item: &Item) -> Result<Option<TrashRecord>> {
+        let ask = |page: Vec<Item>| async move { Ok(self.actor.cms().trash_records(&page).await?) };
+        self.trash_records.load((String::new(), item.id.to_string()), item.clone(), ask).await
+    }
+
+    pub async fn uses(&self, item: &Item) -> Result<Vec<Use>> {
+        let ask = |page: Vec<Item>| async move { Ok(self.actor.cms().uses(&page).await?) };
+        self.uses.load((String::new(), item.id.to_string()), item.clone(), ask).await
+    }
+
     pub async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
         let cms = self.actor.cms();
         let ask = |page: Vec<Item>| async move { Ok(cms.move_obstacles(&page, target).await?) };
@@ -316,12 +330,7 @@ fn in_order<T: Clone>(
     found: Vec<T>,
     place: impl Fn(&T) -> (Id, &cms_client::RepoPath),
 ) -> Vec<Lookup<T>> {
-    let mut by_locator = HashMap::new();
-    for each in &found {
-        let (id, path) = place(each);
-        by_locator.extend([(Locator::from(id), each), (path.into(), each)]);
-    }
-    page.iter().map(|item| by_locator.get(item).map(|each| Ok((*each).clone()))).collect()
+    cms_client::answers(page, &found, place).into_iter().map(|it| it.cloned().map(Ok)).collect()
 }
 
 fn by_id<T>(page: &[Id], found: Vec<T>, id: impl Fn(&T) -> Id) -> Vec<Option<T>> {

@@ -194,7 +194,12 @@ impl Trash for Embedded {
         self.read(move |tx| tx.trashed(&items)).await
     }
 
-    async fn restore(&self, item: &Item, target: &RepoPath) -> Result<()> {
+    async fn restore(
+        &self,
+        item: &Item,
+        target: &RepoPath,
+        _: Option<crate::TrashRecord>,
+    ) -> Result<()> {
         let (item, target) = (item.id, target.clone());
         self.write(move |tx| tx.restore(item, &target)).await
     }

@@ -21,11 +21,14 @@ pub const CAPABILITIES: Capabilities = {
     use Feature::*;
     Capabilities {
         features: &[
+            Folders,
+            ReplaceFiles,
             Move,
             Copy,
             Trash,
             Versions,
             Workflow,
+            Approval,
             Checkout,
             Users,
             UserManagement,
@@ -34,6 +37,7 @@ pub const CAPABILITIES: Capabilities = {
         parallel_writes: false,
         late_writes: false,
         moves_check_children: false,
+        records_authors: true,
     }
 };
 

@@ -33,7 +33,9 @@ pub struct Item {
 }
 
 /// By field name, the CMS's own form of each value that writing the value back would not restore:
-/// an editor's own copy of a rich text, for example. It is null for a display name that is not set.
+/// an editor's own copy of a rich text, for example. It is null for a value that is not set, and
+/// that the CMS fills in by itself, such as a display name. Under a key that is no field's name, a
+/// backend may keep notes of its own.
 pub type Native = BTreeMap<String, serde_json::Value>;
 
 /// Who made an item, and who saved it last, by the CMS's own record.
@@ -59,7 +61,12 @@ impl Item {
 
     /// Whether it has no display name of its own, so that it shows whatever its name is.
     pub fn shows_its_name(&self) -> bool {
-        self.native.get(field::DISPLAY_NAME).is_some_and(serde_json::Value::is_null)
+        self.is_filled_in(field::DISPLAY_NAME)
+    }
+
+    /// Whether this field is not set, and reads as what the CMS fills in for now.
+    pub fn is_filled_in(&self, field: &str) -> bool {
+        self.native.get(field).is_some_and(serde_json::Value::is_null)
     }
 
     /// Whether a delete would destroy it, and likewise its children, rather than use the trash.
@@ -160,6 +167,8 @@ pub struct Edit {
     /// For some of `fields`, the form to store in place of the value: what [`Item::native`] gave.
     pub native: Native,
     pub name: Option<String>,
+    /// Only with [`super::Feature::Scheduling`].
+    pub state: Option<State>,
 }
 
 /// An item that was deleted on its own, not as part of a folder.
@@ -169,7 +178,8 @@ pub struct Trashed {
     pub item: Item,
     /// The item's own path before it was deleted.
     pub original_path: RepoPath,
-    pub deleted_by: Id,
+    /// Where the CMS tells.
+    pub deleted_by: Option<Id>,
     pub deleted_at: Timestamp,
 }
 
@@ -177,6 +187,24 @@ impl AsRef<Item> for Trashed {
     fn as_ref(&self) -> &Item {
         &self.item
     }
+}
+
+/// What a CMS's trash does not keep of an item. The serialised form is stored in the journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrashRecord {
+    pub name: String,
+    pub state: State,
+    /// In the backend's own form.
+    pub rest: serde_json::Value,
+}
+
+/// A place where an item is used, and which would lose it if it were destroyed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Use {
+    /// The item that uses it, if there is one that the user can open.
+    pub by: Option<Id>,
+    /// The field of that item, or else a phrase for the place.
+    pub place: String,
 }
 
 /// A backend, and whom it takes the caller for.

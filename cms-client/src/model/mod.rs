@@ -1,5 +1,6 @@
 //! What the traits speak of.
 
+mod answers;
 mod blob;
 mod blob_text;
 mod budget;
@@ -18,12 +19,13 @@ mod schema;
 mod value;
 mod workflow;
 
+pub use answers::answers;
 pub use blob::{Blob, ByteStream, Digest, Download, Spool};
 pub(crate) use budget::{Budget, PAGE_BYTES, page_of, page_too_large};
 pub use capabilities::{Capabilities, Feature};
 pub use item::{
     About, Authorship, Details, Edit, Holder, Item, Located, Native, NewItem, Rights, Select,
-    Trashed,
+    TrashRecord, Trashed, Use,
 };
 pub use modes::Modes;
 pub use name::{check_name, clean_name};

@@ -1,4 +1,4 @@
-//! Which names an item can have. Every backend follows these rules, which are sensenet's.
+//! Which names an item can have. These rules are sensenet's, and a backend may have stricter ones.
 
 use super::{
     ContentType, RepoPath,

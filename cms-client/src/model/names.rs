@@ -6,6 +6,7 @@ pub mod field {
     pub const NAME: &str = "Name";
     pub const VERSION: &str = "Version";
     pub const MODIFIED_AT: &str = "ModificationDate";
+    pub const PUBLISH_DATE: &str = "PublishDate";
     pub const OWNER: &str = "Owner";
     /// What a file's bytes are called wherever a field is named.
     pub const BYTES: &str = "Binary";

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Value;
+use super::{State, Value};
 use crate::{Error, Result, find_ignoring_case, suggestion};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -159,6 +159,8 @@ pub struct ContentType {
     /// The types that a new item of this type takes as children. `None` where it takes what its
     /// own parent takes, as a folder does.
     pub child_types: Option<Vec<String>>,
+    /// Where a save keeps an item's state: that of a new item. Otherwise [`super::Policy`] decides.
+    pub first_state: Option<State>,
     /// Whether it comes with the CMS.
     pub is_built_in: bool,
 }

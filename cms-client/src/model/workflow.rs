@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Version {
-    pub major: u16,
+    pub major: u32,
     pub minor: u16,
 }
 
@@ -45,6 +45,8 @@ pub enum State {
     Locked,
     Pending,
     Rejected,
+    Scheduled,
+    Private,
 }
 
 impl State {
@@ -55,6 +57,8 @@ impl State {
             Self::Locked => "locked",
             Self::Pending => "pending",
             Self::Rejected => "rejected",
+            Self::Scheduled => "scheduled",
+            Self::Private => "private",
         }
     }
 }
@@ -69,6 +73,9 @@ pub enum Action {
     Publish,
     Approve,
     Reject,
+    Unpublish,
+    Submit,
+    Schedule,
 }
 
 /// From the mode that keeps the least to the one that keeps the most.
@@ -143,6 +150,7 @@ impl Policy {
             (Reject, Pending) if self.approval => return Ok(Some(Rejected)),
             (Approve | Reject, _) if !self.approval => "Approval is off for it",
             (Approve | Reject, _) => "Only a pending item can be approved or rejected",
+            (Unpublish | Submit | Schedule, _) => "This CMS does not have that action",
         };
         Err(Error::conflict(format!("The item is {}. {why}.", state.as_str())))
     }

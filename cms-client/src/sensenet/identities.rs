@@ -15,14 +15,36 @@ use super::{
     types::{Catalog, projection},
 };
 use crate::{
-    Comparison, Condition, Error, FieldKind, Id, Identities, Item, Link, Listing, Page, Position,
-    Result, Value,
+    Comparison, Condition, Error, ErrorKind, FieldKind, Id, Identities, Item, Link, Listing, Page,
+    Position, Result, Value,
 };
 
 const NAMING_FIELDS: [&str; 5] = ["Name", "DisplayName", "LoginName", "FullName", "Email"];
+const BUILT_IN_ADMIN: Id = 1;
+const BUILT_IN_ADMINISTRATORS: Id = 7;
 
 #[async_trait]
 impl Identities for Sensenet {
+    async fn is_administrator(&self) -> Result<bool> {
+        let user = self.api.current_user().await?.id;
+        if user == BUILT_IN_ADMIN {
+            return Ok(true);
+        }
+        // The Public domain has a group of this name too, with all rights on the content.
+        let holds_administrators = |group: &Link| {
+            let name = group.path.as_ref().map_or("", |path| path.name());
+            group.id == BUILT_IN_ADMINISTRATORS || name.eq_ignore_ascii_case("Administrators")
+        };
+        match self.groups_of(user).await {
+            Ok(groups) => Ok(groups.iter().any(holds_administrators)),
+            // An administrator can always read its own groups.
+            Err(error) if matches!(error.kind, ErrorKind::Forbidden | ErrorKind::NotFound) => {
+                Ok(false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
     async fn find_identities(
         &self,
         text: Option<String>,

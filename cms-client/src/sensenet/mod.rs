@@ -38,35 +38,38 @@ use std::{
 use secrecy::SecretString;
 
 use self::{
-    http::{Api, Transport},
+    http::{Api, SENSENET},
     read_back::Uploads,
     recent::RecentWrites,
     types::TypeCache,
 };
-use crate::{Capabilities, Feature, OrderCache, Result};
+pub use crate::http::Settings;
+use crate::{Capabilities, Feature, OrderCache, Result, http::Transport};
 
-pub const CAPABILITIES: Capabilities = Capabilities {
-    features: Feature::ALL,
-    parallel_writes: true,
-    late_writes: true,
-    moves_check_children: true,
+pub const CAPABILITIES: Capabilities = {
+    use Feature::*;
+    Capabilities {
+        features: &[
+            Folders,
+            ReplaceFiles,
+            Move,
+            Copy,
+            Trash,
+            Versions,
+            Workflow,
+            Approval,
+            Checkout,
+            Users,
+            UserManagement,
+            Permissions,
+            Query,
+        ],
+        parallel_writes: true,
+        late_writes: true,
+        moves_check_children: true,
+        records_authors: true,
+    }
 };
-
-#[derive(Clone)]
-pub struct Settings {
-    /// With or without a final `/` or `/odata.svc`.
-    pub url: String,
-    /// For one request, and for each piece of a download.
-    pub timeout: Duration,
-    /// The most requests under way at once, for all users together.
-    pub connections: usize,
-    /// How long content types are cached.
-    pub schema_ttl: Duration,
-    /// Certificates to trust besides the system's.
-    pub ca_pem: Option<Vec<u8>>,
-    /// Is told how long each HTTP request took.
-    pub on_request: Option<Arc<dyn Fn(Duration) + Send + Sync>>,
-}
 
 /// One sensenet: a connection pool, a connection limit and a state of health for all its users.
 #[derive(Clone)]
@@ -92,7 +95,7 @@ impl Server {
     pub fn new(settings: Settings) -> Result<Self> {
         let schema_ttl = settings.schema_ttl;
         Ok(Self {
-            transport: Arc::new(Transport::new(settings)?),
+            transport: Arc::new(Transport::new(&SENSENET, settings)?),
             shared: Arc::default(),
             schema_ttl,
         })

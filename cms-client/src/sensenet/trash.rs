@@ -122,7 +122,12 @@ impl Trash for Sensenet {
         Ok(all)
     }
 
-    async fn restore(&self, item: &Item, target: &RepoPath) -> Result<()> {
+    async fn restore(
+        &self,
+        item: &Item,
+        target: &RepoPath,
+        _: Option<crate::TrashRecord>,
+    ) -> Result<()> {
         let bag = bag_of(item).ok_or_else(|| Error::not_in_trash(item.id))?;
         let mut action = Resource::at(&bag)?.member("Restore");
         action.subject = item.id.into();
@@ -210,7 +215,7 @@ fn in_bag(item: Item, bag: &Row<'_>) -> Result<Option<Trashed>> {
     Ok(Some(Trashed {
         original_path: parent.join(item.name()),
         item,
-        deleted_by: bag.require("CreatedById")?,
+        deleted_by: Some(bag.require("CreatedById")?),
         deleted_at: bag.date("CreationDate")?.unwrap_or_default(),
     }))
 }

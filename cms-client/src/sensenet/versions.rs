@@ -99,6 +99,9 @@ impl Versions for Sensenet {
             Action::Publish => ("Publish", json!({})),
             Action::Approve => ("Approve", json!({})),
             Action::Reject => ("Reject", json!({"rejectReason": comment})),
+            Action::Unpublish | Action::Submit | Action::Schedule => {
+                return Err(crate::Error::unsupported("sensenet does not have that action."));
+            }
         };
         self.save_by(item, name, arguments).await
     }
@@ -134,7 +137,7 @@ impl Sensenet {
                     != (item.field(name), item.native.get(*name))
             });
         let fields = names.map(|name| (name.clone(), old.field(name).clone())).collect();
-        self.update(item, &Edit { fields, native: old.native, name: None }).await
+        self.update(item, &Edit { fields, native: old.native, ..Edit::default() }).await
     }
 }
 

@@ -6,6 +6,8 @@
 //! ```text
 //! SENSENET_URL=… SENSENET_API_KEY=… cargo test --test backends -- --ignored live::
 //! ```
+//!
+//! `tests/wordpress/run` runs those that hold for every backend as `wordpress::…`.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "this is how a test fails")]
 

@@ -6,7 +6,7 @@ use std::slice;
 use cms_client::*;
 
 pub fn edit(fields: &Fields, name: Option<String>) -> Edit {
-    Edit { fields: fields.clone(), native: Native::new(), name }
+    Edit { fields: fields.clone(), name, ..Edit::default() }
 }
 
 pub trait OneItem: Cms {
@@ -32,7 +32,7 @@ pub trait OneItem: Cms {
     }
 
     async fn restore_by_id(&self, item: Id, target: &RepoPath) -> Result<()> {
-        self.restore(&self.get(&item.into(), &Select::Nothing, None).await?, target).await
+        self.restore(&self.get(&item.into(), &Select::Nothing, None).await?, target, None).await
     }
 
     /// The modes in force for `item`.

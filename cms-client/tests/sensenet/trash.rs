@@ -90,7 +90,7 @@ async fn deletes_take_turns_and_find_their_bag_although_the_index_lags() {
     let (first, second) = tokio::join!(stand_in.cms.trash(8), stand_in.cms.trash(9));
     assert!(started.elapsed() >= 2 * pause);
     let both = [first, second].map(|trashed| trashed.unwrap().unwrap());
-    assert_eq!((both[0].deleted_by, &both[0].original_path), (ME, &path("/Root/Content/a")));
+    assert_eq!((both[0].deleted_by, &both[0].original_path), (Some(ME), &path("/Root/Content/a")));
     let mut found = stand_in.cms.trashed(&[8, 9]).await.unwrap();
     found.sort_by_key(|trashed| trashed.item.id);
     assert_eq!(found, both);

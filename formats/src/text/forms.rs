@@ -17,6 +17,12 @@ pub fn folded(text: &str) -> String {
     composed(&text.to_lowercase()).into_owned()
 }
 
+/// The text with the accents taken off its Latin letters.
+pub fn unaccented(text: &str) -> String {
+    let plain = |letter: char| letter.nfd().next().filter(char::is_ascii).unwrap_or(letter);
+    composed(text).chars().map(plain).collect()
+}
+
 /// The text itself, and then its composed and its decomposed form where those differ from it.
 pub fn unicode_forms(text: &str) -> Vec<String> {
     let mut forms = vec![text.to_owned()];

@@ -13,7 +13,7 @@ mod view;
 pub use encoding::{
     Decoded, Encoding, check_encoding, decode, decode_start, is_binary, is_utf_16, not_utf_8,
 };
-pub use forms::{composed, folded, look_alikes, unicode_forms};
+pub use forms::{composed, folded, look_alikes, unaccented, unicode_forms};
 pub use html::begins_with_tag;
 pub use matcher::{MAX_PHRASE_BYTES, Matcher, Obstacle, Place, Syntax, excerpt};
 pub use names::{

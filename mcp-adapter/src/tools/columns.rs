@@ -86,7 +86,13 @@ impl Columns {
 
     fn field(&self, header: &str) -> Lookup {
         let is_meant = |name: &str| plain(name) == plain(header);
-        if let Some(name) = [NAME, ID, REVISION].into_iter().find(|name| is_meant(name)) {
+        // A type may have a field Revision of its own.
+        let is_own = header.trim() != REVISION
+            && self.content_type.field(header.trim()).is_some_and(FieldDef::is_content);
+        if let Some(name) = [NAME, ID, REVISION]
+            .into_iter()
+            .find(|name| is_meant(name) && (*name != REVISION || !is_own))
+        {
             return Lookup::Known { name: name.to_owned(), kind: Kind::Label };
         }
         let fields = self.content_type.fields.iter().filter(|field| field.is_content());

@@ -16,6 +16,12 @@ pub struct Criteria {
     /// Id or path of a folder.
     pub under: Option<String>,
     /// Of the newest version.
+    #[schemars(extend("x-needs" = {
+        "locked": Feature::Checkout,
+        "rejected": Feature::Approval,
+        "scheduled": Feature::Scheduling,
+        "private": Feature::Scheduling,
+    }))]
     state: Option<State>,
     /// All must hold.
     #[serde(rename = "where")]

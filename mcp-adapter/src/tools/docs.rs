@@ -12,7 +12,7 @@ pub struct Pong {
 #[serde(rename_all = "camelCase")]
 pub struct ServerInfo {
     version: &'static str,
-    /// sensenet or embedded.
+    /// sensenet, wordpress or embedded.
     backend: &'static str,
     /// Your name in the bridge's settings.
     caller: String,

@@ -93,11 +93,11 @@ pub(crate) fn routers() -> Vec<(Toolset, Role, Option<Feature>, ToolRouter<Call>
         (Users, Admin, Some(Feature::UserManagement), Call::group_tools()),
         (Users, Admin, Some(Feature::Permissions), Call::permission_tools()),
         (Docs, Reader, None, Call::docs_tools()),
-        (Packs, Reader, None, Call::pack_browse_tools()),
-        (Packs, Reader, None, Call::pack_text_tools()),
-        (Packs, Reader, None, Call::pack_install_tools()),
-        (Packs, Reader, None, Call::pack_validation_tools()),
-        (Packs, Editor, None, Call::pack_publishing_tools()),
+        (Packs, Reader, Some(Feature::Folders), Call::pack_browse_tools()),
+        (Packs, Reader, Some(Feature::Folders), Call::pack_text_tools()),
+        (Packs, Reader, Some(Feature::Folders), Call::pack_install_tools()),
+        (Packs, Reader, Some(Feature::Folders), Call::pack_validation_tools()),
+        (Packs, Editor, Some(Feature::Folders), Call::pack_publishing_tools()),
     ]
 }
 

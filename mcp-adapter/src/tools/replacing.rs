@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use change_engine::{Intent, View, blocking, ops::StepPlan};
-use cms_client::{Blob, Id, Item, Value, field};
+use cms_client::{Blob, Feature, Id, Item, Value, field};
 use formats::text::{self, Matcher, Replaced, Syntax};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -230,7 +230,10 @@ impl ReplaceIn {
                 };
                 let (bytes, reasons) = view.rewrite_file(file, work).await?;
                 skipped.extend(reasons);
-                return Ok(bytes);
+                if bytes.is_none() || view.scope().capabilities().has(Feature::ReplaceFiles) {
+                    return Ok(bytes);
+                }
+                "It is in the file, whose bytes this CMS cannot change.".to_owned()
             }
         };
         skipped.push(unread);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use change_engine::{Lookahead, NamedIntent, Set, steps_that_fit};
 use cms_client::{
-    ContentType, FieldDef, FieldKind, Hit, Id, Query, RepoPath, Scan, Select, Value, clean_name,
+    ContentType, FieldDef, FieldKind, Hit, Id, Query, RepoPath, Scan, Select, Value,
     field::{DISPLAY_NAME, NAME},
     kind::FOLDER,
 };
@@ -34,6 +34,7 @@ pub struct TableOptions {
 
 pub struct Import {
     pub table: Table,
+    scope: Scope,
     /// It has the fields that a column can be. Its name is empty if it stands for several types.
     content_type: ContentType,
     /// The type of the items that rows make, if that is known.
@@ -127,6 +128,7 @@ impl Import {
             (columns.content_type, Default::default());
         Ok(Self {
             table,
+            scope: scope.clone(),
             content_type,
             new_type,
             row_bytes,
@@ -305,11 +307,13 @@ impl Import {
     fn new_name(&mut self, fields: &Map<String, serde_json::Value>) -> String {
         let sources =
             [DISPLAY_NAME].into_iter().chain(self.key.as_ref().map(|key| key.name.as_str()));
-        let cleaned =
-            |text: &str| clean_name(&text.chars().take(MOST_NAME_CHARS).collect::<String>());
+        let type_name = self.new_type.as_deref().unwrap_or_default();
+        let cleaned = |text: &str| {
+            self.scope
+                .clean_name(type_name, &text.chars().take(MOST_NAME_CHARS).collect::<String>())
+        };
         let mut names = sources.filter_map(|name| fields.get(name)?.as_str()).map(cleaned);
-        let base =
-            names.find(|name| !name.is_empty()).or(self.new_type.clone()).unwrap_or_default();
+        let base = names.find(|name| !name.is_empty()).unwrap_or_else(|| cleaned(type_name));
         let mut name = base.clone();
         while !self.names.insert(name.to_lowercase()) {
             let number = self.numbers.entry(base.to_lowercase()).or_insert(1);

@@ -26,6 +26,7 @@ pub struct FindUsers {
     #[schemars(length(max = 200))]
     text: Option<String>,
     /// Only this group's direct members.
+    #[schemars(extend("x-needs" = Feature::UserManagement))]
     group: Option<String>,
     #[serde(flatten)]
     page: PageArguments,

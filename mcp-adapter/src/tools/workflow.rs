@@ -3,6 +3,7 @@
 use cms_client::Action;
 
 use super::{prelude::*, writing::Target};
+use crate::values::parse_date;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RestoreVersion {
@@ -23,11 +24,20 @@ pub struct ChangeState {
         "checkin": Feature::Checkout,
         "undo_checkout": Feature::Checkout,
         "force_undo_checkout": Feature::Checkout,
+        "approve": Feature::Approval,
+        "reject": Feature::Approval,
+        "unpublish": Feature::Scheduling,
+        "submit": Feature::Scheduling,
+        "schedule": Feature::Scheduling,
     }))]
     action: Action,
     /// For checkin or reject.
-    #[schemars(length(max = 4000))]
+    #[schemars(length(max = 4000), extend("x-needs" = Feature::Approval))]
     comment: Option<String>,
+    /// For schedule, such as 2030-01-31T09:00:00Z.
+    #[schemars(length(max = 100), extend("x-needs" = Feature::Scheduling))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<String>,
 }
 
 #[tool_router(router = restore_version_tools, vis = "pub(super)")]
@@ -44,8 +54,8 @@ impl Call {
 
 #[tool_router(router = workflow_tools, vis = "pub(super)")]
 impl Call {
-    /// Check out, check in, publish, approve or reject. Under approval, publish only submits. Only
-    /// checkout can be undone.
+    /// Publish an item, or change its state otherwise. Under approval, publish only submits. A dry
+    /// run tells if it can be undone.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true))]
     async fn change_state(
         &self,
@@ -74,6 +84,15 @@ impl Intent for ChangeState {
     }
 
     async fn plan(&self, view: &View) -> Result<StepPlan> {
-        view.plan_state(self.target.content(view).await?, self.action, self.comment.clone()).await
+        let subject = self.target.content(view).await?;
+        if !view.scope().capabilities().has(Feature::Scheduling) {
+            return view.plan_state(subject, self.action, self.comment.clone()).await;
+        }
+        let moment = |input: &str| {
+            parse_date(input)
+                .map_err(|why| Problem::invalid_arguments(format!("at: {input:?} {why}.")))
+        };
+        let at = self.at.as_deref().map(moment).transpose()?.flatten();
+        view.plan_status(subject, self.action, at).await
     }
 }

@@ -20,17 +20,20 @@ pub struct WriteFile {
     pub base64: Option<String>,
     /// Changes to part of its text.
     #[serde(default)]
-    #[schemars(length(max = 200))]
+    #[schemars(length(max = 200), extend("x-needs" = Feature::ReplaceFiles))]
     pub edits: Vec<TextEdit>,
     /// Of a new file.
     pub display_name: Option<String>,
     /// For edits, if not UTF-8.
+    #[schemars(extend("x-needs" = Feature::ReplaceFiles))]
     pub encoding: Option<String>,
     /// Lets text or base64 replace a file.
     #[serde(default)]
+    #[schemars(extend("x-needs" = Feature::ReplaceFiles))]
     pub overwrite: bool,
     /// Admin: replace a file too large for undo.
     #[serde(default)]
+    #[schemars(extend("x-needs" = Feature::ReplaceFiles))]
     pub permanent: bool,
     /// The revision you read.
     pub expected_revision: Option<String>,
@@ -142,6 +145,12 @@ impl WriteFile {
             Some(bytes) if !self.overwrite => {
                 if size == bytes.size() && view.digest(item).await? == *bytes.digest() {
                     return Ok(StepPlan::nothing(file));
+                }
+                if !view.scope().capabilities().has(Feature::ReplaceFiles) {
+                    return Err(Problem::conflict(format!(
+                        "{} exists already, and this CMS cannot replace a file. Choose another name.",
+                        item.path
+                    )));
                 }
                 let detail = format!(
                     "{} exists already, with other content. Set overwrite to replace it, or use edits.",

@@ -60,14 +60,14 @@ impl Run {
         self.propose || caller.writes() != Writes::Direct
     }
 
-    /// `command` tells this command from others. If a change of the same was interrupted, that is
-    /// carried on, and `intents` is not awaited.
+    /// `command` tells this command from others: the work, and then the way to do it. If a change of
+    /// the same was interrupted, that is carried on, and `intents` is not awaited.
     pub(super) async fn write(
         &self,
         caller: &Caller,
         tool: &str,
         note: String,
-        command: Value,
+        command: [Value; 2],
         intents: Intents<'_>,
     ) -> Result<Report> {
         let toolbox = toolbox(caller, registry::handlers());
@@ -84,7 +84,11 @@ impl Run {
             progress: self.progress.clone(),
             skips_errors: self.skips_errors,
             wait: None,
-            command: Some(Digest::of(format!("{tool} {command}").as_bytes()).sha256),
+            command: Some(
+                command
+                    .map(|part| Digest::of(format!("{tool} {part}").as_bytes()).sha256)
+                    .join(" "),
+            ),
         };
         let shared = Arc::new(Mutex::new(Report::new()));
         let work = async {

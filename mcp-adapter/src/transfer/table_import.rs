@@ -26,7 +26,7 @@ impl Run {
     ) -> futures::future::BoxFuture<'a, Result<Report>> {
         Box::pin(async move {
             let (bytes, part) = (read(file)?, refused.map(Part::of).transpose()?);
-            let command = json!([Digest::of(&bytes), options, self.skips_errors]);
+            let command = [json!([Digest::of(&bytes), options.parent]), json!(options)];
             let intents = Box::pin(async {
                 let import = Import::read(caller, bytes, options).await?;
                 let rows = import.table.len();

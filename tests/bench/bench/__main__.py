@@ -1,6 +1,6 @@
 import sys
 
-from . import batches, calls, documents, files, growth, paging, planning, sets, transfers, writes
+from . import batches, calls, documents, files, growth, paging, planning, sets, transfers, wordpress, writes
 
 PARTS = {
     "calls": calls.run,
@@ -12,6 +12,7 @@ PARTS = {
     "paging": paging.run,
     "files": files.run,
     "transfers": transfers.run,
+    "wordpress": wordpress.run,
     "documents": documents.run,
 }
 

@@ -1,4 +1,4 @@
-//! Stands before a live sensenet, and spoils one chosen write.
+//! Stands before a live CMS, and spoils one chosen write.
 
 use std::sync::{Arc, Mutex};
 
@@ -38,8 +38,11 @@ pub struct FaultProxy {
 
 impl FaultProxy {
     pub fn start() -> Self {
+        Self::to(Sensenet::from_environment().url)
+    }
+
+    pub fn to(upstream: String) -> Self {
         let (state, struck) = (Arc::<Mutex<State>>::default(), Arc::new(Notify::new()));
-        let upstream = Sensenet::from_environment().url;
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
         let shared = (Arc::clone(&state), Arc::clone(&struck), upstream, http);
         let server = StandIn::start(move |request, body| {
@@ -104,7 +107,7 @@ fn note(state: &Mutex<State>, request: &HttpRequest, body: &[u8]) -> Option<Faul
         Err(_) => format!("{:?} {}", request.headers().get("content-range"), body.len()),
     };
     let mut state = state.lock().unwrap();
-    state.writes.push(format!("{} {} {content}", request.method(), request.path()));
+    state.writes.push(format!("{} {} {content}", request.method(), request.uri()));
     state.plan.filter(|(index, _)| index + 1 == state.writes.len()).map(|(_, fault)| fault)
 }
 
@@ -118,7 +121,14 @@ async fn forward(
         request.method().as_str().parse().unwrap(),
         format!("{upstream}{}", request.uri()),
     );
-    for name in ["apikey", "content-type", "content-range", "content-disposition"] {
+    for name in [
+        "apikey",
+        "authorization",
+        "x-http-method-override",
+        "content-type",
+        "content-range",
+        "content-disposition",
+    ] {
         onward = request
             .headers()
             .get(name)
@@ -127,8 +137,10 @@ async fn forward(
     }
     let reply = onward.body(body).send().await.unwrap();
     let mut answer = HttpResponse::build(StatusCode::from_u16(reply.status().as_u16()).unwrap());
-    if let Some(kind) = reply.headers().get("content-type") {
-        answer.insert_header(("content-type", kind.as_bytes()));
+    for name in ["content-type", "x-wp-total"] {
+        if let Some(value) = reply.headers().get(name) {
+            answer.insert_header((name, value.as_bytes()));
+        }
     }
     answer.body(reply.bytes().await.unwrap())
 }

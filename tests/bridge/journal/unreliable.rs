@@ -177,7 +177,7 @@ pass_on! { Trash
     }
     writes {
         trash(item: Id = item) -> Option<Trashed>;
-        restore(item: &Item = &item, target: &RepoPath = &target) -> ();
+        restore(item: &Item = &item, target: &RepoPath = &target, record: Option<TrashRecord> = record) -> ();
     }
 }
 

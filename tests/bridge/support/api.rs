@@ -30,7 +30,7 @@ pub struct Workspace {
     pub documents: String,
 }
 
-pub(super) fn http() -> reqwest::Client {
+pub fn http() -> reqwest::Client {
     let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(180));
     let client = client.redirect(reqwest::redirect::Policy::none());
     // Reading the system's certificates for each client would take longer than most tests.

@@ -17,7 +17,7 @@ mod proxy;
 mod setup;
 mod stand_in;
 
-pub use api::{Api, Response, Workspace, send};
+pub use api::{Api, Response, Workspace, http, send};
 pub use backend::{Backend, Sensenet};
 pub use process::{Bridge, eventually};
 pub use proxy::{Link, Proxy};

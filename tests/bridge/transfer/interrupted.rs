@@ -45,6 +45,14 @@ async fn a_killed_command_goes_on_when_it_is_run_again(backend: Backend) {
         let line = [command, source, place, "--json"];
         interrupt(&bridge, &line, place, "KILL").await;
         assert!(count(&bridge, place).await < ITEMS);
+        let preview = setup.run(&[command, source, place, "--dry-run"]).await;
+        assert!(preview.failure().contains("has not finished"), "{preview:?}");
+        let mut line = line.to_vec();
+        if command == "import" {
+            let keyed = setup.run(&[command, source, place, "--key", "DisplayName"]).await;
+            assert!(keyed.failure().contains("has not finished"), "{keyed:?}");
+            line.push("--skip-errors");
+        }
         let change = setup.run(&line).await.json();
         assert_eq!(
             (&change["counts"]["changed"], count(&bridge, place).await),

@@ -139,3 +139,19 @@ async fn bad_input_is_named_before_anything_is_written() {
     assert_eq!(fs::read(kept).unwrap(), b"an earlier export");
     assert!(setup.run(&["export", "/Root/IMS", "users.csv"]).await.failure().contains("roots"));
 }
+
+#[tokio::test]
+async fn a_field_that_is_called_revision_keeps_its_values() {
+    let setup = crate::support::Setup::new();
+    let types =
+        "[types.Drawing]\nallowed_in = ['Workspace']\nfields.Revision = { kind = 'short_text' }";
+    let file = setup.write("types.toml", types);
+    let (setup, team) = (setup.set("embedded.types_file", file), "/Root/Content/Team");
+    setup.write("in.csv", "Name,Revision\nd1,B\n");
+    setup.run(&["import", "in.csv", team, "--type", "Drawing"]).await.success();
+    let drawing = setup.call("get_content", json!({"contentId": format!("{team}/d1")})).await;
+    assert_eq!(drawing.unwrap()["fields"]["Revision"], "B");
+    setup.run(&["export", team, "out.csv", "--type", "Drawing"]).await.success();
+    let again = setup.run(&["import", "out.csv", team, "--type", "Drawing", "--json"]).await.json();
+    assert_eq!(again["counts"]["unchanged"], 1, "{again}");
+}

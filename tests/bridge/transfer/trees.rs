@@ -223,3 +223,18 @@ async fn a_tree_of_format_1_is_imported_also_after_an_approval() {
         bridge.ok("get_permissions", json!({"contentId": "/Root/Content/Kept/Documents"})).await;
     assert_eq!(closed["inherits"], false);
 }
+
+#[tokio::test]
+async fn an_export_that_fails_leaves_the_earlier_one_whole() {
+    let (bridge, workspace) = start(Backend::Embedded).await;
+    fill(&bridge, &workspace).await;
+    let (setup, backup) = (&bridge.setup, bridge.setup.folder().join("backup"));
+    setup.run(&["export", &workspace.path, "backup"]).await.success();
+    let earlier = tree(&backup);
+
+    bridge.ok("delete_content", json!({"contentId": workspace.tasks})).await;
+    let repository = rusqlite::Connection::open(setup.data_dir().join("repository.db")).unwrap();
+    repository.execute("DELETE FROM chunks", []).unwrap();
+    setup.run(&["export", &workspace.path, "backup"]).await.failure();
+    assert_eq!(tree(&backup), earlier);
+}

@@ -42,6 +42,21 @@ mod live {
 
     #[tokio::test]
     #[ignore = "needs SENSENET_URL and SENSENET_API_KEY"]
+    async fn two_runs_at_once_both_reach_the_container() {
+        let setup = Setup::on(Backend::Sensenet).set("local.role", "admin");
+        let names = [unique("A"), unique("B"), unique("C")];
+        let apply = async |name: &String| {
+            setup.write(name, format!("[types.{name}]\nallowed_in = ['MemoList']"));
+            setup.run(&["types", "apply", name]).await.success().to_owned()
+        };
+        futures::future::join_all(names.iter().map(apply)).await;
+        for name in &names {
+            assert_eq!(apply(name).await, "0 changes made\n");
+        }
+    }
+
+    #[tokio::test]
+    #[ignore = "needs SENSENET_URL and SENSENET_API_KEY"]
     async fn types_are_added_made_usable_and_never_lose_values() {
         let (bridge, workspace) = start(Backend::Sensenet).await;
         let (setup, mark) = (&bridge.setup, unique("T"));
@@ -98,6 +113,8 @@ mod live {
             .replace("\"design\"]", "\"design\", \"r&d\"]")
             .replace("Body = {", "Standfirst = { kind = \"short_text\" }\nBody = {");
         assert!(apply(&grown, &[]).await.success().ends_with("3 changes made\n"));
+        let stricter = apply(&grown.replace("max = 90", "max = 5"), &["--dry-run"]).await;
+        assert!(stricter.success().contains("to stricter rules"), "{stricter:?}");
         let edit = json!({"contentId": post["id"], "fields": {"Standfirst": "new"}});
         let fields = setup.call("update_content", edit).await.unwrap()["item"]["fields"].take();
         assert_eq!((&fields["Standfirst"], &fields["Topics"]), (&json!("new"), &json!(["design"])));

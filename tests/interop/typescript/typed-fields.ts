@@ -28,7 +28,7 @@ for (const fields of [misspelt, unknown]) {
 }
 const inline = await client.POST("/types/Task/update_content", {
   // @ts-expect-error Also in a call.
-  body: { contentId, fields: { TaskCompletoin: 41 } },
+  body: { contentId, fields: { TaskCompletoin: 41 } satisfies Schemas["TaskFields"] },
 });
 assert.equal(inline.error?.code, "invalid_arguments");
 

@@ -61,8 +61,8 @@ impl Download {
             let mut status =
                 Status { bar: bar.clone(), tally: Tally::new("downloaded", self.dry_run) };
             let files = match &tree[..] {
-                [file] if file.size.is_some() => vec![(file, self.place_of_one(file)?)],
-                _ => self.make_folders(&tree, &mut status),
+                [file] if file.size.is_some() => vec![(file, self.place_of_one(&caller, file)?)],
+                _ => self.make_folders(&caller, &tree, &mut status),
             };
             let fetch = async |(file, target): (_, PathBuf)| {
                 (file, self.fetch(&caller, file, &target, &bar).await)
@@ -90,19 +90,24 @@ impl Download {
         .await
     }
 
-    fn place_of_one(&self, file: &Item) -> Result<PathBuf> {
+    fn place_of_one(&self, caller: &Caller, file: &Item) -> Result<PathBuf> {
         let local = &self.local;
         let names_folder =
             local.is_dir() || local.to_string_lossy().ends_with(std::path::is_separator);
         let target =
-            if names_folder { inside(local, names::original(file))? } else { local.clone() };
+            if names_folder { inside(local, caller.local_name(file))? } else { local.clone() };
         make_folder(folder_of(&target), folder_of(&target), self.dry_run)?;
         Ok(target)
     }
 
     /// Gives each file with its place. Any item can have children, and one that is no folder gets a
     /// local folder only for its files.
-    fn make_folders<'a>(&self, tree: &'a [Item], status: &mut Status) -> Vec<(&'a Item, PathBuf)> {
+    fn make_folders<'a>(
+        &self,
+        caller: &Caller,
+        tree: &'a [Item],
+        status: &mut Status,
+    ) -> Vec<(&'a Item, PathBuf)> {
         let parents: HashSet<_> = tree.iter().map(|item| item.path.folder()).collect();
         let files = tree.iter().filter(|item| item.size.is_some());
         let hold_files: HashSet<_> = files.map(|file| file.path.folder()).collect();
@@ -113,7 +118,7 @@ impl Download {
                 _ if index == 0 => Ok(self.local.clone()),
                 Some(folder) => {
                     // Two items can have one display name, and neither may overwrite the other.
-                    let name = Some(names::original(item))
+                    let name = Some(caller.local_name(item))
                         .filter(|it| given.insert(folder.join(folded(it))));
                     inside(folder, name.unwrap_or(item.name()))
                 }

@@ -37,7 +37,7 @@ pub fn number(
     };
     match (state, policy.versioning) {
         (Locked | Draft, _) if latest.state == Locked => Ok(replace(&latest)),
-        (Locked | Draft, _) => add(),
+        (Locked | Draft | Scheduled | Private, _) => add(),
         (Rejected, _) => Ok(replace(&latest)),
         (Pending, Off) => follow(newest(&[Published, Rejected])),
         (Pending, _) if matches!(latest.state, Published | Rejected) => add(),
@@ -51,7 +51,7 @@ pub fn number(
 }
 
 fn next_major(version: Version) -> Result<Version> {
-    Ok(Version { major: raise(version.major)?, minor: 0 })
+    Ok(Version { major: raise(version.major.try_into().unwrap_or(u16::MAX))?.into(), minor: 0 })
 }
 
 fn next_minor(version: Version) -> Result<Version> {

@@ -64,7 +64,7 @@ impl Transaction<'_> {
     }
 
     pub fn update(&self, item: Id, edit: Edit) -> Result<Item> {
-        let Edit { fields: mut changes, native, name } = edit;
+        let Edit { fields: mut changes, native, name, .. } = edit;
         // The only native form here is that of a display name that is not set.
         changes.extend(
             native

@@ -84,7 +84,12 @@ impl Transaction<'_> {
         let found = self.db.original_path(id)?.zip(self.db.parent(&record.node)?);
         let (original_path, bag) = found.ok_or_else(|| Error::not_in_trash(id))?;
         let item = self.item(&record, &Select::Nothing)?;
-        Ok(Trashed { item, original_path, deleted_by: bag.created_by, deleted_at: bag.created_at })
+        Ok(Trashed {
+            item,
+            original_path,
+            deleted_by: Some(bag.created_by),
+            deleted_at: bag.created_at,
+        })
     }
 
     pub fn restore(&self, item: Id, target: &RepoPath) -> Result<()> {

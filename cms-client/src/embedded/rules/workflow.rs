@@ -55,7 +55,7 @@ impl Transaction<'_> {
             Action::Publish => self.require(node, "Publish")?,
             Action::Approve | Action::Reject => self.require(node, "Approve")?,
             Action::ForceUndoCheckout => self.require(node, "ForceCheckin")?,
-            Action::Checkout | Action::Checkin | Action::UndoCheckout => {}
+            _ => {}
         }
         if action != Action::ForceUndoCheckout {
             self.refuse_foreign_checkout(node, snapshot.holder())?;

@@ -67,7 +67,7 @@ pub fn bare_link(id: Id) -> Link {
 fn state_letter(state: State) -> char {
     match state {
         State::Published => 'A',
-        State::Draft => 'D',
+        State::Draft | State::Scheduled | State::Private => 'D',
         State::Locked => 'L',
         State::Pending => 'P',
         State::Rejected => 'R',

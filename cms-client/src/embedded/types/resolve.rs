@@ -53,6 +53,7 @@ fn lineage<'a>(own: &'a DeclaredType, all: &'a [DeclaredType]) -> Result<Vec<&'a
 fn define(lineage: &[&DeclaredType], all: &[DeclaredType]) -> Result<(ContentType, Children)> {
     let own = &lineage[0].head;
     let mut content_type = ContentType {
+        first_state: None,
         name: own.name.clone(),
         display_name: own.spec.display_name.clone(),
         description: own.spec.description.clone(),

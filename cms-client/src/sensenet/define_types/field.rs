@@ -40,6 +40,14 @@ pub fn loss(old: &FieldDef, new: &FieldDef) -> Option<String> {
     }
 }
 
+/// Whether it refuses a value that `old` took. An item with such a value could no longer be saved.
+pub fn is_stricter(old: &FieldDef, new: &FieldDef) -> bool {
+    new.min > old.min
+        || new.max.is_some_and(|max| old.max.is_none_or(|old| max < old))
+        || (new.pattern.is_some() && new.pattern != old.pattern)
+        || (new.required && !old.required)
+}
+
 /// Why sensenet would give new items another value than this default.
 pub fn misread_default(field: &FieldDef) -> Option<&'static str> {
     match field.usual() {

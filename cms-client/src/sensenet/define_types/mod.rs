@@ -205,7 +205,12 @@ impl Draft {
             field::write(&mut self.ctd, had, new, class)?;
             if self.ctd != before {
                 let verb = if had.is_some() { "change" } else { "add" };
-                self.changes.push(format!("{}: {verb} the field {}.", self.name, new.name));
+                let caution = match had.is_some_and(|had| field::is_stricter(had, new)) {
+                    true => ", to stricter rules that stored values may not meet",
+                    false => "",
+                };
+                self.changes
+                    .push(format!("{}: {verb} the field {}{caution}.", self.name, new.name));
             }
         }
         self.ctd.text(&[]).map(drop).map_err(|error| head.place.error(error))

@@ -1,8 +1,7 @@
 //! Requests as one user. A read is repeated after a failure on the way, and a write is not.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use reqwest::{
     Method, RequestBuilder, StatusCode, Url,
@@ -14,19 +13,23 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{
-    Clock, Resource, Transport,
-    refusal::{by_status, is_gateway_failure, sensenets_own, unreadable},
-    transport::{Fault, OpenReply, Reply},
+    Resource,
+    refusal::{by_status, sensenets_own, unreadable},
 };
-use crate::{Error, ErrorKind, Id, Link, Locator, RepoPath, Result};
+use crate::{
+    Error, ErrorKind, Id, Link, Locator, RepoPath, Result,
+    http::{Bounds, Clock, OpenReply, Product, Reply, Transport},
+};
 
 const VISITOR: Id = 6;
 const API_KEY: HeaderName = HeaderName::from_static("apikey");
 
-const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
-    .with_min_delay(Duration::from_millis(40))
-    .with_max_times(2)
-    .with_jitter();
+pub const SENSENET: Product = Product {
+    name: "sensenet",
+    section: "sensenet",
+    address_endings: &["/odata.svc"],
+    probe: "odata.svc/('Root')/GetRepositoryType",
+};
 
 pub enum Body {
     Json(Json),
@@ -64,7 +67,7 @@ impl Api {
 
     /// Fails if sensenet is known to be down.
     pub fn check_health(&self) -> Result<()> {
-        self.transport.check_health().map_err(Fault::unavailable)
+        self.transport.check_health().map_err(|fault| fault.unavailable(&SENSENET))
     }
 
     pub async fn get(&self, resource: &Resource) -> Result<Bytes> {
@@ -95,15 +98,14 @@ impl Api {
 
     /// Sends a write, and gives the reply whatever its status.
     pub async fn submit(&self, method: Method, resource: &Resource, body: Body) -> Result<Reply> {
-        let request = self.request(method, self.transport.url(resource)?);
+        let request = self.request(method, self.transport.url(&resource.target()?));
         let request = match body {
             Body::Json(json) => request.json(&json),
             Body::Form(form, headers) => request.headers(headers).multipart(form),
         };
-        self.transport.submit(request, resource).await.map_err(|fault| {
-            self.transport.suspect();
-            if fault.was_sent() { outcome_unknown() } else { fault.unavailable() }
-        })
+        let bounds =
+            Bounds { reply_bytes: resource.reply_limit, time_factor: resource.time_factor };
+        self.transport.submit(request, bounds).await
     }
 
     /// What the reply to a write comes to.
@@ -123,9 +125,9 @@ impl Api {
 
     /// A reply to stream, whatever its status.
     pub async fn open(&self, resource: &Resource) -> Result<OpenReply> {
-        let url = self.transport.url(resource)?;
+        let url = self.transport.url(&resource.target()?);
         let attempt = || self.transport.open(self.request(Method::GET, url.clone()));
-        self.repeat(attempt, |reply| reply.response.status(), resource).await
+        self.transport.repeat(attempt, |reply| reply.response.status()).await
     }
 
     /// Whom sensenet takes this key for. To it, a wrong key is no error but the user Visitor.
@@ -186,44 +188,17 @@ impl Api {
     }
 
     async fn exchange(&self, resource: &Resource, arguments: Option<&Json>) -> Result<Reply> {
-        let url = self.transport.url(resource)?;
+        let url = self.transport.url(&resource.target()?);
         let attempt = || {
             self.transport.exchange(
                 match arguments {
                     Some(arguments) => self.request(Method::POST, url.clone()).json(arguments),
                     None => self.request(Method::GET, url.clone()),
                 },
-                resource,
+                resource.reply_limit,
             )
         };
-        self.repeat(attempt, |reply: &Reply| reply.status, resource).await
-    }
-
-    /// Tries again where the failure lay on the way. After a time-out, sensenet may still be
-    /// working, and a second request would only add to its load.
-    async fn repeat<T, Attempt: Future<Output = Result<T, Fault>>>(
-        &self,
-        attempt: impl Fn() -> Attempt,
-        status: fn(&T) -> StatusCode,
-        resource: &Resource,
-    ) -> Result<T> {
-        let passing = |error: Error| (true, error);
-        let checked = || async {
-            let reply = attempt().await.map_err(|fault| match fault {
-                Fault::NoConnection | Fault::Dropped => passing(fault.unavailable()),
-                _ => (false, fault.unavailable()),
-            })?;
-            match status(&reply) {
-                status if is_gateway_failure(status) => {
-                    Err(passing(by_status(status, &resource.subject)))
-                }
-                _ => Ok(reply),
-            }
-        };
-        checked.retry(BACK_OFF).when(|(may_pass, _)| *may_pass).await.map_err(|(_, error)| {
-            self.transport.suspect();
-            error
-        })
+        self.transport.repeat(attempt, |reply: &Reply| reply.status).await
     }
 
     fn request(&self, method: Method, url: Url) -> RequestBuilder {
@@ -257,8 +232,5 @@ pub fn after_write(error: Error) -> Error {
 }
 
 pub fn outcome_unknown() -> Error {
-    Error::outcome_unknown(
-        "The write was sent, but sensenet's answer did not arrive. Read the item to see whether \
-         it was applied before you try again.",
-    )
+    SENSENET.outcome_unknown()
 }

@@ -234,10 +234,6 @@ impl Refusal {
     }
 }
 
-pub fn is_gateway_failure(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 502..=504)
-}
-
 /// The error, if sensenet itself gave this reply.
 pub fn sensenets_own(body: &[u8], subject: &Locator) -> Option<Error> {
     serde_json::from_slice::<Failure>(body).ok().map(|failure| failure.explain(subject))

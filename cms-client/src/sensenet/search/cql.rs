@@ -97,6 +97,8 @@ pub fn state(state: State) -> String {
         State::Locked => "*.L",
         State::Pending => "*.P",
         State::Rejected => "*.R",
+        // No version ends so.
+        State::Scheduled | State::Private => "*.S",
     };
     term("Version", versions)
 }

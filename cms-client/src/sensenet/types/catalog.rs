@@ -170,6 +170,7 @@ fn content_type(own: &TypeDefinition, all: &HashMap<&str, &TypeDefinition>) -> C
     let rulings: HashMap<_, _> = stock::rulings(&lineage).collect();
     let define = |each: &FieldSetting| each.definition(rulings.get(each.name.as_str()).copied());
     ContentType {
+        first_state: None,
         name: own.content_type_name.clone(),
         display_name: filled(&own.display_name),
         description: filled(&own.description),

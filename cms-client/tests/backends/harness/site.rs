@@ -31,8 +31,11 @@ impl Site {
         let add = async |parent, type_name| {
             cms.add_blank(&cms.at(&path(parent)).await.unwrap(), type_name, &tag).await
         };
-        let workspace = add("/Root/Content", "Workspace").await;
-        let unit = add("/Root/IMS/Public", "OrganizationalUnit").await;
+        let workspace = add(backend.shape().home, backend.shape().workspace).await;
+        let unit = match cms.capabilities().has(Feature::UserManagement) {
+            true => add("/Root/IMS/Public", "OrganizationalUnit").await,
+            false => workspace.clone(),
+        };
         let site = Self { cms, workspace, unit, tag, backend: Box::new(backend) };
         let outcome = AssertUnwindSafe(test(&site)).catch_unwind().await;
         site.clean_up().await;
@@ -51,7 +54,9 @@ impl Site {
             self.purge(trashed.item.id).await;
         }
         self.cms.destroy(self.workspace.id).await.unwrap();
-        self.cms.destroy(self.unit.id).await.unwrap();
+        if self.unit.id != self.workspace.id {
+            self.cms.destroy(self.unit.id).await.unwrap();
+        }
         self.backend.clean_up().await;
     }
 

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Copy, Versions, UserManagement, Permissions]:
     an_item_is_unedited_until_its_next_save_however_soon,
     a_copy_is_the_copiers_and_unedited_throughout,

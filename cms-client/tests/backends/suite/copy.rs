@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Copy, Permissions, UserManagement, Workflow]:
     a_copy_keeps_its_state,
     a_copy_gets_its_name_whatever_names_are_in_use,

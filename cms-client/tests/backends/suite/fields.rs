@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     []:
     the_stock_types_have_their_usual_fields,
     a_custom_type_reports_its_definition,

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     []:
     bytes_come_back_exactly,
     replacing_is_one_save_that_keeps_the_fields,

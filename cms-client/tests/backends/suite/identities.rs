@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Users, UserManagement]:
     a_user_is_an_item_with_no_password_in_it,
     a_login_name_is_taken_once,

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     []:
     the_backend_tells_who_is_calling,
     an_item_is_found_by_id_and_by_path_in_any_case,

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     []:
     children_are_direct_and_in_id_order,
     a_parent_out_of_reach_is_not_found,

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Permissions, UserManagement]:
     a_page_holds_what_each_single_read_would_give,
     descendants_are_all_or_none,

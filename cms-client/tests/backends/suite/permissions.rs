@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Permissions, UserManagement]:
     entries_are_set_exactly_and_others_stay,
     children_inherit_all_but_local_entries,

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Permissions, UserManagement, Workflow, Checkout]:
     what_cannot_be_opened_is_neither_listed_nor_counted,
     groups_nest_and_a_denial_wins,

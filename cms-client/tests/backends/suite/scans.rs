@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     []:
     a_scan_gives_each_hit_that_the_user_can_open,
     emptiness_and_lists_hold_for_every_kind_of_field,

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     []:
     words_are_found_whole_in_fields_and_text_files,
     the_better_match_comes_first,

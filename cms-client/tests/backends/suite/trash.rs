@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Trash]:
     a_deleted_subtree_comes_back_as_it_was,
     the_trash_is_listed_by_original_path_and_in_pages,
@@ -26,7 +26,7 @@ async fn a_deleted_subtree_comes_back_as_it_was(site: &Site) {
     let trashed = cms.deleted(folder.id).await.unwrap();
     assert_eq!((trashed.item.id, &trashed.original_path), (folder.id, &folder.path));
     assert!(trashed.item.path.is_within(&RepoPath::trash()));
-    assert_eq!(trashed.deleted_by, cms.user().await.unwrap());
+    assert_eq!(trashed.deleted_by, cms.user().await.ok());
     assert!(trashed.deleted_at >= start);
     assert_eq!(
         cms.trashed(&[file.id, folder.id, docs.id]).await.unwrap(),

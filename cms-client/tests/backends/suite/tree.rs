@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-on_every_backend![
+with_stock_types![
     [Move, Copy]:
     a_move_takes_the_subtree_along,
     a_move_or_copy_that_cannot_be_made_changes_nothing,

@@ -2,7 +2,7 @@
 
 use crate::harness::{Action::*, *};
 
-on_every_backend![
+with_stock_types![
     [Versions, Workflow, Checkout]:
     modes_are_inherited_unless_an_item_sets_its_own,
     numbers_without_versioning,

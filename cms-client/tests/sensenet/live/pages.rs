@@ -60,10 +60,10 @@ async fn a_page_of_200_takes_a_handful_of_requests_and_eight_writes_go_at_once()
         eight_at_once(items.iter().map(|item| direct.update(item, &change))).await;
         eight_at_once(ids.iter().map(|id| direct.move_to(*id, &target.path))).await;
         let first = relay.within(2, cms.trash(ids[0])).await.unwrap();
-        relay.within(1, cms.restore(&first.item, &target.path)).await;
+        relay.within(1, cms.restore(&first.item, &target.path, None)).await;
         eight_at_once(ids.iter().map(|id| direct.trash(*id))).await;
         let trashed = relay.within(1, cms.trashed(&ids)).await;
-        eight_at_once(trashed.iter().map(|it| direct.restore(&it.item, &list.path))).await;
+        eight_at_once(trashed.iter().map(|it| direct.restore(&it.item, &list.path, None))).await;
         assert_eq!(direct.locate_many(&names).await.unwrap().len(), 200);
     })
     .await;

@@ -19,11 +19,13 @@ use super::form::{CONTENT, DESCRIPTION, Description, FORMAT, Layout, LeftOut, MA
 use crate::{
     Caller, Problem, Progress, Result,
     tools::Restriction,
-    transfer::disk::{Part, at, make_folder, present},
+    transfer::disk::{Part, at, folder_of, make_folder, present},
     values::shown,
 };
 
 const FILES_AT_ONCE: usize = 8;
+/// Holds the new files until all are there, so that a failure leaves an earlier export whole.
+const STAGING: &str = ".cms-bridge-export";
 
 pub struct Exported {
     pub items: usize,
@@ -66,7 +68,6 @@ impl Caller {
             let (closed, schema) = (scope.closed_items(&tree).await?, scope.schema().await?);
             let mut manifest = Manifest {
                 format: FORMAT,
-                unfinished: true,
                 permissions_unread: closed.is_none(),
                 closed_above: scope.is_closed_place(&top.path.folder()).await? != Some(false),
                 ..Manifest::default()
@@ -81,13 +82,19 @@ impl Caller {
                 closed: closed.into_iter().flatten().collect(),
             };
             let ids = exporter.choose(tree.into_iter().filter_map(|hit| hit.item), &mut manifest);
-            make_folder(folder, &folder.join(CONTENT), false)?;
-            write_json(&folder.join(MANIFEST), &manifest)?;
-            exporter.remove_stale()?;
-            manifest.top = exporter.describe(&top, ".", &mut manifest.left_out).await?;
-            exporter.write_items(&ids, &mut manifest, progress).await?;
-            manifest.unfinished = false;
-            write_json(&folder.join(MANIFEST), &manifest)?;
+            let staging = folder.join(STAGING);
+            if present(&staging)?.is_some() {
+                fs::remove_dir_all(&staging).map_err(at(&staging))?;
+            }
+            make_folder(folder, &staging, false)?;
+            let written = async {
+                manifest.top = exporter.describe(&top, ".", &mut manifest.left_out).await?;
+                exporter.write_items(&ids, &mut manifest, progress).await?;
+                exporter.take_place_of_earlier(&mut manifest)
+            };
+            let written = written.await;
+            fs::remove_dir_all(&staging).ok();
+            written?;
             // Git must not change line ends, since a file's bytes are the item's.
             let attributes = folder.join(CONTENT).join(".gitattributes");
             if present(&attributes)?.is_none() {
@@ -172,13 +179,32 @@ impl Exporter<'_> {
         Some(below.as_str().strip_prefix("./").unwrap_or(".").to_owned())
     }
 
+    fn take_place_of_earlier(&self, manifest: &mut Manifest) -> Result<()> {
+        let [staging, content] = [STAGING, CONTENT].map(|name| self.folder.join(name));
+        make_folder(self.folder, &content, false)?;
+        manifest.unfinished = true;
+        write_json(&self.folder.join(MANIFEST), manifest)?;
+        self.remove_stale()?;
+        for file in self.files() {
+            let target = content.join(&file);
+            make_folder(self.folder, folder_of(&target), false)?;
+            present(&target)?;
+            fs::rename(staging.join(file), &target).map_err(at(&target))?;
+        }
+        manifest.unfinished = false;
+        write_json(&self.folder.join(MANIFEST), manifest)
+    }
+
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let descriptions = self.paths.values().map(|it| self.layout.description(it));
+        descriptions.chain(self.layout.files.iter().map(|it| self.layout.bytes(it)))
+    }
+
     /// Removes the files of the items that an earlier export had, and the folders that this empties.
     fn remove_stale(&self) -> Result<()> {
         let content = self.folder.join(CONTENT);
         let key = |path: PathBuf| composed(&content.join(path).to_string_lossy()).into_owned();
-        let descriptions = self.paths.values().map(|it| self.layout.description(it));
-        let files = self.layout.files.iter().map(|it| self.layout.bytes(it));
-        let wanted: HashSet<_> = descriptions.chain(files).map(key).collect();
+        let wanted: HashSet<_> = self.files().map(key).collect();
         let found: Vec<_> = WalkDir::new(&content)
             .min_depth(1)
             .contents_first(true)
@@ -227,7 +253,7 @@ impl Exporter<'_> {
         let path =
             self.paths.get(&item.id).filter(|it| self.relative(&item.path).as_ref() == Some(it));
         let (path, mut left_out) = (path.ok_or_else(|| changed_meanwhile(&self.top))?, Vec::new());
-        let content = self.folder.join(CONTENT);
+        let content = self.folder.join(STAGING);
         let file = content.join(self.layout.description(path));
         make_folder(self.folder, file.parent().unwrap_or(&content), false)?;
         let mut description = self.describe(&item, path, &mut left_out).await?;

@@ -24,7 +24,7 @@ const RESERVED_ON_WINDOWS: [&str; 4] = ["con", "prn", "aux", "nul"];
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Manifest {
     pub format: u32,
-    /// Set while an export runs.
+    /// Set while an export puts its files in place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unfinished: bool,
     /// Whether the exporting CMS user could not find out which items are closed.

@@ -65,7 +65,7 @@ impl TreeImport {
             let top =
                 there.as_ref().map_or_else(|| self.target.parse(), |item| Ok(item.path.clone()))?;
             let tree = Tree::read(&self.folder, &top)?;
-            let command = json!([tree.stamp, top.key(), self.open, run.skips_errors]);
+            let command = [json!([tree.stamp, top.key()]), json!(self.open)];
             let intents = Box::pin(async {
                 if !self.open {
                     check_stays_closed(caller, &tree, there.is_some()).await?;

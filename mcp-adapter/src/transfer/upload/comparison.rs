@@ -55,7 +55,7 @@ pub async fn digest_of(entry: &Entry) -> Result<Digest> {
 /// `deed` is what `--force` would do to it.
 pub fn edited(item: &Item, deed: &str) -> Problem {
     Problem::conflict(format!(
-        "{} was edited in the CMS since the last upload. Download it and merge, or add --force to {deed} it.",
+        "{} was edited in the CMS since the last upload. To {deed} it all the same, as after a merge, add --force.",
         item.path
     ))
 }

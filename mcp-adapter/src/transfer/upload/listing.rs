@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cms_client::{Item, Locator, RepoPath, Select, check_name};
+use cms_client::{Item, RepoPath, Select, check_name};
 use formats::text::{folded, unicode_forms};
 
 use super::exclusions::Exclusions;
@@ -111,11 +111,11 @@ impl Listing {
             .entries
             .extend((!exists).then(|| Entry::new(Path::new(path.as_str()), None, path.clone())));
         if found.is_file() {
-            listing.place(scope, vec![unplaced(local, Some(&found), &path, exists)]).await?;
+            listing.place(scope, vec![unplaced(scope, local, Some(&found), &path, exists)]).await?;
             let path = listing.entries.last().map_or(path, |entry| entry.path.clone());
             return Ok((listing, path));
         }
-        let mut level = contents(local, &path, exists, exclusions).map_err(at(local))?;
+        let mut level = contents(scope, local, &path, exists, exclusions).map_err(at(local))?;
         while !level.is_empty() {
             let first = listing.entries.len();
             listing.place(scope, std::mem::take(&mut level)).await?;
@@ -123,7 +123,7 @@ impl Listing {
                 .iter_mut()
                 .filter(|it| it.is_folder && it.obstacle.is_none())
             {
-                match contents(&entry.local, &entry.path, entry.is_there(), exclusions) {
+                match contents(scope, &entry.local, &entry.path, entry.is_there(), exclusions) {
                     Ok(inner) => level.extend(inner),
                     Err(error) => {
                         entry.fail(format!("It cannot be read: {error}."));
@@ -149,15 +149,13 @@ impl Listing {
 
     async fn place(&mut self, scope: &Scope, level: Vec<Unplaced>) -> Result<()> {
         let asked = level.iter().filter(|it| it.folder_exists && it.entry.obstacle.is_none());
-        let paths =
-            asked.flat_map(|it| it.names().into_iter().flat_map(|name| forms(&it.folder, &name)));
-        let found = scope.items_at(&paths.map(Locator::Path).collect::<Vec<_>>()).await?;
-        let found: HashMap<_, _> =
-            found.into_iter().map(|item| (item.path.clone(), item)).collect();
+        let paths = asked
+            .flat_map(|it| it.names(scope).into_iter().flat_map(|name| forms(&it.folder, &name)));
+        let found = scope.items_at(paths.collect()).await?;
         for each in level {
             let places =
-                each.names().into_iter().map(|name| folded(each.folder.join(&name).as_str()));
-            let (places, entry) = (Vec::from_iter(places), each.placed(&found));
+                each.names(scope).into_iter().map(|name| folded(each.folder.join(&name).as_str()));
+            let (places, entry) = (Vec::from_iter(places), each.placed(scope, &found));
             self.protected.extend(places.into_iter().filter(|_| entry.obstacle.is_some()));
             self.entries.push(entry);
         }
@@ -174,13 +172,15 @@ fn forms(folder: &RepoPath, name: &str) -> Vec<RepoPath> {
 }
 
 fn unplaced(
+    scope: &Scope,
     local: &Path,
     found: Option<&fs::Metadata>,
     folder: &RepoPath,
     folder_exists: bool,
 ) -> Unplaced {
     let name = local.file_name().unwrap_or_default();
-    let mut entry = Entry::new(local, found, folder.join(&names::cleaned(&name.to_string_lossy())));
+    let mut entry =
+        Entry::new(local, found, folder.join(&names::cleaned(scope, &name.to_string_lossy())));
     entry.name = name.to_string_lossy().into_owned();
     if found.is_none() {
         entry.fail("It cannot be read.");
@@ -191,6 +191,7 @@ fn unplaced(
 }
 
 fn contents(
+    scope: &Scope,
     local: &Path,
     path: &RepoPath,
     exists: bool,
@@ -199,7 +200,7 @@ fn contents(
     let mut all = Vec::new();
     for each in fs::read_dir(local)? {
         let (local, found) = each.map(|it| (it.path(), it.metadata().ok()))?;
-        let mut each = unplaced(&local, found.as_ref(), path, exists);
+        let mut each = unplaced(scope, &local, found.as_ref(), path, exists);
         if let Some(reason) = found.and_then(|found| exclusions.reason(&local, &found)) {
             each.entry.obstacle = Some(Obstacle::Skipped(reason));
         }
@@ -227,17 +228,17 @@ fn contents(
 
 impl Unplaced {
     /// The names that it may have in the CMS, the plainest first.
-    fn names(&self) -> Vec<String> {
+    fn names(&self, scope: &Scope) -> Vec<String> {
         let own = &self.entry.name;
-        match check_name(own) {
-            Ok(()) => vec![own.clone()],
-            Err(_) => vec![names::cleaned(own), names::marked(own)],
+        match names::is_kept(scope, own) {
+            true => vec![own.clone()],
+            false => vec![names::cleaned(scope, own), names::marked(scope, own)],
         }
     }
 
-    fn placed(self, found: &HashMap<RepoPath, Item>) -> Entry {
+    fn placed(self, scope: &Scope, found: &HashMap<RepoPath, Item>) -> Entry {
         let at = |name: &str| forms(&self.folder, name).iter().find_map(|path| found.get(path));
-        let (names, mut entry) = (self.names(), self.entry);
+        let (names, mut entry) = (self.names(scope), self.entry);
         if entry.obstacle.is_some() {
             return entry;
         }
@@ -252,7 +253,9 @@ impl Unplaced {
         let there = at(&entry.name);
         entry.path = there.map_or_else(|| self.folder.join(&entry.name), |item| item.path.clone());
         match there {
-            Some(item) if entry.display_name.is_none() && names::original(item) != item.name() => {
+            Some(item)
+                if entry.display_name.is_none() && names::original(scope, item) != item.name() =>
+            {
                 entry.fail(format!(
                     "{} holds {:?}, whose name was cleaned. Rename one.",
                     item.path, item.display_name

@@ -69,7 +69,8 @@ impl Upload {
             loop {
                 let (mut steps, note) = (Vec::new(), format!("Upload to {}", self.target));
                 let intents = Box::pin(self.intents(caller, &run, &memory, &source, &mut steps));
-                let command = json!([real.to_string_lossy(), self]);
+                // With other flags it is other work, since an upload compares before it sends.
+                let command = [json!([real.to_string_lossy(), self]), json!(null)];
                 let report = run.write(caller, UPLOAD, note, command, intents).await?;
                 if let Ok(Summary { change_id: Some(id), .. }) = &report.summary {
                     memory.add_change(id, &source)?;

@@ -295,7 +295,8 @@ impl Planner<'_> {
     fn relocation(&mut self, item: &Item, entry: &Entry, renames_first: bool) -> Work {
         let (id, folder) = (item.id.to_string(), entry.path.folder());
         let mut rename = json!({"contentId": id, "name": entry.name});
-        if entry.display_name.is_some() || names::original(item) != item.name() {
+        if entry.display_name.is_some() || names::original(self.caller.scope(), item) != item.name()
+        {
             rename["fields"] = json!({DISPLAY_NAME: entry.display_name});
         }
         let mut calls =

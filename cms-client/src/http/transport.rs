@@ -6,18 +6,24 @@ use std::{
     time::{Duration, Instant},
 };
 
+use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use reqwest::{Certificate, Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
+use reqwest::{
+    Certificate, Client, Method, RequestBuilder, Response, StatusCode, Url, header::HeaderMap,
+    redirect,
+};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, oneshot},
     time::timeout,
 };
 
-use super::{Clock, Resource, address::Address, health::Health};
-use crate::{ByteStream, Error, Result, page_too_large, sensenet::Settings};
+use super::{
+    Clock, Fault, Product, Settings, address::Address, health::Health, is_gateway_failure,
+};
+use crate::{ByteStream, Error, Result};
 
-/// Past this, a request is slow enough to ask whether sensenet answers at all.
+/// Past this, a request is slow enough to ask whether the CMS answers at all.
 const STALL: Duration = Duration::from_secs(3);
 const LONGEST_QUEUE_TIME: Duration = Duration::from_secs(5);
 const LONGEST_CONNECT_TIME: Duration = Duration::from_secs(5);
@@ -32,59 +38,29 @@ const MOST_OVERDUE_WRITES: usize = 128;
 /// is just closing would have an unknown outcome.
 const IDLE_TIME: Duration = Duration::from_secs(15);
 
-/// Why no answer came.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
-    Down,
-    Busy,
-    NoConnection,
-    TimedOut,
-    Dropped,
-    ReplyTooLarge,
-}
+const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(40))
+    .with_max_times(2)
+    .with_jitter();
 
-impl Fault {
-    pub fn was_sent(self) -> bool {
-        matches!(self, Self::TimedOut | Self::Dropped | Self::ReplyTooLarge)
-    }
-
-    /// The error for a read, or for a write that was not sent.
-    pub fn unavailable(self) -> Error {
-        Error::unavailable(match self {
-            Self::Down | Self::NoConnection => {
-                "sensenet cannot be reached. Try again in a moment. If it is running, check \
-                 sensenet.url and, for HTTPS with a private CA, sensenet.ca_file."
-            }
-            Self::Busy => {
-                "Every connection to sensenet is busy. Try again in a moment, or raise \
-                 limits.cms_connections."
-            }
-            Self::TimedOut => {
-                "sensenet did not answer in time. Try again, ask for less, or raise \
-                 limits.cms_timeout_seconds."
-            }
-            Self::ReplyTooLarge => return page_too_large(),
-            Self::Dropped => "The connection to sensenet broke off. Try again in a moment.",
-        })
-    }
-}
-
-impl From<reqwest::Error> for Fault {
-    fn from(error: reqwest::Error) -> Self {
-        let fault = if error.is_connect() { Self::NoConnection } else { Self::Dropped };
-        tracing::debug!(error = ?error.without_url(), "a request to sensenet failed");
-        fault
-    }
+/// What one write may take.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub reply_bytes: usize,
+    /// How many times the usual time-out.
+    pub time_factor: u32,
 }
 
 pub struct Reply {
     pub status: StatusCode,
+    pub headers: HeaderMap,
     pub body: Bytes,
 }
 
 /// A reply whose body is still to come. It counts as a connection until it is dropped.
 pub struct OpenReply {
     pub response: Response,
+    product: &'static Product,
     timeout: Duration,
     _permits: [OwnedSemaphorePermit; 2],
 }
@@ -93,8 +69,8 @@ impl OpenReply {
     pub fn into_stream(self) -> ByteStream {
         let next = async |mut reply: Self| {
             let chunk = timeout(reply.timeout, reply.response.chunk()).await;
-            let chunk = chunk.map_err(|_| Fault::TimedOut.unavailable())?;
-            let chunk = chunk.map_err(|error| Fault::from(error).unavailable())?;
+            let chunk = chunk.map_err(|_| Fault::TimedOut.unavailable(reply.product))?;
+            let chunk = chunk.map_err(|error| Fault::from(error).unavailable(reply.product))?;
             Ok(chunk.map(|chunk| (chunk, reply)))
         };
         stream::try_unfold(self, next).boxed()
@@ -102,6 +78,7 @@ impl OpenReply {
 }
 
 pub struct Transport {
+    product: &'static Product,
     base: String,
     /// The base with a final slash, parsed once.
     folder: Url,
@@ -117,12 +94,14 @@ pub struct Transport {
 }
 
 impl Transport {
-    pub fn new(settings: Settings) -> Result<Self> {
-        let address = Address::parse(&settings.url)?;
-        let client = client(&address, &settings)?;
+    pub fn new(product: &'static Product, settings: Settings) -> Result<Self> {
+        let address = Address::parse(&settings.url, product)?;
+        let client = client(&address, &settings, product.section)?;
         let connections = settings.connections.clamp(1, Semaphore::MAX_PERMITS);
-        let health = Health::new(client.clone(), &address.base, settings.timeout.min(STALL));
+        let health =
+            Health::new(client.clone(), product, &address.base, settings.timeout.min(STALL));
         Ok(Self {
+            product,
             folder: Url::parse(&format!("{}/", address.base)).expect("it was a URL before"),
             base: address.base,
             client,
@@ -140,15 +119,16 @@ impl Transport {
         &self.base
     }
 
-    pub fn url(&self, resource: &Resource) -> Result<Url> {
-        Ok(self.folder.join(&resource.target()?).expect("a target is an encoded relative path"))
+    /// `target` is an encoded path, with any query.
+    pub fn url(&self, target: &str) -> Url {
+        self.folder.join(target).expect("an encoded path can follow any base")
     }
 
     pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
         self.client.request(method, url)
     }
 
-    /// Has a probe find out whether sensenet is down.
+    /// Has a probe find out whether the CMS is down.
     pub fn suspect(&self) {
         self.health.suspect();
     }
@@ -161,22 +141,55 @@ impl Transport {
     pub async fn exchange(
         &self,
         request: RequestBuilder,
-        resource: &Resource,
+        reply_bytes: usize,
     ) -> Result<Reply, Fault> {
         let _permit = self.wait_for(&self.connections).await?;
-        self.in_time(self.timeout, pin!(self.reply_to(request, resource.reply_limit))).await
+        self.in_time(self.timeout, pin!(self.reply_to(request, reply_bytes))).await
+    }
+
+    /// Tries a read again where the failure lay on the way. After a time-out, the CMS may still be
+    /// working, and a second request would only add to its load.
+    pub async fn repeat<T, Attempt: Future<Output = Result<T, Fault>>>(
+        &self,
+        attempt: impl Fn() -> Attempt,
+        status: fn(&T) -> StatusCode,
+    ) -> Result<T> {
+        let checked = || async {
+            let reply = attempt().await?;
+            match status(&reply) {
+                status if is_gateway_failure(status) => Err(Fault::Gateway(status.as_u16())),
+                _ => Ok(reply),
+            }
+        };
+        let may_pass =
+            |it: &Fault| matches!(it, Fault::NoConnection | Fault::Dropped | Fault::Gateway(_));
+        checked.retry(BACK_OFF).when(may_pass).await.map_err(|fault| {
+            self.suspect();
+            fault.unavailable(self.product)
+        })
     }
 
     /// For a write. It runs in a task of its own, so that it outlasts its time-out and its caller.
     pub async fn submit(
         self: &Arc<Self>,
         request: RequestBuilder,
-        resource: &Resource,
+        bounds: Bounds,
+    ) -> Result<Reply> {
+        self.outlast(request, bounds).await.map_err(|fault| {
+            self.suspect();
+            fault.of_write(self.product)
+        })
+    }
+
+    async fn outlast(
+        self: &Arc<Self>,
+        request: RequestBuilder,
+        bounds: Bounds,
     ) -> Result<Reply, Fault> {
         let permit = self.wait_for(&self.connections).await?;
-        let scaled = self.timeout.saturating_mul(resource.time_factor);
+        let scaled = self.timeout.saturating_mul(bounds.time_factor);
         let time_limit = scaled.min(LONGEST_WRITE_TIME).max(self.timeout);
-        let (this, reply_limit) = (Arc::clone(self), resource.reply_limit);
+        let (this, reply_limit) = (Arc::clone(self), bounds.reply_bytes);
         let (sender, outcome) = oneshot::channel();
         tokio::spawn(async move {
             let mut work = pin!(this.reply_to(request, reply_limit));
@@ -203,7 +216,11 @@ impl Transport {
             chunks.push(chunk);
         }
         let body = if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() };
-        Ok(Reply { status: response.status(), body })
+        Ok(Reply {
+            status: response.status(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
     }
 
     pub async fn open(&self, request: RequestBuilder) -> Result<OpenReply, Fault> {
@@ -211,7 +228,7 @@ impl Transport {
             [self.wait_for(&self.downloads).await?, self.wait_for(&self.connections).await?];
         let response =
             self.in_time(self.timeout, pin!(async { Ok(request.send().await?) })).await?;
-        Ok(OpenReply { response, timeout: self.timeout, _permits: permits })
+        Ok(OpenReply { response, product: self.product, timeout: self.timeout, _permits: permits })
     }
 
     async fn wait_for(&self, limit: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Fault> {
@@ -243,7 +260,7 @@ impl Transport {
     }
 }
 
-fn client(address: &Address, settings: &Settings) -> Result<Client> {
+fn client(address: &Address, settings: &Settings, section: &str) -> Result<Client> {
     let mut builder = Client::builder()
         .user_agent(concat!("cms-bridge/", env!("CARGO_PKG_VERSION")))
         // A redirect would carry the key to wherever it points.
@@ -255,7 +272,8 @@ fn client(address: &Address, settings: &Settings) -> Result<Client> {
     if address.is_loopback {
         builder = builder.no_proxy();
     }
-    let certificates = settings.ca_pem.as_deref().map(certificates).transpose()?;
+    let certificates =
+        settings.ca_pem.as_deref().map(|pem| certificates(pem, section)).transpose()?;
     builder = if address.is_https {
         builder.tls_certs_merge(certificates.unwrap_or_default())
     } else {
@@ -263,15 +281,17 @@ fn client(address: &Address, settings: &Settings) -> Result<Client> {
         builder.tls_certs_only([])
     };
     builder.build().map_err(|_| {
-        Error::invalid(
-            "HTTPS could not be set up. Check sensenet.ca_file, or install the system's CA \
-             certificates.",
-        )
+        Error::invalid(format!(
+            "HTTPS could not be set up. Check {section}.ca_file, or install the system's CA \
+             certificates."
+        ))
     })
 }
 
-fn certificates(pem: &[u8]) -> Result<Vec<Certificate>> {
+fn certificates(pem: &[u8], section: &str) -> Result<Vec<Certificate>> {
     Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty()).ok_or_else(|| {
-        Error::invalid("sensenet.ca_file holds no certificate. Give the CA's, in PEM format.")
+        Error::invalid(format!(
+            "{section}.ca_file holds no certificate. Give the CA's, in PEM format."
+        ))
     })
 }

@@ -1,12 +1,11 @@
-//! The address of a sensenet, in the one form that tells it from every other.
+//! The address of a CMS, in the one form that tells it from every other.
 
 use std::net::IpAddr;
 
 use reqwest::Url;
 
+use super::Product;
 use crate::{Error, Result};
-
-const SERVICE: &str = "/odata.svc";
 
 pub struct Address {
     /// With no final slash.
@@ -16,9 +15,9 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn parse(input: &str) -> Result<Self> {
+    pub fn parse(input: &str, product: &Product) -> Result<Self> {
         // The text is never quoted, since it may hold a secret.
-        let refuse = |why: &str| Err(Error::invalid(format!("sensenet.url {why}.")));
+        let refuse = |why: &str| Err(Error::invalid(format!("{}.url {why}.", product.section)));
         let url = Url::parse(input.trim()).ok();
         let Some(url) = url.filter(|url| matches!(url.scheme(), "http" | "https")) else {
             return refuse("is not a web address. Give one such as https://cms.example.com");
@@ -30,8 +29,10 @@ impl Address {
             return refuse("has a part after ? or #. Leave it out; the key goes in api_key");
         }
         let mut prefix = url.path().trim_end_matches('/');
-        if prefix.to_ascii_lowercase().ends_with(SERVICE) {
-            prefix = prefix[..prefix.len() - SERVICE.len()].trim_end_matches('/');
+        for ending in product.address_endings {
+            if prefix.to_ascii_lowercase().ends_with(ending) {
+                prefix = prefix[..prefix.len() - ending.len()].trim_end_matches('/');
+            }
         }
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         Ok(Self {
@@ -47,10 +48,15 @@ impl Address {
 mod tests {
     use super::*;
 
+    fn parse(input: &str) -> Result<Address> {
+        let (name, address_endings) = ("sensenet", &["/odata.svc"]);
+        Address::parse(input, &Product { name, section: name, address_endings, probe: "" })
+    }
+
     #[test]
     fn every_spelling_of_an_address_gives_one_form() {
         for input in ["/cms", "/cms/", "/cms/odata.svc", "/cms/OData.svc/"] {
-            let address = Address::parse(&format!(" HTTPS://Example.com:443{input}")).unwrap();
+            let address = parse(&format!(" HTTPS://Example.com:443{input}")).unwrap();
             assert_eq!(address.base, "https://example.com/cms");
             assert!(address.is_https && !address.is_loopback);
         }
@@ -59,7 +65,7 @@ mod tests {
     #[test]
     fn loopback_is_known_by_name_and_by_number() {
         for input in ["http://localhost:5000", "http://127.0.0.2", "http://[::1]:80"] {
-            assert!(Address::parse(input).unwrap().is_loopback, "{input}");
+            assert!(parse(input).unwrap().is_loopback, "{input}");
         }
     }
 
@@ -68,7 +74,7 @@ mod tests {
         for input in
             ["http://me:s3cret@host", "http://host?apikey=s3cret", "ftp://s3cret", "s3cret"]
         {
-            let error = Address::parse(input).err().unwrap();
+            let error = parse(input).err().unwrap();
             assert!(error.detail.contains("sensenet.url") && !error.detail.contains("s3cret"));
         }
     }

@@ -11,11 +11,12 @@ use std::{
 
 use reqwest::Client;
 
-use super::refusal::is_gateway_failure;
+use super::{Product, is_gateway_failure};
 
 const PAUSE_BETWEEN_PROBES: Duration = Duration::from_millis(250);
 
 pub struct Health {
+    name: &'static str,
     client: Client,
     probe_url: String,
     probe_timeout: Duration,
@@ -24,17 +25,17 @@ pub struct Health {
 }
 
 impl Health {
-    pub fn new(client: Client, base: &str, probe_timeout: Duration) -> Self {
-        // Anyone may ask this, so a probe carries no key.
-        let probe_url = format!("{base}/odata.svc/('Root')/GetRepositoryType");
-        Self { client, probe_url, probe_timeout, is_down: false.into(), is_probing: false.into() }
+    pub fn new(client: Client, product: &Product, base: &str, probe_timeout: Duration) -> Self {
+        let (name, probe_url) = (product.name, format!("{base}/{}", product.probe));
+        let (is_down, is_probing) = (false.into(), false.into());
+        Self { name, client, probe_url, probe_timeout, is_down, is_probing }
     }
 
     pub fn is_down(&self) -> bool {
         self.is_down.load(Relaxed)
     }
 
-    /// Probes in the background until sensenet answers. It counts as down while probes fail.
+    /// Probes in the background until the CMS answers. It counts as down while probes fail.
     pub fn suspect(self: &Arc<Self>) {
         if !self.is_probing.swap(true, Relaxed) {
             tokio::spawn(Probing(Arc::downgrade(self)).run());
@@ -57,7 +58,7 @@ impl Probing {
                 return;
             }
             if !health.is_down.swap(true, Relaxed) {
-                tracing::warn!("sensenet does not answer; calls fail at once until it does");
+                tracing::warn!("{} does not answer; calls fail at once until it does", health.name);
             }
             drop(health);
             tokio::time::sleep(PAUSE_BETWEEN_PROBES).await;

@@ -1,5 +1,4 @@
-//! sensenet's clock, as far as its replies show it. It stamps saves in steps of 10 ms, so two
-//! saves within one step would share a revision.
+//! A CMS's clock, as far as its replies show it.
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
@@ -9,14 +8,15 @@ use std::{
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::header::{DATE, HeaderMap};
 
+/// sensenet stamps saves in steps of this, so two saves within one step would share a revision.
 const TICK: Duration = Duration::from_millis(10);
 
-/// After this long, a reading is replaced, since sensenet's clock may have been set back.
+/// After this long, a reading is replaced, since the CMS's clock may have been set back.
 const TRUSTED_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Clock {
-    /// A time that sensenet had reached, and when that was learned.
+    /// A time that the CMS had reached, and when that was learned.
     reading: Mutex<Option<(Timestamp, Instant)>>,
 }
 
@@ -44,7 +44,7 @@ impl Clock {
     }
 
     /// Returns once a new save is sure to get a later stamp than `stamp`, which is at most
-    /// `ahead` of sensenet's clock.
+    /// `ahead` of the CMS's clock.
     pub async fn pass(&self, stamp: Timestamp, ahead: Duration) {
         let wait = self.time_to_pass(stamp).min(ahead + TICK);
         if !wait.is_zero() {
@@ -61,7 +61,7 @@ impl Clock {
         Duration::try_from(stamp.duration_since(self.earliest_stamp())).unwrap_or_default()
     }
 
-    /// It counts a little slowly, since this machine's clock may run faster than sensenet's.
+    /// It counts a little slowly, since this machine's clock may run faster than the CMS's.
     fn reached(&self) -> Timestamp {
         let advanced = |(time, learned): (Timestamp, Instant)| {
             time.saturating_add(learned.elapsed().mul_f64(0.999)).ok()

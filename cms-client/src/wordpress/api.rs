@@ -1,0 +1,186 @@
+//! Requests as one user. A read is repeated after a failure on the way, and a write is not.
+
+use std::{fmt::Display, sync::Arc};
+
+use jiff::Timestamp;
+use reqwest::{
+    Method, RequestBuilder, Url,
+    header::{ACCEPT, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value as Json;
+
+use super::refusal::{self, Refusal};
+use crate::{
+    Blob, Error, ErrorKind, Result,
+    http::{Bounds, Product, Reply, Transport},
+};
+
+pub const WORDPRESS: Product = Product {
+    name: "WordPress",
+    section: "wordpress",
+    address_endings: &["/wp-json", "/wp-admin", "/wp-login.php", "/index.php"],
+    probe: "index.php?rest_route=/&_fields=name",
+};
+
+const MOST_REPLY_BYTES: usize = 64 << 20;
+const SAVE: Bounds = Bounds { reply_bytes: MOST_REPLY_BYTES, time_factor: 1 };
+/// WordPress scales a picture to several sizes before it answers.
+const UPLOAD: Bounds = Bounds { time_factor: 10, ..SAVE };
+
+/// A route with its query.
+#[derive(Clone)]
+pub struct Call {
+    route: String,
+    query: Vec<(String, String)>,
+}
+
+impl Call {
+    pub fn to(route: impl Display) -> Self {
+        Self { route: route.to_string(), query: Vec::new() }
+    }
+
+    /// Replaces an earlier value.
+    pub fn with(mut self, name: &str, value: impl Display) -> Self {
+        self.query.retain(|(other, _)| other != name);
+        self.query.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// WordPress ignores an empty list, and then gives everything.
+    pub fn with_list(self, name: &str, values: impl IntoIterator<Item = impl Display>) -> Self {
+        let values: Vec<_> = values.into_iter().map(|value| value.to_string()).collect();
+        debug_assert!(!values.is_empty());
+        self.with(name, values.join(","))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.query.iter().any(|(other, _)| other == name)
+    }
+}
+
+/// The answer to a save.
+pub enum Saved {
+    Whole(Json),
+    /// WordPress refuses a meta value only after it has saved all else.
+    WithoutMeta(Error),
+}
+
+pub struct Api {
+    pub transport: Arc<Transport>,
+    key: Option<SecretString>,
+}
+
+impl Api {
+    pub fn new(transport: Arc<Transport>, key: Option<SecretString>) -> Self {
+        Self { transport, key }
+    }
+
+    /// By the site's clock, where its replies show that.
+    pub fn now(&self) -> Timestamp {
+        Some(self.transport.clock.earliest_stamp())
+            .filter(|time| time.as_second() > 0)
+            .unwrap_or_else(Timestamp::now)
+    }
+
+    pub async fn get(&self, call: &Call) -> Result<Json> {
+        self.body_of(&self.exchange(call).await?, false).await
+    }
+
+    /// Some rows, and how many there are in all, with those that the user may not see.
+    pub async fn list(&self, call: &Call) -> Result<(Vec<Json>, u64)> {
+        let reply = self.exchange(call).await?;
+        let total = reply.headers.get("x-wp-total").and_then(|it| it.to_str().ok()?.parse().ok());
+        match (self.body_of(&reply, false).await?, total) {
+            (Json::Array(rows), Some(total)) => Ok((rows, total)),
+            _ => Err(refusal::unreadable()),
+        }
+    }
+
+    pub async fn save(&self, call: &Call, body: &Json) -> Result<Saved> {
+        let request = self.request(Method::POST, self.url(call)).json(body);
+        let reply = self.transport.submit(request, SAVE).await?;
+        match Refusal::of(&reply).and_then(|it| it.of_meta()) {
+            Some(error) => Ok(Saved::WithoutMeta(error)),
+            None => self.body_of(&reply, true).await.map(Saved::Whole),
+        }
+    }
+
+    pub async fn delete(&self, call: &Call) -> Result<Json> {
+        // Many hosts let only GET and POST through.
+        let request = self.request(Method::POST, self.url(call));
+        let request = request.header("x-http-method-override", "DELETE").header(CONTENT_LENGTH, 0);
+        self.body_of(&self.transport.submit(request, SAVE).await?, true).await
+    }
+
+    /// `name` holds no quote.
+    pub async fn upload(&self, call: &Call, name: &str, bytes: &Blob) -> Result<Json> {
+        let request = self
+            .request(Method::POST, self.url(call))
+            .header(CONTENT_TYPE, "application/octet-stream")
+            .header(CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\""))
+            .header(CONTENT_LENGTH, bytes.size())
+            .body(reqwest::Body::wrap_stream(bytes.stream(0, u64::MAX)));
+        self.body_of(&self.transport.submit(request, UPLOAD).await?, true).await
+    }
+
+    async fn exchange(&self, call: &Call) -> Result<Reply> {
+        let attempt = || {
+            // Some hosts cache the replies to a known user too.
+            let url = self.url(&call.clone().with("_", uuid::Uuid::new_v4().as_u64_pair().1));
+            self.transport.exchange(self.request(Method::GET, url), MOST_REPLY_BYTES)
+        };
+        self.transport.repeat(attempt, |reply| reply.status).await
+    }
+
+    async fn body_of(&self, reply: &Reply, is_write: bool) -> Result<Json> {
+        if reply.status.is_success() {
+            let unread =
+                || if is_write { WORDPRESS.outcome_unknown() } else { refusal::unreadable() };
+            return refusal::json_of(reply).ok_or_else(unread);
+        }
+        let error = match Refusal::of(reply) {
+            Some(refusal) if refusal.is_of_login() => Box::pin(self.why_anonymous()).await,
+            Some(refusal) => return Err(refusal.explain()),
+            None if is_write && reply.status.is_server_error() => {
+                self.transport.suspect();
+                return Err(WORDPRESS.outcome_unknown());
+            }
+            None => refusal::by_status(reply),
+        };
+        // A read that is forbidden would pass for a closed item, and a write that fails for one
+        // that may have been applied.
+        let is_refused = is_write && error.kind == ErrorKind::Failed;
+        Err(if is_refused { Error::forbidden(error.detail) } else { error })
+    }
+
+    async fn why_anonymous(&self) -> Error {
+        let index = self.exchange(&Call::to("/").with("_fields", "authentication")).await;
+        let ways = index.ok().and_then(|reply| refusal::json_of(&reply));
+        let ways = ways.as_ref().and_then(|index| index.get("authentication"));
+        let takes_passwords = ways.is_none_or(|it| it.get("application-passwords").is_some());
+        let is_https = self.transport.base().starts_with("https");
+        refusal::not_logged_in(self.login().map(|(_, it)| it), takes_passwords, is_https)
+    }
+
+    fn login(&self) -> Option<(&str, &str)> {
+        let (login, password) = self.key.as_ref()?.expose_secret().split_once(':')?;
+        Some((login.trim(), password.trim()))
+    }
+
+    /// This form of address works under plain and pretty permalinks alike.
+    fn url(&self, call: &Call) -> Url {
+        let mut url = self.transport.url(&format!("index.php?rest_route={}", call.route));
+        url.query_pairs_mut().extend_pairs(&call.query);
+        url
+    }
+
+    fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        // With this, WordPress keeps PHP's warnings out of the reply.
+        let request = self.transport.request(method, url).header(ACCEPT, "application/json");
+        match self.login() {
+            Some((login, password)) => request.basic_auth(login, Some(password)),
+            None => request,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Gives rows their paths, which for pages and categories takes their ancestors.
+
+use std::{collections::HashMap, sync::Arc, time::Instant};
+
+use super::Row;
+use crate::{
+    Id, RepoPath, Result,
+    wordpress::{
+        WordPress,
+        site::{Depth, Site},
+    },
+};
+
+/// Plugins have been known to store a loop of parents.
+const DEEPEST: usize = 100;
+
+pub struct Placed {
+    pub row: Row,
+    /// For a row in the trash, where it was deleted from.
+    pub path: RepoPath,
+}
+
+struct Node {
+    name: String,
+    name_with_id: String,
+    parent: Option<Id>,
+    is_trashed: bool,
+}
+
+impl From<&Row> for Node {
+    fn from(row: &Row) -> Self {
+        let (name, name_with_id) = (row.name(), row.name_with_id());
+        Self { name, name_with_id, parent: row.parent(), is_trashed: row.is_trashed() }
+    }
+}
+
+/// What one call has read of the trees. `None` for a parent that is missing or hidden.
+#[derive(Default)]
+pub struct Ancestors(HashMap<Id, Option<Node>>);
+
+impl Ancestors {
+    /// An item whose parent is gone, hidden or in the trash stands at the top, with its id.
+    fn path(&self, site: &Site, row: &Row) -> RepoPath {
+        let (own, mut names) = (Node::from(row), Vec::new());
+        let mut node = &own;
+        while let Some(parent) = node.parent {
+            let parent = self.0.get(&parent).and_then(Option::as_ref);
+            match parent.filter(|it| (node.is_trashed || !it.is_trashed) && names.len() < DEEPEST) {
+                Some(parent) => names.push(&std::mem::replace(&mut node, parent).name),
+                None => break,
+            }
+        }
+        names.push(if node.parent.is_some() && !node.is_trashed {
+            &node.name_with_id
+        } else {
+            &node.name
+        });
+        let month = row.month().and_then(|month| site.month_folder(month));
+        let folder = month.map_or(row.route.folder.clone(), |month| month.path);
+        names.into_iter().rev().fold(folder, |path, name| path.join(name))
+    }
+}
+
+impl WordPress {
+    pub async fn place(
+        &self,
+        site: &Site,
+        mut rows: Vec<Row>,
+        ancestors: &mut Ancestors,
+    ) -> Result<Vec<Placed>> {
+        let read_at = Instant::now();
+        self.find_twins(site, &mut rows, Row::may_share_slug).await?;
+        for route in site.routes.iter().filter(|route| route.is_nested) {
+            let own = || rows.iter().filter(|row| Arc::ptr_eq(&row.route, route));
+            ancestors.0.extend(own().map(|row| (row.id, Some(row.into()))));
+            let mut wanted: Vec<_> = own().filter_map(Row::parent).collect();
+            while !wanted.is_empty() {
+                wanted.retain(|id| {
+                    !ancestors.0.contains_key(id) && ancestors.0.insert(*id, None).is_none()
+                });
+                let mut found = self.included(site, route, &wanted, Depth::Seen).await?.found;
+                self.find_twins(site, &mut found, Row::may_share_slug).await?;
+                ancestors.0.extend(found.iter().map(|row| (row.id, Some(row.into()))));
+                wanted = found.iter().filter_map(Row::parent).collect();
+            }
+        }
+        let placed = |row: Row| {
+            let path = ancestors.path(site, &row);
+            if !row.is_post() {
+                self.memory.paths.put(row.id, (Some(path.clone()), read_at));
+            }
+            Placed { row, path }
+        };
+        Ok(rows.into_iter().map(placed).collect())
+    }
+}
+
+impl Placed {
+    /// Where it lies now.
+    pub fn present_path(&self) -> RepoPath {
+        match self.row.is_trashed() {
+            true => RepoPath::trash().join(&self.row.id.to_string()).join(self.path.name()),
+            false => self.path.clone(),
+        }
+    }
+}

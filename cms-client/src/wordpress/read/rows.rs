@@ -1,0 +1,236 @@
+//! Finding rows by id, slug or parent, many in a request.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use serde_json::Value as Json;
+
+use super::{AT_ONCE, ROWS_PER_REQUEST, Row, Walk};
+use crate::{
+    Id, Result,
+    wordpress::{
+        WordPress,
+        api::Call,
+        memory::Seen,
+        site::{Depth, Family, Route, Site},
+    },
+};
+
+/// WordPress repeats a query in its reply's headers, for which web servers have little room.
+const MOST_SLUG_BYTES: usize = 2500;
+
+#[derive(Default)]
+pub struct Rows {
+    pub found: Vec<Row>,
+    /// How many more there are that the user may not open.
+    pub hidden: u64,
+}
+
+impl FromIterator<Rows> for Rows {
+    fn from_iter<Parts: IntoIterator<Item = Rows>>(parts: Parts) -> Self {
+        parts.into_iter().fold(Self::default(), |mut all, part| {
+            all.found.extend(part.found);
+            Self { hidden: all.hidden + part.hidden, ..all }
+        })
+    }
+}
+
+impl WordPress {
+    /// Takes note of what the row tells besides its values.
+    pub fn row(&self, site: &Site, route: &Arc<Route>, json: Json) -> Result<Row> {
+        let row = Row::new(route, json)?;
+        let seen = Seen { type_name: Arc::clone(&route.type_name), slug: row.text("slug").into() };
+        self.memory.seen.put(row.id, seen);
+        if let Some(is_sticky) = row.json["sticky"].as_bool() {
+            self.shared.sticky.put(row.id, is_sticky);
+        }
+        if let Some(links) =
+            row.json.get("_links").filter(|_| row.is_post() || route.family == Family::Media)
+        {
+            site.keeps_html.set(links.get("wp:action-unfiltered-html").is_some());
+        }
+        Ok(row)
+    }
+
+    pub async fn all_rows(&self, site: &Site, route: &Arc<Route>, call: Call) -> Result<Rows> {
+        let (rows, hidden) = Walk::new(&self.api, call).all().await?;
+        let found = rows.into_iter().map(|json| self.row(site, route, json));
+        Ok(Rows { found: found.collect::<Result<_>>()?, hidden })
+    }
+
+    pub async fn rows_of_each(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        calls: Vec<Call>,
+    ) -> Result<Rows> {
+        let reads: Vec<_> =
+            calls.into_iter().map(|call| self.all_rows(site, route, call)).collect();
+        let parts: Vec<_> = stream::iter(reads).buffered(AT_ONCE).try_collect().await?;
+        Ok(parts.into_iter().collect())
+    }
+
+    /// Those of one route, in the trash too.
+    pub async fn included(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        ids: &[Id],
+        depth: Depth<'_>,
+    ) -> Result<Rows> {
+        let mut call = route.list(depth, &site.user);
+        if route.family == Family::Posts {
+            call = call.with("status", "any,trash");
+        }
+        self.rows_of_each(site, route, route.narrowed(&call, "include", ids)).await
+    }
+
+    /// Those of any type, in the trash too.
+    pub async fn rows_by_id(&self, site: &Site, ids: &[Id], depth: Depth<'_>) -> Result<Rows> {
+        let seen_in = |id: &Id| site.route(&self.memory.seen.get(id)?.type_name);
+        // One request then also shows whether another post has its slug.
+        if let ([id], Some(route)) = (ids, ids.first().and_then(seen_in))
+            && let Some(seen) = self.memory.seen.get(id).filter(|it| !it.slug.is_empty())
+            && route.family == Family::Posts
+            && !route.is_nested
+            && !seen.slug.contains("__trashed")
+        {
+            let mut rows = self.rows_by_slug(site, route, &[seen.slug.into()], depth).await?.found;
+            rows.retain(|row| row.id == *id);
+            if !rows.is_empty() {
+                return Ok(Rows { found: rows, hidden: 0 });
+            }
+        }
+        let is_likely = |route: &Arc<Route>, id: &Id| {
+            seen_in(id).or(site.routes_for(*id).next()).is_some_and(|it| Arc::ptr_eq(it, route))
+        };
+        let asked: Vec<_> =
+            site.routes.iter().map(|route| among(ids, |id| is_likely(route, id))).collect();
+        let unknown = among(ids, |id| seen_in(id).is_none());
+        let first = self.in_each_route(site, &asked, depth).await?;
+
+        let found: HashSet<_> = first.found.iter().map(|row| row.id).collect();
+        let missing = among(&unknown, |id| !found.contains(id));
+        let rest: Vec<_> =
+            asked.iter().map(|asked| among(&missing, |id| !asked.contains(id))).collect();
+        Ok([first, self.in_each_route(site, &rest, depth).await?].into_iter().collect())
+    }
+
+    async fn in_each_route(&self, site: &Site, ids: &[Vec<Id>], depth: Depth<'_>) -> Result<Rows> {
+        let reads =
+            site.routes.iter().zip(ids).map(|(route, ids)| self.included(site, route, ids, depth));
+        Ok(try_join_all(reads).await?.into_iter().collect())
+    }
+
+    /// `slugs` are as WordPress stores them. Each row comes with whether its slug is shared.
+    pub async fn rows_by_slug(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        slugs: &[String],
+        depth: Depth<'_>,
+    ) -> Result<Rows> {
+        let longest = slugs.iter().map(|slug| 2 * slug.len() + 3).max().unwrap_or(1);
+        let pages = slugs.chunks((MOST_SLUG_BYTES / longest).clamp(1, ROWS_PER_REQUEST));
+        let calls = pages.map(|page| route.list(depth, &site.user).with_list("slug", page));
+        let mut rows = self.rows_of_each(site, route, calls.collect()).await?;
+        if rows.hidden > 0 && slugs.len() > 1 && !route.is_nested {
+            // Only a total for one slug tells whose twin is hidden.
+            let alone =
+                slugs.chunks(1).map(|slug| Box::pin(self.rows_by_slug(site, route, slug, depth)));
+            let parts: Vec<_> =
+                stream::iter(Vec::from_iter(alone)).buffered(AT_ONCE).try_collect().await?;
+            return Ok(parts.into_iter().collect());
+        }
+        let mut counts = HashMap::new();
+        let place = |row: &Row| (row.parent(), row.text("slug").to_owned());
+        rows.found.iter().for_each(|row| *counts.entry(place(row)).or_insert(0) += 1);
+        let has_hidden_twin = rows.hidden > 0 && !route.is_nested;
+        for row in &mut rows.found {
+            row.is_shared = Some(row.is_post() && (has_hidden_twin || counts[&place(row)] > 1));
+        }
+        Ok(rows)
+    }
+
+    /// Finds out for each post that `is_meant` whether another has its slug.
+    pub async fn find_twins(
+        &self,
+        site: &Site,
+        rows: &mut [Row],
+        is_meant: fn(&Row) -> bool,
+    ) -> Result<()> {
+        let is_open = |row: &Row| {
+            row.is_post()
+                && row.is_shared.is_none()
+                && !row.is_trashed()
+                && !row.text("slug").is_empty()
+                && is_meant(row)
+        };
+        let shared_in = async |route: &Arc<Route>| {
+            let open = rows.iter().filter(|row| is_open(row) && Arc::ptr_eq(&row.route, route));
+            let slugs: HashSet<_> = open.map(|row| row.text("slug").to_owned()).collect();
+            let twins = self.rows_by_slug(site, route, &Vec::from_iter(slugs), Depth::Seen).await?;
+            let shared = twins.found.into_iter().filter(|row| row.is_shared == Some(true));
+            Ok::<_, crate::Error>(shared.map(|row| row.id).collect::<Vec<_>>())
+        };
+        let mut reads = Vec::new();
+        for route in site.routes_of(Family::Posts) {
+            reads.push(shared_in(route));
+        }
+        let shared = try_join_all(reads).await?.concat();
+        for row in rows.iter_mut().filter(|row| is_open(row)) {
+            row.is_shared = Some(shared.contains(&row.id));
+        }
+        Ok(())
+    }
+
+    /// What lies directly below these items of a nested type.
+    pub async fn child_rows(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        parents: &[Id],
+        depth: Depth<'_>,
+    ) -> Result<Rows> {
+        let call = route.list(depth, &site.user);
+        let calls = match route.family {
+            // Terms can be asked for by one parent only.
+            Family::Terms if parents.len() > AT_ONCE => vec![call],
+            Family::Terms => {
+                parents.chunks(1).flat_map(|it| route.narrowed(&call, "parent", it)).collect()
+            }
+            _ => route.narrowed(&call, "parent", parents),
+        };
+        let (mut rows, parents) =
+            (self.rows_of_each(site, route, calls).await?, HashSet::<&Id>::from_iter(parents));
+        rows.found.retain(|row| row.parent().is_some_and(|parent| parents.contains(&parent)));
+        Ok(rows)
+    }
+
+    /// All that lies below these items, each after its parent.
+    pub async fn rows_below(&self, site: &Site, route: &Arc<Route>, tops: &[Id]) -> Result<Rows> {
+        let (mut all, mut level, mut seen) =
+            (Rows::default(), tops.to_vec(), HashSet::<Id>::from_iter(tops.iter().copied()));
+        while route.is_nested && !level.is_empty() {
+            let rows = self.child_rows(site, route, &level, Depth::Seen).await?;
+            level = rows.found.iter().map(|row| row.id).filter(|id| seen.insert(*id)).collect();
+            all = [all, rows].into_iter().collect();
+        }
+        Ok(all)
+    }
+}
+
+fn among(ids: &[Id], is_meant: impl Fn(&Id) -> bool) -> Vec<Id> {
+    ids.iter().copied().filter(is_meant).collect()
+}
+
+impl Route {
+    /// As many calls as it takes to give `ids` as this parameter. With none, there is no call.
+    pub fn narrowed(&self, call: &Call, name: &str, ids: &[Id]) -> Vec<Call> {
+        let own: Vec<_> = ids.iter().filter_map(|id| self.family.own_id(*id)).collect();
+        own.chunks(ROWS_PER_REQUEST).map(|page| call.clone().with_list(name, page)).collect()
+    }
+}

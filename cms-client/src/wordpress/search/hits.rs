@@ -1,0 +1,123 @@
+//! Goes through all the hits of a query.
+
+use std::{collections::HashSet, sync::Arc};
+
+use serde_json::Value as Json;
+
+use super::{Filter, parts::Part};
+use crate::{
+    Hit, Item, Result, Scan, Select, Visitor,
+    wordpress::{
+        WordPress,
+        folders::Folder,
+        read::{AT_ONCE, Ancestors, Found, Placed, Walk, folder_item},
+        site::Site,
+    },
+};
+
+/// The hits of one part, some at a time.
+pub(super) struct Hits<'a> {
+    cms: &'a WordPress,
+    site: &'a Site,
+    filter: &'a Filter<'a>,
+    part: &'a Part,
+    /// Those that have not come to their end, the next one last.
+    walks: Vec<Walk<'a>>,
+    ancestors: Ancestors,
+    /// The years and months that have come up.
+    folders: HashSet<crate::Id>,
+}
+
+impl<'a> Hits<'a> {
+    pub fn new(cms: &'a WordPress, site: &'a Site, filter: &'a Filter, part: &'a Part) -> Self {
+        let calls = match &part.among {
+            Some(ids) => part.route.narrowed(&part.call, "include", ids),
+            None => vec![part.call.clone()],
+        };
+        let walks = calls.into_iter().rev().map(|call| Walk::new(&cms.api, call)).collect();
+        let folders = named_folders(site, filter).iter().map(|folder| folder.id).collect();
+        Self { cms, site, filter, part, walks, ancestors: Ancestors::default(), folders }
+    }
+
+    /// Their references have no paths.
+    pub async fn next(&mut self) -> Result<Option<Vec<Item>>> {
+        let rows = match &mut self.walks[..] {
+            [] => return Ok(None),
+            [only] => only.next().await?,
+            walks => {
+                let first = walks.len().saturating_sub(AT_ONCE);
+                let reads: Vec<_> = self.walks.drain(first..).map(Walk::all).collect();
+                let pages = futures::future::try_join_all(reads).await?;
+                Some(pages.into_iter().flat_map(|(rows, _)| rows).collect())
+            }
+        };
+        let Some(rows) = rows else { return Ok(None) };
+        self.among(rows).await.map(Some)
+    }
+
+    pub async fn among(&mut self, rows: Vec<Json>) -> Result<Vec<Item>> {
+        let Self { cms, site, filter, part, .. } = *self;
+        let rows = rows.into_iter().map(|json| cms.row(site, &Arc::clone(&part.route), json));
+        let rows = rows.collect::<Result<Vec<_>>>()?;
+        let months = rows.iter().filter_map(|row| row.month()).flat_map(|it| [it, (it.0, 0)]);
+        let months = months.filter_map(|month| site.month_folder(month));
+        let mut found: Vec<_> =
+            months.filter(|it| self.folders.insert(it.id)).map(Found::Folder).collect();
+        let placed = match part.needs_paths {
+            true => cms.place(site, rows, &mut self.ancestors).await?,
+            false => rows
+                .into_iter()
+                .map(|row| Placed { path: row.route.folder.join(&row.name()), row })
+                .collect(),
+        };
+        let is_near =
+            |it: &Placed| filter.parent.as_ref().is_none_or(|(_, path)| it.path.folder() == *path);
+        found.extend(placed.into_iter().filter(is_near).map(|placed| Found::Row(placed.into())));
+        let mut items = cms.decoded(site, found, false).await?;
+        items.retain(|item| filter.passes(site, item));
+        Ok(items)
+    }
+}
+
+/// The folders that are there whatever the site holds, and those that the query names.
+fn named_folders(site: &Site, filter: &Filter) -> Vec<Folder> {
+    let mut folders = site.folders();
+    folders.extend(filter.query.within.iter().filter_map(|path| site.folder_at(path)));
+    folders.extend(filter.among.into_iter().flatten().filter_map(|id| site.folder_by_id(*id)));
+    folders.sort_by_key(|folder| folder.id);
+    folders.dedup_by_key(|folder| folder.id);
+    folders
+}
+
+pub(super) fn folder_hits(site: &Site, filter: &Filter) -> Vec<Item> {
+    let items = named_folders(site, filter).into_iter().map(|folder| folder_item(&folder));
+    items.filter(|item| filter.passes(site, item)).collect()
+}
+
+impl WordPress {
+    pub async fn scan_hits(&self, scan: &Scan, visit: &mut Visitor<'_>) -> Result<bool> {
+        let (site, mut filter) = (self.site().await?, Filter::new(&scan.query)?);
+        filter.among = scan.among.as_deref();
+        let select = scan.fields.clone().map_or(Select::Nothing, Select::Named);
+        let hit = |item: Item| {
+            let hit = Hit::from(item);
+            Hit { item: hit.item.filter(|_| scan.fields.is_some()), ..hit }
+        };
+        let mut folders = folder_hits(&site, &filter);
+        self.select(&site, &mut folders, &select).await?;
+        if !folders.into_iter().all(|item| visit(hit(item))) {
+            return Ok(false);
+        }
+        for part in self.parts(&site, &filter, None, scan.fields.is_some()).await? {
+            let part = Part { needs_paths: true, ..part };
+            let mut hits = Hits::new(self, &site, &filter, &part);
+            while let Some(mut items) = hits.next().await? {
+                self.select(&site, &mut items, &select).await?;
+                if !items.into_iter().all(|item| visit(hit(item))) {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,149 @@
+//! One type of item, and the route that serves it.
+
+use std::{ops::Range, sync::Arc};
+
+use serde_json::Value as Json;
+
+use super::{Mapped, User};
+use crate::{Id, RepoPath, State, wordpress::api::Call};
+
+pub const FOLDER_IDS: Id = 2_100_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Family {
+    /// Pages and custom types too.
+    Posts,
+    Media,
+    Terms,
+    Users,
+}
+
+impl Family {
+    /// WordPress counts posts, terms and users each from 1.
+    fn ids(self) -> Range<Id> {
+        match self {
+            Self::Posts | Self::Media => 0..1_000_000_000,
+            Self::Terms => 1_000_000_000..1_500_000_000,
+            Self::Users => 1_500_000_000..FOLDER_IDS,
+        }
+    }
+
+    /// The bridge's id for one of WordPress's, where 0 stands for none.
+    pub fn id(self, own: &Json) -> Option<Id> {
+        let own = Id::try_from(own.as_u64().filter(|own| *own > 0)?).ok()?;
+        self.ids().start.checked_add(own).filter(|id| self.ids().contains(id))
+    }
+
+    /// The other way round.
+    pub fn own_id(self, id: Id) -> Option<Id> {
+        self.ids().contains(&id).then(|| id - self.ids().start).filter(|own| *own > 0)
+    }
+}
+
+/// How much of a row is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth<'a> {
+    /// What its path is made of, also of an item that the user may see but not edit.
+    Seen,
+    /// That and these fields.
+    Fields(&'a [String]),
+    Whole,
+    /// With what the user may do.
+    Details,
+}
+
+pub struct Route {
+    pub family: Family,
+    /// Such as `/wp/v2/posts`.
+    pub path: String,
+    pub type_name: Arc<str>,
+    pub folder: RepoPath,
+    pub is_nested: bool,
+    pub has_revisions: bool,
+    pub fields: Vec<Mapped>,
+    /// The statuses that plugins have added.
+    pub other_statuses: Vec<String>,
+    /// WordPress's names for deeds, such as `publish_posts`, that the user may do with this type.
+    pub(super) deeds: Vec<String>,
+}
+
+impl Route {
+    pub fn allows(&self, deed: &str) -> bool {
+        self.deeds.iter().any(|allowed| allowed == deed)
+    }
+
+    pub fn allows_creating(&self) -> bool {
+        match self.family {
+            Family::Posts | Family::Media => self.allows("create_posts"),
+            Family::Terms => {
+                self.allows(if self.is_nested { "edit_terms" } else { "assign_terms" })
+            }
+            Family::Users => false,
+        }
+    }
+
+    /// Whether the user can open every item, so that a list's total counts nothing else.
+    pub fn shows_all(&self) -> bool {
+        let deeds = ["edit_others_posts", "edit_published_posts", "edit_private_posts"];
+        matches!(self.family, Family::Terms | Family::Users)
+            || deeds.iter().all(|it| self.allows(it))
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Mapped> {
+        self.fields.iter().find(|field| field.def.name == name)
+    }
+
+    pub fn statuses_in(&self, state: State) -> Vec<&str> {
+        match state {
+            State::Published => vec!["publish"],
+            State::Scheduled => vec!["future"],
+            State::Pending => vec!["pending"],
+            State::Private => vec!["private"],
+            State::Draft => ["draft"]
+                .into_iter()
+                .chain(self.other_statuses.iter().map(String::as_str))
+                .collect(),
+            State::Locked | State::Rejected => Vec::new(),
+        }
+    }
+
+    /// All that is not in the trash, in id order.
+    pub fn list(&self, depth: Depth, user: &User) -> Call {
+        let call = Call::to(&self.path).with("orderby", "id").with("order", "asc");
+        let context = if depth == Depth::Seen { "view" } else { "edit" };
+        let call = match self.family {
+            Family::Posts => call.with("context", context).with("status", "any"),
+            Family::Media => call.with("context", context).with("status", "inherit,private"),
+            Family::Terms => call,
+            Family::Users if user.can("list_users") => call.with("context", "edit"),
+            Family::Users => call.with("who", "authors"),
+        };
+        self.asking(call, depth)
+    }
+
+    /// For a write to one item, or with no id for making one.
+    pub fn item(&self, id: Option<Id>) -> Call {
+        let own = id.and_then(|id| self.family.own_id(id));
+        let route = own.map_or(self.path.clone(), |own| format!("{}/{own}", self.path));
+        self.asking(Call::to(route), Depth::Whole)
+    }
+
+    /// Asking for no more keeps WordPress from rendering the content, and a post's password out.
+    fn asking(&self, call: Call, depth: Depth) -> Call {
+        let head = match self.family {
+            Family::Posts => "id,slug,status,parent,modified_gmt",
+            Family::Media => "id,slug,modified_gmt,source_url,media_details",
+            Family::Terms | Family::Users => "id,slug,parent",
+        };
+        let is_asked = |field: &&Mapped| match depth {
+            Depth::Seen => false,
+            Depth::Fields(names) => names.contains(&field.def.name),
+            Depth::Whole | Depth::Details => true,
+        };
+        let mut keys = vec![head];
+        keys.extend(self.fields.iter().filter(is_asked).map(|field| field.asked_as.as_str()));
+        keys.extend((depth == Depth::Details).then_some("_links"));
+        keys.dedup();
+        call.with_list("_fields", keys)
+    }
+}

@@ -1,0 +1,140 @@
+//! Putting an item in its place, and taking it out for good.
+
+use std::sync::Arc;
+
+use super::check_save;
+use crate::{
+    Edit, Error, Id, RepoPath, Result, Select,
+    wordpress::{
+        WordPress,
+        names::{encoded, split_id},
+        read::{Found, Row},
+        site::{Depth, Family, Route, Site},
+    },
+};
+
+impl WordPress {
+    /// The parent that an item of this route has in `folder`. At the top it has none.
+    pub async fn parent_at(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        folder: &RepoPath,
+    ) -> Result<Option<Id>> {
+        match self.find(site, &folder.into(), Depth::Seen).await? {
+            Found::Folder(top) if top.path == route.folder => Ok(None),
+            Found::Row(it) if route.is_nested && Arc::ptr_eq(&it.row.route, route) => {
+                Ok(Some(it.row.id))
+            }
+            _ => Err(Error::invalid(format!("{folder} cannot hold the type {}.", route.type_name))),
+        }
+    }
+
+    /// Refuses a slug that WordPress would number. `own` is the item that is to have it.
+    pub async fn check_slug_is_free(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        slug: &str,
+        parent: Option<Id>,
+        own: Id,
+    ) -> Result<()> {
+        if slug.is_empty() {
+            return Ok(());
+        }
+        let is_nested_post = route.is_nested && route.family == Family::Posts;
+        // A page shares its slugs with the files that are attached to its parent.
+        let rivals =
+            [route].into_iter().chain(site.routes_of(Family::Media).filter(|_| is_nested_post));
+        let mut reads = Vec::new();
+        for rival in rivals {
+            let call = rival.list(Depth::Seen, &site.user).with("slug", encoded(slug));
+            let call = if is_nested_post { call.with("parent", parent.unwrap_or(0)) } else { call };
+            reads.push(self.all_rows(site, rival, call));
+        }
+        let taken = futures::future::try_join_all(reads).await?;
+        let rival = taken.iter().flat_map(|rows| &rows.found).find(|row| row.id != own);
+        let owner = match rival {
+            Some(Row { route, id, .. }) => format!("The {} {id}", route.type_name),
+            None if taken.iter().any(|rows| rows.hidden > 0) => {
+                "An item that you cannot see".to_owned()
+            }
+            None => return Ok(()),
+        };
+        Err(Error::conflict(format!(
+            "{owner} has the slug {slug}, so WordPress would number it. Choose another name."
+        )))
+    }
+
+    pub async fn move_item(&self, id: Id, target: &RepoPath) -> Result<()> {
+        let site = self.site().await?;
+        let item = self.item(&site, &id.into(), &Select::Content).await?;
+        check_save(&site, &item, &Edit::default(), self.api.now())?;
+        let route = site.writable(&item.type_name)?;
+        // WordPress would put it at the top.
+        if target.is_within(&item.path) {
+            return Err(Error::invalid(format!("{} cannot be moved into itself.", item.path)));
+        }
+        let parent = self.parent_at(&site, route, target).await?;
+        let slug = split_id(item.name()).map_or(item.name(), |(slug, _)| slug);
+        self.check_slug_is_free(&site, route, slug, parent, id).await?;
+        let mut body = route.place(slug, parent);
+        body.remove("slug");
+        route.keep_uncategorised(&item, &mut body);
+        let sent = self.send(&site, route, Some(id), body).await;
+        self.shared.note_path_change();
+        sent?.map(drop)
+    }
+
+    /// From the bottom up, since WordPress would lift an item's children to its parent.
+    pub async fn destroy_tree(&self, id: Id) -> Result<()> {
+        let site = self.site().await?;
+        let route = self.route_of(&site, id).await?;
+        let below = self.rows_below(&site, &route, &[id]).await?;
+        if below.hidden > 0 {
+            return Err(Error::forbidden("It holds items that your WordPress user cannot see."));
+        }
+        for (index, id) in below.found.iter().rev().map(|row| row.id).chain([id]).enumerate() {
+            self.destroy_one(&route, id).await.map_err(|error| match index {
+                0 => error,
+                _ => Error::failed(format!("Only a part of the tree was destroyed. {error}")),
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn destroy_one(&self, route: &Route, id: Id) -> Result<()> {
+        let _turn = self.turn_to_remove(route, id).await;
+        let done = self
+            .api
+            .delete(&route.item(Some(id)).with("force", true).with("_fields", "deleted"))
+            .await;
+        if route.family != Family::Posts {
+            self.shared.note_path_change();
+        }
+        done.map(drop)
+    }
+
+    pub async fn turn_to_remove(
+        &self,
+        route: &Route,
+        id: Id,
+    ) -> Option<tokio::sync::MutexGuard<'_, ()>> {
+        match route.family == Family::Terms || self.shared.sticky.get(&id) == Some(true) {
+            true => Some(self.shared.site_lists.lock().await),
+            false => None,
+        }
+    }
+
+    /// For a write. It takes no request for an item that was just read.
+    pub async fn route_of(&self, site: &Site, id: Id) -> Result<Arc<Route>> {
+        let type_name = match self.memory.seen.get(&id) {
+            Some(seen) => seen.type_name,
+            None => match self.find(site, &id.into(), Depth::Seen).await? {
+                Found::Row(placed) => Arc::clone(&placed.row.route.type_name),
+                Found::Folder(_) => crate::kind::FOLDER.into(),
+            },
+        };
+        site.writable(&type_name).cloned()
+    }
+}
