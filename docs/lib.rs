@@ -27,6 +27,7 @@ pages! {
     "sensorybridge",
     "sets",
     "settings",
+    "sign-in",
     "sync",
     "tables",
     "tools",

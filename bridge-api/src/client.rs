@@ -82,6 +82,21 @@ impl Client {
         &self.caller
     }
 
+    /// Another caller under the same limits.
+    pub fn acting_as(&self, caller: Caller) -> Self {
+        Self { caller, ..self.clone() }
+    }
+
+    /// Whether both have their limits from one entry of the settings, and so the same rights.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.limits, &other.limits)
+    }
+
+    /// Whether a request or a stream has these limits too.
+    pub fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.limits) > 1
+    }
+
     /// The same caller under the same limits, with only the tools that `filter` keeps.
     pub fn narrowed(self, filter: &ToolFilter) -> Self {
         Self { caller: self.caller.narrowed(|tool| filter.keeps(tool)), ..self }

@@ -20,13 +20,13 @@ impl SharedKey {
         Self { cms, section, is_ordinary: OnceCell::new() }
     }
 
-    /// Refuses `caller` if the key is an administrator's, or while the CMS cannot tell.
-    pub async fn check(&self, caller: &str) -> Result<(), Problem> {
+    /// Refuses the caller or group of this section if the key is an administrator's, or while the CMS cannot tell.
+    pub async fn check(&self, section: &str) -> Result<(), Problem> {
         let ask = async || match self.cms.is_administrator().await? {
             false => Ok(()),
             true => Err(Problem::forbidden(format!(
-                "The caller {caller} has no api_key, and {}.api_key is an administrator's, \
-                 which its role does not allow. The operator must set callers.{caller}.api_key: \
+                "{section} has no api_key, and {}.api_key is an administrator's, \
+                 which its role does not allow. The operator must set {section}.api_key: \
                  to the key of a user with fewer rights, or to that same key if that is meant.",
                 self.section
             ))),

@@ -1,6 +1,8 @@
-//! The signals that stop the process.
+//! The signals that stop the process, or have it read its settings again.
 
 use std::io;
+
+use futures::{Stream, stream};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stop {
@@ -25,4 +27,18 @@ pub fn stop_signal() -> io::Result<impl Future<Output = Stop>> {
             _ = terminate.recv() => Stop::Terminate,
         }
     })
+}
+
+/// Yields at each SIGHUP, which no longer ends the process.
+#[cfg(unix)]
+pub fn reload_signals() -> io::Result<impl Stream<Item = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(stream::poll_fn(move |context| hangup.poll_recv(context)))
+}
+
+/// Windows has no such signal.
+#[cfg(windows)]
+pub fn reload_signals() -> io::Result<impl Stream<Item = ()>> {
+    Ok(stream::empty())
 }

@@ -4,13 +4,13 @@ use std::{fs, io, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use cms_client::{Cms, embedded, sensenet, wordpress};
-use mcp_adapter::{Bridge, Caller, CallerSettings, Role};
+use mcp_adapter::{Bridge, Caller, CallerSettings, Problem, Role};
 use secrecy::SecretString;
 
 use crate::{
     input,
     metrics::Metrics,
-    settings::{LOCAL_CALLER, Product, Settings, seconds},
+    settings::{LOCAL_CALLER, NamedCaller, Product, Settings, seconds},
     shared_key::SharedKey,
 };
 
@@ -27,6 +27,8 @@ pub struct App {
     pub bridge: Arc<Bridge>,
     pub metrics: Arc<Metrics>,
     shared_key: Option<SharedKey>,
+    backend: Backend,
+    local: CallerSettings,
 }
 
 impl App {
@@ -44,7 +46,7 @@ impl App {
         let backend = Backend::open(&settings, &metrics)?;
 
         // The local caller is there on every door, so that any process can recover its changes.
-        let mut callers = vec![CallerSettings {
+        let local = CallerSettings {
             name: LOCAL_CALLER.to_owned(),
             role: settings.local.role,
             roots: settings.local.roots.clone(),
@@ -52,16 +54,7 @@ impl App {
             has_local_files: door == Door::Terminal,
             writes: settings.local.writes,
             is_approver: settings.local.approver,
-        }];
-        callers.extend(settings.callers.iter().map(|(name, caller)| CallerSettings {
-            name: name.clone(),
-            role: caller.role,
-            roots: caller.roots.clone(),
-            cms: backend.connect(caller.api_key.as_ref(), caller.user.as_deref()),
-            has_local_files: false,
-            writes: caller.writes,
-            is_approver: caller.approver,
-        }));
+        };
 
         let mut options = settings.bridge_options();
         let observer = Arc::clone(&metrics);
@@ -71,15 +64,44 @@ impl App {
         let with_key = settings.remote().filter(|(.., remote)| remote.api_key.is_some());
         let shared_key =
             with_key.map(|(cms, ..)| SharedKey::new(backend.connect(None, None), cms.section()));
-        let bridge = Bridge::new(options, callers);
+        let bridge = Bridge::new(options, vec![local.clone()]);
         bridge.set_site(settings.server.url(settings.server.port));
-        Ok(Self { bridge, settings, metrics, shared_key })
+        let app = Self { bridge, settings, metrics, shared_key, backend, local };
+        app.set_callers(&app.settings);
+        Ok(app)
     }
 
-    /// The shared key, if this named caller falls back to it and is below `admin`.
-    pub fn shared_key_of(&self, caller: &str) -> Option<&SharedKey> {
-        let (key, caller) = (self.shared_key.as_ref()?, self.settings.callers.get(caller)?);
-        (caller.api_key.is_none() && caller.role < Role::Admin).then_some(key)
+    /// Gives the bridge the named callers and the groups of these settings, in place of any others.
+    pub fn set_callers(&self, settings: &Settings) {
+        let connect = |(name, caller): (&String, &NamedCaller)| CallerSettings {
+            name: name.clone(),
+            role: caller.role,
+            roots: caller.roots.clone(),
+            cms: self.backend.connect(caller.api_key.as_ref(), caller.user.as_deref()),
+            has_local_files: false,
+            writes: caller.writes,
+            is_approver: caller.approver,
+        };
+        let callers = settings.callers.iter().map(connect).chain([self.local.clone()]).collect();
+        self.bridge.set_callers(callers, settings.groups.iter().map(connect).collect());
+    }
+
+    /// Refuses a caller below `admin` who would fall back to an administrator's shared key.
+    pub async fn check_key(&self, section: &str, caller: &NamedCaller) -> Result<(), Problem> {
+        match &self.shared_key {
+            Some(key) if caller.api_key.is_none() && caller.role < Role::Admin => {
+                Box::pin(key.check(section)).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A caller with the rights of each named caller and each group, and that one's section.
+    pub fn callers_and_groups(&self) -> Vec<(String, Caller)> {
+        let named = self.bridge.callers().filter(|caller| caller.name() != LOCAL_CALLER);
+        let named = named.map(|caller| (format!("callers.{}", caller.name()), caller));
+        let groups = self.bridge.groups().map(|group| (format!("groups.{}", group.name()), group));
+        named.chain(groups).collect()
     }
 
     pub fn local_caller(&self) -> Caller {

@@ -17,7 +17,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     boxed,
     file_cache::FileCache,
-    journal::{Converter, Event, Journal, Location, private_folder},
+    journal::{ChangeRow, Converter, Event, Journal, Location, private_folder},
+    member::{self, Member},
     memory::Memory,
     problem::{Problem, Result},
     role::{Role, Writes},
@@ -109,7 +110,7 @@ pub struct ActorSettings {
 
 pub struct Engine {
     pub(crate) settings: Settings,
-    profiles: BTreeMap<String, Arc<Profile>>,
+    profiles: parking_lot::RwLock<Profiles>,
     journal: OnceCell<Journal>,
     convert: Converter,
     /// The journal's own tasks must outlive the threads that serve any one request.
@@ -137,8 +138,16 @@ pub(crate) struct Runners {
     pub ended: Notify,
 }
 
+/// By name.
+#[derive(Default)]
+struct Profiles {
+    actors: BTreeMap<String, Arc<Profile>>,
+    groups: BTreeMap<String, Arc<Profile>>,
+}
+
 struct Profile {
     settings: ActorSettings,
+    member: Option<Member>,
     scope: Scope,
 }
 
@@ -148,26 +157,33 @@ impl Engine {
         actors: Vec<ActorSettings>,
         convert: Converter,
     ) -> Arc<Self> {
-        let write_count = WriteCount::default();
-        let profile = |actor: ActorSettings| {
-            let scope = Scope::new(Arc::clone(&actor.cms), actor.roots.clone());
-            let scope = scope.cached(settings.content_cache, &write_count);
-            (actor.name.clone(), Arc::new(Profile { settings: actor, scope }))
-        };
-        Arc::new(Self {
-            profiles: actors.into_iter().map(profile).collect(),
+        let engine = Arc::new(Self {
+            profiles: Default::default(),
             files: FileCache::new(settings.text_cache_bytes),
             settings,
             journal: OnceCell::new(),
             convert,
             runtime: tokio::runtime::Handle::current(),
-            write_count,
+            write_count: WriteCount::default(),
             memory: Memory::default(),
             recovering: Mutex::new(()),
             runners: Runners::default(),
             new_events: Notify::new(),
             site: Default::default(),
-        })
+        });
+        engine.set_actors(actors, Vec::new());
+        engine
+    }
+
+    /// Replaces all actors and groups. Work under way ends with the rights that it began with.
+    pub fn set_actors(&self, actors: Vec<ActorSettings>, groups: Vec<ActorSettings>) {
+        let profile = |settings: ActorSettings| {
+            let scope = Scope::new(Arc::clone(&settings.cms), settings.roots.clone());
+            let scope = scope.cached(self.settings.content_cache, &self.write_count);
+            (settings.name.clone(), Arc::new(Profile { settings, member: None, scope }))
+        };
+        let [actors, groups] = [actors, groups].map(|all| all.into_iter().map(profile).collect());
+        *self.profiles.write() = Profiles { actors, groups };
     }
 
     /// Says where the review page is served.
@@ -184,11 +200,42 @@ impl Engine {
     }
 
     pub fn actor(self: &Arc<Self>, name: &str) -> Option<Actor> {
-        Some(Actor { engine: Arc::clone(self), profile: Arc::clone(self.profiles.get(name)?) })
+        Some(self.acting_as(Arc::clone(self.profiles.read().actors.get(name)?)))
     }
 
-    pub fn actors(self: &Arc<Self>) -> impl Iterator<Item = Actor> {
-        self.profiles.keys().filter_map(|name| self.actor(name))
+    pub fn actors(self: &Arc<Self>) -> Vec<Actor> {
+        let profiles = self.profiles.read();
+        profiles.actors.values().map(|profile| self.acting_as(Arc::clone(profile))).collect()
+    }
+
+    /// For upkeep, which needs only the repository and the journal that all actors share.
+    pub(crate) fn any_actor(self: &Arc<Self>) -> Option<Actor> {
+        Some(self.acting_as(Arc::clone(self.profiles.read().actors.values().next()?)))
+    }
+
+    pub fn groups(self: &Arc<Self>) -> Vec<Actor> {
+        let profiles = self.profiles.read();
+        profiles.groups.values().map(|profile| self.acting_as(Arc::clone(profile))).collect()
+    }
+
+    /// An actor with the rights of the member's group. `id` is from [`Member::id`].
+    pub fn member(self: &Arc<Self>, id: &str, member: Member) -> Option<Actor> {
+        let group = Arc::clone(self.profiles.read().groups.get(&member.group)?);
+        let settings = ActorSettings { name: id.to_owned(), ..group.settings.clone() };
+        let profile = Profile { settings, member: Some(member), scope: group.scope.clone() };
+        Some(self.acting_as(Arc::new(profile)))
+    }
+
+    /// Who made a change, with the rights that they, or the group that they came by, have now.
+    pub(crate) fn author_of(self: &Arc<Self>, change: &ChangeRow) -> Option<Actor> {
+        match &change.header.member {
+            Some(member) => self.member(&change.caller, member.clone()),
+            None => self.actor(&change.caller),
+        }
+    }
+
+    fn acting_as(self: &Arc<Self>, profile: Arc<Profile>) -> Actor {
+        Actor { engine: Arc::clone(self), profile }
     }
 
     /// False if no write was ever journalled, which can be told without making the journal.
@@ -240,6 +287,15 @@ impl Actor {
         &self.profile.settings.name
     }
 
+    /// The name for people to read. A member's has the user name in front.
+    pub fn shown_name(&self) -> String {
+        member::shown(self.name(), self.member())
+    }
+
+    pub fn member(&self) -> Option<&Member> {
+        self.profile.member.as_ref()
+    }
+
     pub fn role(&self) -> Role {
         self.profile.settings.role
     }
@@ -261,7 +317,7 @@ impl Actor {
         let roots: Vec<_> = shared.chain(narrower).cloned().collect();
         let scope = Scope::new(Arc::clone(&own.cms), roots.clone());
         let settings = ActorSettings { role: role.min(own.role), roots, ..own.clone() };
-        Self { engine: Arc::clone(&self.engine), profile: Arc::new(Profile { settings, scope }) }
+        self.engine.acting_as(Arc::new(Profile { settings, member: self.member().cloned(), scope }))
     }
 
     pub fn scope(&self) -> &Scope {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use change_engine::{Actor, ActorSettings, Delivery, Engine, Settings};
+use change_engine::{Actor, ActorSettings, Delivery, Engine, Member, Settings};
 use rmcp::{Peer, RoleServer, ServerHandler, service::serve_directly};
 use tokio_util::task::TaskTracker;
 
@@ -23,9 +23,6 @@ impl Bridge {
     pub fn new(options: Options, callers: Vec<CallerSettings>) -> Arc<Self> {
         let local = callers.iter().filter(|caller| caller.has_local_files);
         let local_callers = local.map(|caller| caller.name.clone()).collect();
-        let actor = |CallerSettings { name, role, roots, cms, writes, is_approver, .. }| {
-            ActorSettings { name, role, roots, cms, writes, is_approver }
-        };
         let Options {
             data_dir, journal_url, content_cache, limits, proposal_life, webhooks, ..
         } = options.clone();
@@ -39,7 +36,7 @@ impl Bridge {
             webhooks,
         };
         Arc::new(Self {
-            engine: Engine::new(settings, callers.into_iter().map(actor).collect()),
+            engine: Engine::new(settings, actors(callers)),
             shared: Arc::new(Shared {
                 tools: registry::tools_with(options.features),
                 options,
@@ -64,7 +61,22 @@ impl Bridge {
     }
 
     pub fn callers(&self) -> impl Iterator<Item = Caller> {
-        self.engine.actors().map(|actor| self.caller_for(actor))
+        self.engine.actors().into_iter().map(|actor| self.caller_for(actor))
+    }
+
+    /// For trying the rights of each group. Nothing is to be written through them.
+    pub fn groups(&self) -> impl Iterator<Item = Caller> {
+        self.engine.groups().into_iter().map(|actor| self.caller_for(actor))
+    }
+
+    /// A caller with the rights of the member's group. `id` is from [`Member::id`].
+    pub fn member(&self, id: &str, member: Member) -> Option<Caller> {
+        self.engine.member(id, member).map(|actor| self.caller_for(actor))
+    }
+
+    /// Replaces all callers and groups. Who may name local files stays as it was at the start.
+    pub fn set_callers(&self, callers: Vec<CallerSettings>, groups: Vec<CallerSettings>) {
+        self.engine.set_actors(actors(callers), actors(groups));
     }
 
     fn caller_for(&self, actor: Actor) -> Caller {
@@ -153,6 +165,13 @@ impl Bridge {
             .await
             .inspect_err(|problem| tracing::warn!(%problem, "the journal could not be tended"))
     }
+}
+
+fn actors(callers: Vec<CallerSettings>) -> Vec<ActorSettings> {
+    let actor = |CallerSettings { name, role, roots, cms, writes, is_approver, .. }| {
+        ActorSettings { name, role, roots, cms, writes, is_approver }
+    };
+    callers.into_iter().map(actor).collect()
 }
 
 fn silent_peer() -> Peer<RoleServer> {

@@ -24,6 +24,7 @@ pub(crate) struct Shared {
     pub silent_peer: Peer<RoleServer>,
 }
 
+#[derive(Clone)]
 pub struct CallerSettings {
     /// Changes, idempotency keys and installed packs belong to this name.
     pub name: String,
@@ -50,6 +51,11 @@ pub struct Caller {
 impl Caller {
     pub fn name(&self) -> &str {
         self.actor.name()
+    }
+
+    /// The name for people to read. A member's has the user name in front.
+    pub fn shown_name(&self) -> String {
+        self.actor.shown_name()
     }
 
     pub fn role(&self) -> Role {

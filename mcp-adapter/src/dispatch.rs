@@ -70,7 +70,7 @@ async fn run_and_log(
 
 fn log(caller: &Caller, tool: &'static str, code: Option<Code>, duration: Duration) {
     tracing::info!(
-        caller = caller.name(),
+        caller = caller.shown_name(),
         tool,
         outcome = code.map_or("ok", |code| code.as_str()),
         duration_ms = duration.as_micros() as f64 / 1000.0,

@@ -30,8 +30,8 @@ pub use call::{CallOptions, Hold, Image, Reply};
 pub use caller::{Caller, CallerSettings};
 pub use catalog::Tool;
 pub use change_engine::{
-    Code, Consent, Decider, Delivery, Event, Limits, Problem, Progress, Result, Role, Standing,
-    Status, Writes, Written, shapes,
+    Code, Consent, Decider, Delivery, Event, Limits, Member, Problem, Progress, Result, Role,
+    Standing, Status, Writes, Written, shapes,
 };
 use change_engine::{Found, IdentityKind, Scope, boxed, values};
 pub use decisions::Approving;

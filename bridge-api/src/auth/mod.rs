@@ -1,78 +1,89 @@
 //! Finds out which caller a request comes from.
 
+mod anonymous;
+mod claims;
 mod issuer;
+mod roster;
 
-use std::collections::HashMap;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
+pub use anonymous::AnonymousRate;
+pub use issuer::{Issuer, SignIn};
 use mcp_adapter::{Decider, Problem};
+pub use roster::Admitted;
+use roster::{Roster, hash};
 use secrecy::{ExposeSecret, SecretString};
-use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::{capacity::Capacity, client::Client, startup::App};
-pub use issuer::Issuer;
+use crate::{capacity::Capacity, client::Client, settings::Settings, startup::App};
 
 pub struct Clients {
-    /// Set only while there are no named callers.
+    /// Set only while there are no named callers and no groups.
     anyone: Option<Client>,
     /// Set together with `anyone`. It tells the person at the machine from the programs on it.
     review_key: Option<SecretString>,
-    /// By the token's hash, so that comparing takes the same time for every length.
-    by_token: Vec<([u8; 32], Client)>,
-    by_subject: HashMap<String, Client>,
+    roster: RwLock<Roster>,
     issuer: Option<Issuer>,
+}
+
+#[derive(Clone)]
+pub enum Refusal {
+    /// The token is valid, but lacks a scope. Signing in again can help.
+    Scope(Problem),
+    Other(Problem),
+}
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self::Other(problem)
+    }
 }
 
 impl Clients {
     /// `resource` is the public address of `/mcp`.
     pub fn new(app: &App, resource: &str) -> Self {
-        let settings = &app.settings;
-        let capacity = Capacity::new(settings, settings.callers.len());
-        let limited = |caller| Client::over_http(caller, settings, &capacity);
-
-        let mut clients = Self {
-            anyone: settings.callers.is_empty().then(|| limited(app.local_caller())),
-            review_key: (settings.callers.is_empty())
-                .then(|| uuid::Uuid::new_v4().simple().to_string().into()),
-            by_token: Vec::new(),
-            by_subject: HashMap::new(),
+        let (settings, is_open) = (&app.settings, !app.settings.has_callers());
+        let anyone =
+            || Client::over_http(app.local_caller(), settings, &Capacity::new(settings, 1));
+        Self {
+            anyone: is_open.then(anyone),
+            review_key: is_open.then(|| uuid::Uuid::new_v4().simple().to_string().into()),
+            roster: Roster::new(app, settings, None).into(),
             issuer: settings.oauth.as_ref().map(|oauth| Issuer::new(oauth, resource)),
-        };
-        for caller in app.bridge.callers() {
-            let Some(named) = settings.callers.get(caller.name()) else { continue };
-            let client = limited(caller);
-            if let Some(token) = &named.token {
-                clients.by_token.push((hash(token.expose_secret()), client.clone()));
-            }
-            if let Some(subject) = &named.subject {
-                clients.by_subject.insert(subject.clone(), client);
-            }
         }
-        clients
     }
 
-    pub fn need_tokens(&self) -> bool {
-        self.anyone.is_none()
+    /// From now on, the callers and groups are those of `settings`.
+    pub fn replace(&self, app: &App, settings: &Settings) {
+        // Held throughout, so that nobody gets in by the old entries with the new rights.
+        let mut roster = self.roster.write().unwrap_or_else(PoisonError::into_inner);
+        app.set_callers(settings);
+        *roster = Roster::new(app, settings, Some(&roster));
     }
 
-    pub async fn identify(&self, token: Option<&str>) -> Result<&Client, Problem> {
-        if let Some(anyone) = &self.anyone {
-            return Ok(anyone);
-        }
+    /// Whom every request comes from, where none needs a token.
+    pub fn anyone(&self) -> Option<&Client> {
+        self.anyone.as_ref()
+    }
+
+    pub fn issuer(&self) -> Option<&Issuer> {
+        self.issuer.as_ref()
+    }
+
+    pub async fn identify(&self, app: &App, token: Option<&str>) -> Result<Admitted, Refusal> {
         let token = token.ok_or_else(|| {
             Problem::unauthenticated("Send your token in the header Authorization: Bearer TOKEN.")
         })?;
-        if let Some(client) = self.holder_of(token) {
-            return Ok(client);
+        if let Some(admitted) = self.roster().holder_of(token) {
+            return Ok(admitted.clone());
         }
-        let Some(issuer) = &self.issuer else { return Err(unknown_token()) };
-        let subject = Box::pin(issuer.subject_of(token)).await?;
-        self.by_subject.get(&subject).ok_or_else(|| {
-            Problem::forbidden(format!(
-                "The token is good, but no caller has the subject {subject:?}. Ask the operator \
-                 to add one."
-            ))
-        })
+        let issuer = self.issuer.as_ref().ok_or_else(issuer::unknown_token)?;
+        let (claims, oauth) = (Box::pin(issuer.claims_of(token)).await?, issuer.settings());
+        if let Some(scope) = oauth.scopes.iter().find(|scope| !claims.has_scope(scope)) {
+            let detail = format!("The token lacks the scope {scope}. Get one that has it.");
+            return Err(Refusal::Scope(Problem::forbidden(detail)));
+        }
+        Ok(self.roster().admit(app, oauth, &claims)?)
     }
 
     /// Only for the greeting of `serve`.
@@ -94,18 +105,7 @@ impl Clients {
         )))
     }
 
-    fn holder_of(&self, token: &str) -> Option<&Client> {
-        let sent = hash(token);
-        self.by_token.iter().fold(None, |holder, (known, client)| {
-            if known.ct_eq(&sent).into() { Some(client) } else { holder }
-        })
+    fn roster(&self) -> RwLockReadGuard<'_, Roster> {
+        self.roster.read().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn hash(token: &str) -> [u8; 32] {
-    Sha256::digest(token).into()
-}
-
-fn unknown_token() -> Problem {
-    Problem::unauthenticated("The token is not one of a caller. Ask the operator for yours.")
 }

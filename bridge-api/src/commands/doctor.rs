@@ -82,7 +82,7 @@ async fn examine(mut settings: Settings, report: &mut Report) {
 /// Notes settings that work, but are probably a mistake.
 fn advise(settings: &Settings, report: &Report) {
     let has_key = settings.sensenet.api_key.is_some()
-        || settings.callers.values().any(|caller| caller.api_key.is_some());
+        || settings.callers_and_groups().any(|(_, caller)| caller.api_key.is_some());
     let unused = "it is not set, so no api_key is used";
     match settings.remote() {
         None if settings.wordpress.api_key.is_some() => report.warn("wordpress.url", unused),
@@ -94,25 +94,25 @@ fn advise(settings: &Settings, report: &Report) {
         }
         _ => {}
     }
-    if settings.server.public_url.is_some() && settings.callers.is_empty() {
+    if settings.server.public_url.is_some() && !settings.has_callers() {
         report.warn("server.public_url", "whoever reaches the proxy gets in. Add callers");
     }
-    for (name, caller) in &settings.callers {
+    for (section, caller) in settings.callers_and_groups() {
         let length = caller.token.as_ref().map(|token| token.expose_secret().len());
         if length.is_some_and(|length| length < SHORTEST_GOOD_TOKEN) {
             let advice = "it is short enough to guess. Make one with `openssl rand -hex 32`";
-            report.warn(&format!("callers.{name}.token"), advice);
+            report.warn(&format!("{section}.token"), advice);
         }
-        let can_decide = |other: &NamedCaller| {
+        let can_decide = |(_, other): (_, &NamedCaller)| {
             (other.approver || other.role == Role::Admin) && other.writes == Writes::Direct
         };
-        if caller.writes != Writes::Direct && !settings.callers.values().any(can_decide) {
+        if caller.writes != Writes::Direct && !settings.callers_and_groups().any(can_decide) {
             let advice = "no named caller can approve its proposals. Set approver = true for one";
-            report.warn(&format!("callers.{name}.writes"), advice);
+            report.warn(&format!("{section}.writes"), advice);
         }
         if caller.approver && caller.writes != Writes::Direct {
             let advice = "it can decide on nothing, since its own writes are not direct";
-            report.warn(&format!("callers.{name}.approver"), advice);
+            report.warn(&format!("{section}.approver"), advice);
         }
     }
     for (name, hook) in &settings.webhooks {
@@ -126,6 +126,7 @@ fn advise(settings: &Settings, report: &Report) {
 async fn check_issuer(issuer: &Issuer) -> Result<String> {
     let count = issuer.count_keys().await.context("its keys cannot be fetched")?;
     ensure!(count > 0, "it publishes no key for signatures. Let it sign with RSA or EC keys");
+    issuer.sign_in().await?;
     Ok(format!("signing keys found: {count}"))
 }
 
@@ -133,13 +134,9 @@ async fn check_callers(app: &App, report: &mut Report) {
     let (settings, mut is_reached) = (&app.settings, false);
     // Where each caller brings its own key, the local one has none and is not meant to work.
     let has_no_key = settings.remote().is_some_and(|(.., remote)| remote.api_key.is_none());
-    let skips_local = has_no_key && !settings.callers.is_empty();
-    for caller in app.bridge.callers() {
-        let section = match caller.name() {
-            LOCAL_CALLER if skips_local => continue,
-            LOCAL_CALLER => LOCAL_CALLER.to_owned(),
-            name => format!("callers.{name}"),
-        };
+    let skips_local = has_no_key && settings.has_callers();
+    let local = (!skips_local).then(|| (LOCAL_CALLER.to_owned(), app.local_caller()));
+    for (section, caller) in app.callers_and_groups().into_iter().chain(local) {
         let about = caller.about().await;
         if let Err(problem) = &about
             && problem.code == Code::CmsUnavailable
@@ -160,8 +157,9 @@ async fn check_callers(app: &App, report: &mut Report) {
             };
             format!("{}, acting as {user}{writes}", caller.role())
         });
-        let is_allowed = match app.shared_key_of(caller.name()).filter(|_| is_known) {
-            Some(key) => key.check(caller.name()).await,
+        let named = settings.callers_and_groups().find(|(other, _)| is_known && *other == section);
+        let is_allowed = match named {
+            Some((_, named)) => app.check_key(&section, named).await,
             None => Ok(()),
         };
         report.check(&section, is_allowed.and(acts_as).map_err(Into::into));

@@ -84,7 +84,7 @@ async fn dispatch(Cli { command, flags }: Cli) -> Result<ExitCode> {
         Ok(settings)
     };
     match command.unwrap_or(Command::Serve) {
-        Command::Serve => serve::run(settings(LogLevel::Info)?).await,
+        Command::Serve => serve::run(settings(LogLevel::Info)?, &flags).await,
         Command::Stdio => stdio::run(settings(LogLevel::Info)?).await,
         Command::Tools(tools) => tools.run(&settings(LogLevel::Warn)?),
         Command::Call(call) => call.run(settings(LogLevel::Error)?).await,

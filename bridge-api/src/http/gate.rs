@@ -20,7 +20,7 @@ use actix_web::{
 use mcp_adapter::Problem;
 use tracing::Instrument;
 
-use super::{State, failure::Failure, mcp::SESSION_ID};
+use super::{State, failure::Failure, identity, mcp::SESSION_ID};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -34,17 +34,25 @@ pub async fn admit(
     let id = request_id(&request);
     let span = tracing::info_span!("request", request_id = id.to_str().unwrap_or_default());
 
+    let mut may_stay = false;
     let mut response = if state.stopping.is_cancelled() {
-        let mut refusal = stopping().error_response();
-        refusal.head_mut().set_connection_type(ConnectionType::Close);
-        request.into_response(refusal)
+        request.into_response(stopping().error_response())
     } else if let Err(problem) = state.site.check(request.headers()) {
         span.in_scope(|| tracing::info!(reason = ?problem.detail, "refused"));
         request.into_response(Failure::from(problem).error_response())
     } else {
         drop_final_slashes(&mut request);
-        next.call(request).instrument(span).await?.map_into_boxed_body()
+        let identified = identity::identify(&state, request.request()).await;
+        may_stay = matches!(identified, Ok(true));
+        match identified {
+            Ok(_) => next.call(request).instrument(span).await?.map_into_boxed_body(),
+            Err(over) => request.into_response(Failure::from(over).error_response()),
+        }
     };
+    // actix limits the time for the headers of a connection's first request only.
+    if !may_stay {
+        response.response_mut().head_mut().set_connection_type(ConnectionType::Close);
+    }
     state.app.metrics.record_response(response.status().as_u16());
     let headers = response.headers_mut();
     headers.insert(REQUEST_ID, id);

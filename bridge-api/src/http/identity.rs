@@ -1,7 +1,7 @@
 //! Gives a handler its caller, and tells a client without a token where to get one.
 
 use actix_web::{
-    FromRequest, HttpRequest, HttpResponse,
+    FromRequest, HttpMessage, HttpRequest, HttpResponse,
     dev::Payload,
     http::header,
     web::{Data, Path},
@@ -14,7 +14,32 @@ use super::{
     State,
     failure::{Answer, Failure},
 };
-use crate::client::Client;
+use crate::{
+    auth::{Admitted, Refusal},
+    client::{Client, OverLimit},
+};
+
+type Identity = Result<Admitted, Refusal>;
+
+/// Finds out, for the handler, whom a request comes from. False if it has no valid token and
+/// callers are set.
+pub async fn identify(state: &State, request: &HttpRequest) -> Result<bool, OverLimit> {
+    if state.clients.anyone().is_some() {
+        return Ok(true);
+    }
+    let identity: Identity = state.clients.identify(&state.app, bearer_token(request)).await;
+    let is_known = identity.is_ok();
+    // A flood must not get the bridge restarted, or taken out of service.
+    let is_probe = || {
+        let paths = [request.path(), request.path().trim_start_matches(state.site.prefix())];
+        paths.iter().any(|path| matches!(*path, "/health" | "/ready"))
+    };
+    if !is_known && !is_probe() {
+        state.anonymous.charge(request.peer_addr().map(|address| address.ip()))?;
+    }
+    request.extensions_mut().insert(identity);
+    Ok(is_known)
+}
 
 /// Taking a `Client` authenticates the request, and counts it as one call.
 impl FromRequest for Client {
@@ -25,17 +50,19 @@ impl FromRequest for Client {
         let request = request.clone();
         Box::pin(async move {
             let state: &Data<State> = request.app_data().expect("the server sets its state");
-            let client = match state.clients.identify(bearer_token(&request)).await {
-                Ok(client) => client,
-                Err(problem) => return Err(challenge(state, &request, problem)),
-            };
-            client.charge(1)?;
-            let name = client.caller().name();
-            if let Some(key) = state.app.shared_key_of(name) {
-                let checked = Box::pin(key.check(name)).await;
-                checked.inspect_err(|it| tracing::warn!(reason = ?it.detail, "refused"))?;
+            if let Some(anyone) = state.clients.anyone() {
+                anyone.charge(1)?;
+                return Ok(anyone.clone());
             }
-            Ok(client.clone())
+            let identity = request.extensions().get::<Identity>().cloned();
+            let Admitted { client, entry } =
+                identity
+                    .expect("the gate identifies every request")
+                    .map_err(|refusal| challenge(state, &request, refusal))?;
+            client.charge(1)?;
+            let checked = state.app.check_key(&entry.section, &entry.settings).await;
+            checked.inspect_err(|it| tracing::warn!(reason = ?it.detail, "refused"))?;
+            Ok(client)
         })
     }
 }
@@ -46,19 +73,25 @@ pub fn bearer_token(request: &HttpRequest) -> Option<&str> {
     scheme.eq_ignore_ascii_case("Bearer").then(|| token.trim())
 }
 
-fn challenge(state: &State, request: &HttpRequest, problem: Problem) -> Failure {
+fn challenge(state: &State, request: &HttpRequest, refusal: Refusal) -> Failure {
+    let (problem, lacks_scope) = match refusal {
+        Refusal::Scope(problem) => (problem, true),
+        Refusal::Other(problem) => (problem, false),
+    };
     tracing::info!(reason = ?problem.detail, "refused");
+    let mut challenge = r#"Bearer realm="cms-bridge""#.to_owned();
     match problem.code {
-        Code::Unauthenticated => {}
+        _ if lacks_scope => challenge += r#", error="insufficient_scope""#,
+        Code::Unauthenticated if bearer_token(request).is_none() => {}
+        Code::Unauthenticated => challenge += r#", error="invalid_token""#,
         // No challenge: signing in again would give the same subject.
         Code::Forbidden => return problem.into(),
         _ => return Failure::unavailable(problem),
     }
-    let mut challenge = r#"Bearer realm="cms-bridge""#.to_owned();
-    if bearer_token(request).is_some() {
-        challenge += r#", error="invalid_token""#;
-    }
-    if state.app.settings.oauth.is_some() {
+    if let Some(oauth) = &state.app.settings.oauth {
+        if !oauth.scopes.is_empty() {
+            challenge += &format!(r#", scope="{}""#, oauth.scopes.join(" "));
+        }
         // The address is below the public path prefix, since a proxy may forward only that.
         let url = state.site.url_for(request.headers());
         challenge +=
@@ -76,10 +109,14 @@ pub async fn metadata(state: Data<State>, resource_path: Path<String>) -> Answer
         let detail = "There is no OAuth metadata here. With oauth.issuer set, /mcp has some.";
         return Err(Problem::not_found(detail).into());
     };
-    Ok(HttpResponse::Ok().json(json!({
+    let mut metadata = json!({
         "resource": state.site.resource(),
         "resource_name": "cms-bridge",
         "authorization_servers": [oauth.issuer],
         "bearer_methods_supported": ["header"],
-    })))
+    });
+    if !oauth.scopes.is_empty() {
+        metadata["scopes_supported"] = json!(oauth.scopes);
+    }
+    Ok(HttpResponse::Ok().json(metadata))
 }

@@ -29,7 +29,11 @@ use actix_web::{
 use anyhow::{Context, Result};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{auth::Clients, settings::seconds, startup::App};
+use crate::{
+    auth::{AnonymousRate, Clients},
+    settings::seconds,
+    startup::App,
+};
 pub use routes::{Access, Route, routes};
 pub use site::Site;
 
@@ -47,6 +51,7 @@ pub struct State {
     pub clients: Clients,
     /// Cancelled when the bridge is told to stop. A stream that stays open should end then.
     pub stopping: CancellationToken,
+    anonymous: AnonymousRate,
     requests: TaskTracker,
     streams: mcp::Streams,
     readiness: operations::Readiness,
@@ -76,6 +81,7 @@ pub fn listen(app: App) -> Result<Listening> {
     app.bridge.set_site(site.url());
     let state = Data::new(State {
         clients: Clients::new(&app, &site.resource()),
+        anonymous: AnonymousRate::new(app.settings.limits.anonymous_per_second),
         site,
         app,
         stopping: CancellationToken::new(),

@@ -12,7 +12,7 @@ use super::{
     State,
     failure::{Answer, Failure},
 };
-use crate::{client::Client, settings::LOCAL_CALLER, startup::App};
+use crate::{client::Client, startup::App};
 
 /// A probe gives up soon, so a CMS that hangs must be reported before that.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3);
@@ -67,10 +67,9 @@ async fn check(app: &App) -> Result<(), Problem> {
 
 /// One caller's bad key does not make the bridge useless to the others.
 async fn check_cms(app: &App) -> Result<(), Problem> {
-    let has_named = !app.settings.callers.is_empty();
+    let local = (!app.settings.has_callers()).then(|| app.local_caller());
     let mut outcome = Ok(());
-    for caller in app.bridge.callers().filter(|caller| has_named != (caller.name() == LOCAL_CALLER))
-    {
+    for caller in app.callers_and_groups().into_iter().map(|(_, caller)| caller).chain(local) {
         outcome = caller.about().await.map(drop);
         if outcome.as_ref().err().is_none_or(|problem| problem.code == Code::CmsUnavailable) {
             break;
@@ -96,7 +95,7 @@ async fn reported(
 
 pub async fn metrics(client: Client, state: Data<State>) -> Answer {
     let role = client.caller().role();
-    if state.clients.need_tokens() && role != Role::Admin {
+    if state.app.settings.has_callers() && role != Role::Admin {
         let detail = format!("/metrics needs the admin role, and yours is {role}.");
         return Err(Problem::forbidden(detail).into());
     }

@@ -51,6 +51,7 @@ pub fn routes() -> Vec<Route> {
         route(Method::GET, "/ready", Anyone, operations::ready),
         route(Method::GET, "/openapi.json", Anyone, openapi::get),
         route(Method::GET, "/", Anyone, review::page),
+        route(Method::GET, "/review/sign-in", Anyone, review::sign_in),
         route(Method::GET, "/review/{file}", Anyone, review::asset),
         route(Method::GET, "/docs", Anyone, docs::page),
         route(Method::GET, "/docs/{file}", Anyone, docs::asset),

@@ -1,7 +1,7 @@
 //! Rules that span several settings.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use mcp_adapter::Role;
+use mcp_adapter::{Member, Role};
 use secrecy::ExposeSecret;
 
 use super::{LOCAL_CALLER, NamedCaller, Settings, is_loopback, layers::as_variable, values};
@@ -29,6 +29,7 @@ impl Settings {
         }
         self.check_user("local", self.local.user.as_deref())?;
         self.callers.iter().try_for_each(|(name, caller)| self.check_caller(name, caller))?;
+        self.groups.iter().try_for_each(|(name, group)| self.check_group(name, group))?;
         for (name, hook) in &self.webhooks {
             ensure!(
                 !hook.events.is_empty(),
@@ -42,7 +43,7 @@ impl Settings {
     pub fn check_for_serving(&self) -> Result<()> {
         let host = &self.server.host;
         ensure!(
-            is_loopback(host) || !self.callers.is_empty(),
+            is_loopback(host) || self.has_callers(),
             "server.host: with no callers set, the bridge listens on loopback only, and {host:?} \
              would open it to others. Add a [callers.NAME] with a token, or use 127.0.0.1"
         );
@@ -53,10 +54,12 @@ impl Settings {
                  CMS_BRIDGE_CALLERS__{}__TOKEN), or a subject",
                 as_variable(name)
             );
+        }
+        for (section, caller) in self.callers_and_groups() {
             ensure!(
                 self.remote().is_some() || caller.user.is_some() || caller.role == Role::Admin,
-                "callers.{name}: it has the {} role, but would act as the repository's \
-                 administrator. Set callers.{name}.user to the user that it is to act as, or to \
+                "{section}: it has the {} role, but would act as the repository's \
+                 administrator. Set {section}.user to the user that it is to act as, or to \
                  \"admin\" if that is meant",
                 caller.role
             );
@@ -86,6 +89,11 @@ impl Settings {
             "callers.{name}: that is the name of the caller on stdio and the command line, \
              which [local] sets. Choose another"
         );
+        ensure!(
+            Member::id_in(name).is_none(),
+            "callers.{name}: names that end like this are those of members of groups. Choose another"
+        );
+        ensure!(caller.claim.is_none(), "callers.{name}.claim: only a [groups.NAME] has a claim");
         let token = caller.token.as_ref().map(ExposeSecret::expose_secret);
         ensure!(
             token.is_none_or(|token| token.bytes().all(|byte| byte.is_ascii_graphic())),
@@ -111,6 +119,33 @@ impl Settings {
         self.check_user(&format!("callers.{name}"), caller.user.as_deref())
     }
 
+    fn check_group(&self, name: &str, group: &NamedCaller) -> Result<()> {
+        ensure!(self.oauth.is_some(), "groups.{name} needs oauth.issuer, whose tokens name groups");
+        ensure!(
+            group.token.is_none() && group.subject.is_none(),
+            "groups.{name}: a group has no token and no subject. Its members sign in at the issuer"
+        );
+        let mut earlier = self.groups.keys().take_while(|other| *other != name);
+        if let Some(earlier) = earlier.find(|other| as_variable(other) == as_variable(name)) {
+            bail!("groups.{earlier} and groups.{name} have the same name. Give each its own");
+        }
+        self.check_user(&format!("groups.{name}"), group.user.as_deref())
+    }
+
+    /// Whether the callers and groups of `new` can take the place of these while the bridge runs.
+    pub fn check_successor(&self, new: &Self) -> Result<()> {
+        new.check_for_serving()?;
+        // A key, a user or a subject means something else at another CMS or issuer.
+        let cms = |settings: &Self| settings.remote().map(|(cms, url, _)| (cms, url.clone()));
+        ensure!(cms(self) == cms(new), "the CMS has changed, which takes a restart");
+        ensure!(self.oauth == new.oauth, "[oauth] has changed, which takes a restart");
+        ensure!(
+            self.has_callers() == new.has_callers(),
+            "adding the first caller, or removing the last, takes a restart"
+        );
+        Ok(())
+    }
+
     /// Another CMS has no use for `user`. Ignoring it would give the caller the shared key's rights.
     fn check_user(&self, section: &str, user: Option<&str>) -> Result<()> {
         ensure!(
@@ -130,9 +165,13 @@ impl Settings {
             "oauth.issuer: use https://, since the keys that are fetched from it decide who gets in"
         );
         ensure!(
-            !self.callers.is_empty(),
-            "oauth: add a [callers.NAME] with a subject for each user who may get in"
+            self.has_callers(),
+            "oauth: add a [callers.NAME] with a subject for each user who may get in, or a \
+             [groups.NAME] for each group"
         );
+        for (key, claim) in [("subject", &oauth.subject_claim), ("groups", &oauth.groups_claim)] {
+            ensure!(!claim.is_empty(), "oauth.{key}_claim: name a claim, or leave it out");
+        }
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ use super::{
 
 const PREFIX: &str = "CMS_BRIDGE";
 /// The sections whose keys are names that the user chose.
-const NAMED: [&str; 2] = ["callers", "webhooks"];
+const NAMED: [&str; 3] = ["callers", "groups", "webhooks"];
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Settings")]

@@ -1,5 +1,6 @@
 //! Every setting, with its default.
 
+mod access;
 mod checks;
 mod file;
 mod layers;
@@ -14,11 +15,12 @@ use std::{
 };
 
 use cms_client::RepoPath;
-use mcp_adapter::{Event, Options, Role, Toolset, Writes};
+use mcp_adapter::{Event, Options, Toolset};
 use secrecy::{SecretSlice, SecretString};
 use serde::Deserialize;
 use url::Url;
 
+pub use access::{Local, NamedCaller, OAuth};
 pub use layers::Flags;
 pub use values::{comma_separated, is_loopback, parse_address, word};
 
@@ -37,6 +39,7 @@ pub struct Settings {
     pub embedded: Embedded,
     pub local: Local,
     pub callers: BTreeMap<String, NamedCaller>,
+    pub groups: BTreeMap<String, NamedCaller>,
     pub oauth: Option<OAuth>,
     pub webhooks: BTreeMap<String, Webhook>,
     pub journal: Journal,
@@ -60,6 +63,7 @@ impl Default for Settings {
             embedded: Embedded::default(),
             local: Local::default(),
             callers: BTreeMap::new(),
+            groups: BTreeMap::new(),
             oauth: None,
             webhooks: BTreeMap::new(),
             journal: Journal::default(),
@@ -149,81 +153,6 @@ pub struct Embedded {
     pub types_file: Option<PathBuf>,
 }
 
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Local {
-    #[serde(deserialize_with = "values::one_word")]
-    pub role: Role,
-    #[serde(deserialize_with = "values::roots")]
-    pub roots: Vec<RepoPath>,
-    #[serde(deserialize_with = "values::exact_text")]
-    pub user: Option<String>,
-    #[serde(deserialize_with = "values::one_word")]
-    pub writes: Writes,
-    pub approver: bool,
-}
-
-impl Default for Local {
-    fn default() -> Self {
-        Self {
-            role: Role::Editor,
-            roots: default_roots(),
-            user: None,
-            writes: Writes::Direct,
-            approver: false,
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct NamedCaller {
-    #[serde(deserialize_with = "values::secret")]
-    pub token: Option<SecretString>,
-    #[serde(deserialize_with = "values::exact_text")]
-    pub subject: Option<String>,
-    #[serde(deserialize_with = "values::one_word")]
-    pub role: Role,
-    #[serde(deserialize_with = "values::roots")]
-    pub roots: Vec<RepoPath>,
-    #[serde(deserialize_with = "values::secret")]
-    pub api_key: Option<SecretString>,
-    #[serde(deserialize_with = "values::exact_text")]
-    pub user: Option<String>,
-    #[serde(deserialize_with = "values::one_word")]
-    pub writes: Writes,
-    pub approver: bool,
-}
-
-impl Default for NamedCaller {
-    fn default() -> Self {
-        let (role, roots) = (Role::Reader, default_roots());
-        Self {
-            token: None,
-            subject: None,
-            role,
-            roots,
-            api_key: None,
-            user: None,
-            writes: Writes::Direct,
-            approver: false,
-        }
-    }
-}
-
-fn default_roots() -> Vec<RepoPath> {
-    vec![RepoPath::stored("/Root/Content")]
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct OAuth {
-    /// Not normalised, since a token's `iss` must be exactly this text.
-    pub issuer: String,
-    #[serde(deserialize_with = "values::exact_text")]
-    pub audience: Option<String>,
-}
-
 /// Its address and its secret may come from different layers, so each is optional here.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -294,6 +223,8 @@ pub struct Limits {
     #[serde(deserialize_with = "values::whole")]
     pub calls_per_second: u32,
     #[serde(deserialize_with = "values::whole")]
+    pub anonymous_per_second: u32,
+    #[serde(deserialize_with = "values::whole")]
     pub cms_timeout_seconds: NonZeroU32,
     #[serde(deserialize_with = "values::whole")]
     pub cms_connections: NonZeroU16,
@@ -347,6 +278,7 @@ impl Default for Limits {
             undo_file_bytes,
             batch_steps,
             calls_per_second: 5000,
+            anonymous_per_second: 100,
             cms_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
             cms_connections: const { NonZeroU16::new(64).unwrap() },
             client_timeout_seconds: const { NonZeroU32::new(30).unwrap() },
@@ -410,6 +342,19 @@ pub fn seconds(count: u32) -> Duration {
 }
 
 impl Settings {
+    /// Whether requests over HTTP need a token.
+    pub fn has_callers(&self) -> bool {
+        !self.callers.is_empty() || !self.groups.is_empty()
+    }
+
+    /// Each named caller and each group, with its section in the settings.
+    pub fn callers_and_groups(&self) -> impl Iterator<Item = (String, &NamedCaller)> {
+        let sections = [("callers", &self.callers), ("groups", &self.groups)].into_iter();
+        sections.flat_map(|(section, all)| {
+            all.iter().map(move |(name, caller)| (format!("{section}.{name}"), caller))
+        })
+    }
+
     /// The CMS whose address is set. With none, the embedded repository is used.
     pub fn remote(&self) -> Option<(Product, &Url, &Remote)> {
         [(Product::Sensenet, &self.sensenet), (Product::WordPress, &self.wordpress)]

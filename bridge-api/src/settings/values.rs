@@ -64,6 +64,17 @@ pub fn roots<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<RepoPath>, D::Err
     Ok(roots)
 }
 
+/// OAuth itself sets scopes apart with spaces, so those count as commas do.
+pub fn scopes<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let entries = list(from, |raw| {
+        let is_allowed = |byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
+        let entry = raw.bytes().all(is_allowed).then(|| raw.to_owned());
+        entry
+            .ok_or_else(|| "a scope has only ASCII letters, digits and signs, and no quotes".into())
+    })?;
+    Ok(entries.iter().flat_map(|entry| entry.split_whitespace()).map(String::from).collect())
+}
+
 pub fn repository_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<RepoPath>, D::Error> {
     parse_path(&String::deserialize(from)?).map(Some).map_err(Error::custom)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     actor::Actor,
     journal::{ChangeFilter, ChangeRow, first_id_at},
+    member::Member,
     problem::{Problem, Result},
     values,
 };
@@ -28,13 +29,10 @@ pub struct ChangeCriteria {
 
 impl ChangeCriteria {
     pub(crate) async fn filter(&self, actor: &Actor) -> Result<ChangeFilter> {
-        if let Some(other) =
-            self.caller.as_ref().filter(|it| *it != actor.name() && !actor.oversees())
-        {
-            return Err(Problem::forbidden(format!(
-                "Seeing the changes of {other:.60} needs the admin role, or being an approver."
-            )));
-        }
+        let caller = match &self.caller {
+            Some(name) => Some(caller_named(actor, name).await?.to_owned()),
+            None => None,
+        };
         let under = match self.under.as_deref().map(str::parse).transpose()? {
             // Nothing need be there now.
             Some(Locator::Path(path)) => Some(path),
@@ -43,7 +41,7 @@ impl ChangeCriteria {
         };
         let filter = filter_for(actor);
         Ok(ChangeFilter {
-            caller: filter.caller.clone().or(self.caller.clone()),
+            caller: filter.caller.clone().or(caller),
             since: self
                 .since
                 .as_deref()
@@ -61,6 +59,53 @@ impl ChangeCriteria {
             ..filter
         })
     }
+}
+
+/// The name that the journal has for a caller whose changes the actor may ask for.
+async fn caller_named<'a>(actor: &Actor, name: &'a str) -> Result<&'a str> {
+    let id = Member::id_in(name);
+    let stored = id.unwrap_or(name);
+    if stored == actor.name() {
+        return Ok(stored);
+    }
+    if !actor.oversees() {
+        return Err(Problem::forbidden(format!(
+            "Seeing the changes of {name:.60} needs the admin role, or being an approver. Your \
+             own name is {}.",
+            actor.shown_name()
+        )));
+    }
+    if id.is_some() || actor.engine.actor(name).is_some() {
+        return Ok(stored);
+    }
+    // A user name alone would find nothing, although its user has made changes.
+    let mut meant = visible_callers(actor).await?;
+    let is_known = meant.iter().any(|known| known == name);
+    meant.retain(|known| {
+        let user_name = Member::id_in(known).and_then(|id| known.strip_suffix(id));
+        user_name.is_some_and(|user_name| user_name.eq_ignore_ascii_case(name))
+    });
+    if is_known || meant.is_empty() {
+        return Ok(stored);
+    }
+    Err(Problem::invalid_arguments(format!(
+        "A user name alone does not tell who is meant. Give caller in full: {}.",
+        meant.join(" or ")
+    )))
+}
+
+/// The shown name of each caller with a change that the actor may see.
+pub(super) async fn visible_callers(actor: &Actor) -> Result<Vec<String>> {
+    let (journal, mut callers) = (actor.journal().await?, Vec::new());
+    for name in journal.callers(&actor.scope().repository()).await? {
+        if actor.oversees() || name == actor.name() {
+            let filter = ChangeFilter { caller: Some(name), ..filter_for(actor) };
+            callers.extend(
+                journal.changes(&filter, None, 1).await?.iter().map(ChangeRow::shown_caller),
+            );
+        }
+    }
+    Ok(callers)
 }
 
 /// The first moment that `input` means, and the first that it no longer does.

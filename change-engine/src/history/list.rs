@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    criteria::{ChangeCriteria, filter_for, items_named},
+    criteria::{ChangeCriteria, items_named, visible_callers},
     sight::PARALLEL_READS,
     steps::{ChangeStep, shown_steps, telling_steps, why_not_undoable},
     summary::counts_of,
@@ -148,14 +148,8 @@ impl Actor {
     /// The callers whose changes this one may see, of those that have made any.
     #[boxed]
     pub async fn known_callers(&self) -> Result<Vec<String>> {
-        let (journal, mut callers) = (self.journal().await?, Vec::new());
-        for name in journal.callers(&self.scope().repository()).await? {
-            let filter = ChangeFilter { caller: Some(name.clone()), ..filter_for(self) };
-            let may_see = self.oversees() || name == self.name();
-            if may_see && !journal.changes(&filter, None, 1).await?.is_empty() {
-                callers.push(name);
-            }
-        }
+        let mut callers = visible_callers(self).await?;
+        callers.sort();
         Ok(callers)
     }
 }
@@ -197,8 +191,8 @@ async fn show(
     let steps = shown_steps(actor, &row, &listed.iter().take(most).collect::<Vec<_>>()).await?;
     let Some(first) = steps.first() else { return Ok(None) };
     Ok(Some(ListedChange {
+        caller: row.shown_caller(),
         change_id: row.id,
-        caller: row.caller,
         tool: row.header.tool,
         at: format!("{:.3}", row.header.at),
         status: row.status,

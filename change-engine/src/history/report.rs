@@ -142,7 +142,7 @@ impl Actor {
         let expires_at = change.header.at + self.engine.settings.proposal_life;
         Ok(ChangeReport {
             summary,
-            caller: change.caller,
+            caller: change.shown_caller(),
             tool: change.header.tool,
             at: format!("{:.3}", change.header.at),
             undoes: change.header.undoes,

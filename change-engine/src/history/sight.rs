@@ -124,7 +124,7 @@ async fn open_all(actor: &Actor, mut ids: Vec<Id>) -> Result<HashMap<Id, Item>> 
 /// them for destroyed, since nobody could otherwise decide on the proposal.
 async fn gone(actor: &Actor, change: &ChangeRow, missing: Vec<Id>) -> Result<Vec<Id>> {
     let may_ask = actor.role() == Role::Admin && change.status == Status::Proposed;
-    let author = may_ask.then(|| actor.engine.actor(&change.caller)).flatten();
+    let author = may_ask.then(|| actor.engine.author_of(change)).flatten();
     let Some(author) = author else { return Ok(Vec::new()) };
     let found = open_all(&author, missing.clone()).await?;
     Ok(missing.into_iter().filter(|id| !found.contains_key(id)).collect())

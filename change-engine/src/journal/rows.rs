@@ -6,7 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Claims, Journal, Lock, Row, sql, unavailable};
-use crate::{counts::Counts, problem::Result, role::Role};
+use crate::{
+    counts::Counts,
+    member::{self, Member},
+    problem::Result,
+    role::Role,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -43,6 +48,20 @@ pub struct ChangeRow {
     pub header: Header,
 }
 
+impl ChangeRow {
+    /// Whether its last writes undo earlier ones.
+    pub fn takes_back(&self) -> bool {
+        // The header of an undo of several changes names none of them.
+        let is_undo = self.header.undoes.is_some() || self.header.tool == "undo_changes";
+        is_undo || self.status == Status::RolledBack
+    }
+
+    /// The name of its caller, for people to read.
+    pub fn shown_caller(&self) -> String {
+        member::shown(&self.caller, self.header.member.as_ref())
+    }
+}
+
 /// What a change is, apart from its steps.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,6 +79,9 @@ pub struct Header {
     pub set: Option<SetRecord>,
     /// Who decided on a proposal, or cancelled a set write.
     pub decision: Option<Decision>,
+    /// Present if the caller got in through a group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<Member>,
 }
 
 /// What planning found, apart from the steps.

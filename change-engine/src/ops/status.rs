@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 use cms_client::{
-    Action, Cms, Details, Edit, Error, Item, Link, State, Value, field::PUBLISH_DATE,
+    Action, Cms, Details, Digest, Edit, Error, Item, Link, State, Value, field::PUBLISH_DATE,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,9 @@ use crate::{
 pub(crate) struct SetStatus {
     from: Status,
     to: Status,
+    /// Of the item's texts, once the state has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    texts: Option<Digest>,
 }
 
 /// A state, with what the CMS may change along with it.
@@ -42,6 +45,14 @@ impl Status {
         };
         Self { state: item.state, date, name: item.name().to_owned() }
     }
+}
+
+/// Tells whether publishing the item again would show words that readers have not seen.
+fn texts_of(item: &Item) -> Digest {
+    let texts = item.fields.iter().filter(|(name, value)| {
+        matches!(value, Value::Text(text) if !text.is_empty()) && !item.is_filled_in(name)
+    });
+    Digest::of(crate::to_json(&texts.collect::<Vec<_>>()).as_bytes())
 }
 
 impl View {
@@ -83,7 +94,7 @@ impl View {
     }
 
     async fn add_status(&self, plan: &mut StepPlan, to: Status) -> Result<()> {
-        let op = SetStatus { from: Status::of(&plan.subject.item), to };
+        let op = SetStatus { from: Status::of(&plan.subject.item), to, texts: None };
         if op.from != op.to {
             self.check_can_save(&plan.subject, &op.edit()).await?;
             plan.ops.push(op.into());
@@ -94,7 +105,7 @@ impl View {
 
 impl SetStatus {
     fn edit(&self) -> Edit {
-        let Self { from, to } = self;
+        let Self { from, to, .. } = self;
         let date = (PUBLISH_DATE.to_owned(), to.date.map_or(Value::Unset, Value::Date));
         Edit {
             fields: (from.date != to.date).then_some(date).into_iter().collect(),
@@ -140,7 +151,7 @@ impl Operation for SetStatus {
     }
 
     fn diff(&self) -> Vec<Delta> {
-        let Self { from, to } = self;
+        let Self { from, to, .. } = self;
         let state = Delta::new("state", from.state, to.state);
         let date = Delta::new(PUBLISH_DATE, from.date, to.date);
         vec![state, date, Delta::new("name", &from.name, &to.name)]
@@ -176,6 +187,7 @@ impl Operation for SetStatus {
     }
 
     async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+        self.texts = Some(texts_of(outcome.now));
         let wanted = std::mem::replace(&mut self.to, Status::of(outcome.now)).state;
         if self.to.state == wanted {
             return Ok(());
@@ -187,9 +199,14 @@ impl Operation for SetStatus {
     }
 
     async fn invert(&self, inversion: &Inversion<'_>, plan: &mut StepPlan) -> Result<()> {
-        let (Self { from, to }, now) = (self, Status::of(&plan.subject.item));
+        let (Self { from, to, texts }, now) = (self, Status::of(&plan.subject.item));
         if now.state != to.state {
             return inversion.accept_if(now.state == from.state, "had its state changed");
+        }
+        let goes_live = matches!(from.state, State::Published | State::Scheduled);
+        let is_edited = texts.as_ref().is_some_and(|then| *then != texts_of(&plan.subject.item));
+        if goes_live && now.state != State::Published && is_edited {
+            return Err(inversion.changed("was edited"));
         }
         let (is_redated, is_renamed) = (from.date != to.date, from.name != to.name);
         if (is_redated && now.date != to.date) || (is_renamed && now.name != to.name) {

@@ -13,14 +13,10 @@ use super::{
 };
 use crate::{
     boxed,
-    journal::Status,
     problem::{Consent, Found, Problem, Result},
     shapes::{Delta, is_planned},
     view::View,
 };
-
-/// The tool whose change undoes several others, so that its header names none of them.
-const UNDO_OF_MANY: &str = "undo_changes";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Delete {
@@ -397,17 +393,8 @@ impl Delete {
         if is_same || view.overlay().get(trashed.item.id).is_some() {
             return Ok(true);
         }
-        let (journal, repository) = (view.actor().journal().await?, view.scope().repository());
-        let newest = match journal.latest_ops(&repository, trashed.item.id).await?.first() {
-            Some((change_id, _)) => journal.change(&repository, change_id).await?,
-            None => None,
-        };
-        let was_put_back = newest.is_some_and(|it| {
-            it.status == Status::RolledBack
-                || it.header.undoes.is_some()
-                || it.header.tool == UNDO_OF_MANY
-                || it.id == inversion.change_id
-        });
+        let newest = view.newest_change_of(trashed.item.id).await?;
+        let was_put_back = newest.is_some_and(|it| it.takes_back() || it.id == inversion.change_id);
         Ok(was_put_back && view.noted_at_delete(trashed).await?.0.is_some())
     }
 }

@@ -54,11 +54,11 @@ impl Actor {
         let as_author = |problem: Problem| {
             Problem::forbidden(format!(
                 "{} can no longer make this change. {problem}",
-                change.caller
+                change.shown_caller()
             ))
         };
         let gone = || Problem::forbidden("That caller is not in the bridge's settings.");
-        let author = self.engine.actor(&change.caller).ok_or_else(gone).map_err(as_author)?;
+        let author = self.engine.author_of(&change).ok_or_else(gone).map_err(as_author)?;
         approval.toolbox.may_use(&author, &change.header.tool).map_err(as_author)?;
 
         approval.without.sort_unstable();
@@ -66,7 +66,7 @@ impl Actor {
         let left_out = left_out_steps(self.journal().await?, &change, &approval.without).await?;
         let lookahead = self.check_kept_steps(&change, &left_out).await?;
         change.status = Status::Pending;
-        change.header.decision = Some(Decision { by: self.name().to_owned(), comment: None });
+        change.header.decision = Some(Decision { by: self.shown_name(), comment: None });
         if !change.is_set() {
             let id = change.id.clone();
             let result = match apply_batch(&author, change, left_out, &approval).await {

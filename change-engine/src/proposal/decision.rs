@@ -32,7 +32,7 @@ impl Engine {
     /// Ends the proposals that have waited too long.
     pub fn expire_proposals<'a>(self: &'a Arc<Self>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let Some(actor) = self.actors().next() else { return Ok(()) };
+            let Some(actor) = self.any_actor() else { return Ok(()) };
             let (journal, repository) = (self.journal().await?, actor.scope().repository());
             let first_kept = first_id_at(Timestamp::now() - self.settings.proposal_life);
             for change in
@@ -121,7 +121,7 @@ impl Actor {
     ) -> Result<Summary> {
         let (change, lock) = self.open_proposal(change_id, decider).await?;
         self.check_sees_rest(&change).await?;
-        let decision = Some(Decision { by: self.name().to_owned(), comment });
+        let decision = Some(Decision { by: self.shown_name(), comment });
         summary_of(self, &self.end_proposal(change, Status::Rejected, decision, &lock).await?).await
     }
 
@@ -135,7 +135,7 @@ impl Actor {
         match change.status {
             Status::Proposed => {
                 self.check_sees_rest(&change).await?;
-                let decision = Some(Decision { by: self.name().to_owned(), comment: None });
+                let decision = Some(Decision { by: self.shown_name(), comment: None });
                 self.end_proposal(change, Status::Cancelled, decision, &lock).await?;
             }
             Status::Pending if change.is_set() => cancel_set(self, change, lock).await?,

@@ -60,7 +60,7 @@ impl ChangeRow {
             roots: crate::to_json(&actor.scope().roots()),
             status,
             touched_at: at,
-            header: Header { at, ..header },
+            header: Header { at, member: actor.member().cloned(), ..header },
         }
     }
 }
@@ -331,7 +331,7 @@ impl Change {
                 marks.entry(change_id.to_owned()).or_default().insert(position, step.is_whole());
             }
         }
-        let by = ChangeLink { change_id: self.row.id.clone(), caller: self.row.caller.clone() };
+        let by = ChangeLink { change_id: self.row.id.clone(), caller: self.row.shown_caller() };
         while let Some((id, own)) = marks.pop_last() {
             let Some(change) = self.journal.change(&self.row.repository, &id).await? else {
                 continue;

@@ -24,7 +24,8 @@ fn body(engine: &Engine, change: &ChangeRow, event: Event) -> String {
     let decider = header.decision.as_ref().map(|decision| &decision.by);
     let steps =
         if header.steps == 1 { "1 step".to_owned() } else { format!("{} steps", header.steps) };
-    let what = format!("{}'s {} ({steps})", change.caller, header.tool);
+    let caller = change.shown_caller();
+    let what = format!("{caller}'s {} ({steps})", header.tool);
     let applied = if change.status == Status::Partial { "applied in part" } else { "applied" };
     let text = match (event, decider) {
         (Event::Proposed, _) => format!("{what} waits for approval"),
@@ -37,7 +38,7 @@ fn body(engine: &Engine, change: &ChangeRow, event: Event) -> String {
     // Chats read these three as markup.
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let data = json!({
-        "changeId": change.id, "caller": change.caller, "tool": header.tool, "status": change.status,
+        "changeId": change.id, "caller": caller, "tool": header.tool, "status": change.status,
         "steps": header.steps, "decidedBy": decider, "reviewUrl": url,
     });
     let (text, timestamp) = (format!("{text}: {url}"), format!("{:.3}", Timestamp::now()));

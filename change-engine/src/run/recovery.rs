@@ -28,7 +28,7 @@ impl Engine {
     /// that it stands in the way of.
     pub fn recover<'a>(self: &'a Arc<Self>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let Some(actor) = self.actors().next() else { return Ok(()) };
+            let Some(actor) = self.any_actor() else { return Ok(()) };
             let _one_at_a_time = self.recovering.lock().await;
             let (journal, repository) = (self.journal().await?, actor.scope().repository());
             let mut outcome = Ok(());
@@ -66,7 +66,7 @@ async fn adopt(engine: &Arc<Engine>, orphan: Orphan) -> Result<()> {
     let Some(lock) = journal.adopt(orphan).await? else { return Ok(()) };
     let Some(mut row) = journal.pending_under(&lock).await? else { return Ok(()) };
     let age = age(&row);
-    let (lock, problem) = match engine.actor(&row.caller) {
+    let (lock, problem) = match engine.author_of(&row) {
         Some(actor) => {
             let mut change = Change::resume(&actor, lock, row.clone()).await?;
             let Err(problem) = change.settle(Some(age)).await else {
@@ -103,7 +103,7 @@ pub async fn settled(actor: &Actor, change_id: &str) -> Result<Option<Change>> {
     journal.wait_for_change(change_id, |orphan| adopt(&actor.engine, orphan)).await?;
     let Some(row) = journal.change(&repository, change_id).await? else { return Ok(None) };
     let change = Change::resume(actor, lock, row.clone()).await?;
-    let author = actor.engine.actor(&row.caller);
+    let author = actor.engine.author_of(&row);
     let Some(author) = author.filter(|_| change.steps().any(|step| step.has(OpState::may_arrive)))
     else {
         return Ok(Some(change));

@@ -30,7 +30,7 @@ impl Engine {
         toolbox: &'a Arc<dyn Toolbox>,
     ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let Some(actor) = self.actors().next() else { return Ok(()) };
+            let Some(actor) = self.any_actor() else { return Ok(()) };
             let (journal, repository) = (self.journal().await?, actor.scope().repository());
             for change in journal.changes_that_are(&repository, Status::Pending, NO_END).await? {
                 if change
@@ -139,7 +139,7 @@ pub async fn cancel_set(
 ) -> Result<()> {
     let mut transaction = Transaction::default();
     if let Some(set) = &mut change.header.set {
-        (set.is_cancelled, set.cancelled_by) = (true, Some(actor.name().to_owned()));
+        (set.is_cancelled, set.cancelled_by) = (true, Some(actor.shown_name()));
     }
     transaction.set_header(&change);
     actor.journal().await?.commit(transaction, &lock).await?;

@@ -33,7 +33,7 @@ pub fn run_lock(change_id: &str) -> Claims {
 /// this process lacks its caller or its tool. `lock` is its run lock, if that is held already.
 pub fn start(any: &Actor, change: &ChangeRow, toolbox: &Arc<dyn Toolbox>, lock: Option<Lock>) {
     let (engine, id) = (Arc::clone(&any.engine), change.id.clone());
-    let Some(author) = engine.actor(&change.caller) else { return };
+    let Some(author) = engine.author_of(change) else { return };
     let offered = toolbox.may_use(&author, &change.header.tool);
     let halt = engine.runners.stopping.child_token();
     let mut halts = engine.runners.halts.lock();

@@ -216,7 +216,7 @@ impl Actor {
             error.later_change = later
                 .into_iter()
                 .find(stands)
-                .map(|it| ChangeLink { change_id: it.id, caller: it.caller });
+                .map(|it| ChangeLink { caller: it.shown_caller(), change_id: it.id });
         }
         Ok(())
     }

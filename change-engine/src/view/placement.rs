@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use cms_client::{Details, Error, Item, RepoPath, Schema, TrashRecord, Use, Value, suggestion};
+use cms_client::{Details, Error, Id, Item, RepoPath, Schema, TrashRecord, Use, Value, suggestion};
 
 use super::View;
 use crate::boxed;
+use crate::journal::ChangeRow;
 use crate::problem::{Problem, Result};
 
 impl View {
@@ -126,7 +127,12 @@ impl View {
     /// Gives the items that use it until then.
     pub(crate) async fn check_unused(&self, item: &Item) -> Result<Vec<Item>> {
         let Some(stored) = self.counterpart(item) else { return Ok(Vec::new()) };
-        let uses = self.reader.uses(&stored).await?;
+        let mut uses = Vec::new();
+        for found in self.reader.uses(&stored).await? {
+            if !self.is_taken_back(found.by).await? {
+                uses.push(found);
+            }
+        }
         let overlay = self.overlay();
         let ends = |Use { by, place }: &Use| {
             let Some(user) = by.and_then(|id| overlay.get(id)) else { return false };
@@ -144,6 +150,24 @@ impl View {
             "{} would be destroyed, but it is in use, in {place}{of}. Undo that first.",
             item.path
         )))
+    }
+
+    /// Whether an undo or a rollback has put this item into the trash. One that someone has deleted
+    /// there may be wanted again.
+    async fn is_taken_back(&self, item: Option<Id>) -> Result<bool> {
+        let Some(id) = item else { return Ok(false) };
+        if !self.newest_change_of(id).await?.is_some_and(|change| change.takes_back()) {
+            return Ok(false);
+        }
+        Ok(self.reader.trashed(id).await?.is_some())
+    }
+
+    pub(crate) async fn newest_change_of(&self, id: Id) -> Result<Option<ChangeRow>> {
+        let (journal, repository) = (self.actor().journal().await?, self.scope().repository());
+        match journal.latest_ops(&repository, id).await?.first() {
+            Some((change_id, _)) => journal.change(&repository, change_id).await,
+            None => Ok(None),
+        }
     }
 
     /// Why the trash would not keep `item`, as a clause. Of an item whose contents earlier steps

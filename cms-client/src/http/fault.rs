@@ -63,7 +63,8 @@ impl Product {
 
 impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
-        let fault = if error.is_connect() { Self::NoConnection } else { Self::Dropped };
+        let was_not_sent = error.is_connect() || error.is_builder();
+        let fault = if was_not_sent { Self::NoConnection } else { Self::Dropped };
         tracing::debug!(error = ?error.without_url(), "a request to the CMS failed");
         fault
     }

@@ -118,7 +118,8 @@ impl Api {
         let request = self
             .request(Method::POST, self.url(call))
             .header(CONTENT_TYPE, "application/octet-stream")
-            .header(CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\""))
+            // As bytes, since a header's text may only be ASCII, and WordPress reads no `filename*`.
+            .header(CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"").into_bytes())
             .header(CONTENT_LENGTH, bytes.size())
             .body(reqwest::Body::wrap_stream(bytes.stream(0, u64::MAX)));
         self.body_of(&self.transport.submit(request, UPLOAD).await?, true).await

@@ -12,15 +12,20 @@ use super::{
 use crate::{Id, Item, Result, Use, Value};
 
 pub const FRONT_PAGE: &str = "the site's front page or its page of posts";
+/// How a shortcode begins that names its pictures by their ids.
+const GALLERY: &str = "[gallery";
 
 impl WordPress {
     pub(super) async fn uses_of(&self, items: &[Item]) -> Result<Vec<Vec<Use>>> {
         let site = self.site().await?;
-        let front = self.front_pages(&site, items).await?;
+        let (front, emblems) =
+            futures::try_join!(self.front_pages(&site, items), self.emblems(items))?;
+        let elsewhere = |place: &str| Use { by: None, place: place.to_owned() };
         let by_site = |item: &Item| {
-            front.contains(&item.id).then(|| Use { by: None, place: FRONT_PAGE.to_owned() })
+            let places = [(&front, FRONT_PAGE), (&emblems, "the site's icon or logo")].into_iter();
+            places.filter(|(ids, _)| ids.contains(&item.id)).map(|(_, it)| elsewhere(it)).collect()
         };
-        let mut uses: Vec<_> = items.iter().map(|item| Vec::from_iter(by_site(item))).collect();
+        let mut uses: Vec<Vec<_>> = items.iter().map(by_site).collect();
         for route in site.routes_of(Family::Posts) {
             for field in &route.fields {
                 let may_be_in = |item: &Item| {
@@ -30,24 +35,50 @@ impl WordPress {
                 let targets: Vec<_> = items.iter().filter(|item| may_be_in(item)).collect();
                 let calls = calls_for(&site, route, field, &targets);
                 let rows = self.rows_of_each(&site, route, calls).await?;
-                // Any post may have any picture, so those out of sight prove nothing.
-                let is_unseen = rows.hidden > 0 && field.def.multiple;
                 for (item, uses) in items.iter().zip(&mut uses).filter(|(item, _)| may_be_in(item))
                 {
                     let users = rows.found.iter().filter(|row| is_used(item, row, field));
                     uses.extend(
                         users.map(|row| Use { by: Some(row.id), place: field.def.name.clone() }),
                     );
-                    uses.extend(
-                        is_unseen.then(|| Use {
-                            by: None,
-                            place: "posts that you cannot open".to_owned(),
-                        }),
-                    );
+                    if rows.hidden > 0 && self.is_in_hidden_post(&site, route, field, item).await? {
+                        uses.push(elsewhere("posts that you cannot open"));
+                    }
                 }
             }
         }
         Ok(uses)
+    }
+
+    /// A list counts the posts that it does not show, so it is asked for this item alone.
+    async fn is_in_hidden_post(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        field: &Mapped,
+        item: &Item,
+    ) -> Result<bool> {
+        let calls = match (field.def.name.as_str(), address(item)) {
+            // There is no filter for it, and any post may have any picture.
+            (FEATURED_IMAGE, _) => return Ok(false),
+            (BODY, Some((folder, stem))) => {
+                let own = format!("{GALLERY} {}", item.id);
+                let words = [format!("{folder}{stem}."), format!("{folder}{stem}-"), own];
+                words.map(|words| posts(site, route, field).with("search", words)).into()
+            }
+            _ => calls_for(site, route, field, &[item]),
+        };
+        Ok(self.rows_of_each(site, route, calls).await?.hidden > 0)
+    }
+
+    /// The ids of the site's icon and logo, if there are files among `items`.
+    async fn emblems(&self, items: &[Item]) -> Result<Vec<Id>> {
+        if items.iter().all(|item| item.size.is_none()) {
+            return Ok(Vec::new());
+        }
+        let keys = ["site_icon", "site_logo"];
+        let named = self.api.get(&Call::to("/").with_list("_fields", keys)).await?;
+        Ok(keys.iter().filter_map(|key| Family::Media.id(&named[key])).collect())
     }
 
     /// Those of `items` that the site's settings name. A delete would clear the setting.
@@ -69,9 +100,15 @@ impl WordPress {
     }
 }
 
+/// Those in the trash too, since they can come back.
+fn posts(site: &Site, route: &Route, field: &Mapped) -> Call {
+    let call = route.list(Depth::Fields(std::slice::from_ref(&field.def.name)), &site.user);
+    call.with("status", "any,trash")
+}
+
 /// The calls that find every post which may have one of `targets` in `field`.
 fn calls_for(site: &Site, route: &Arc<Route>, field: &Mapped, targets: &[&Item]) -> Vec<Call> {
-    let call = route.list(Depth::Fields(std::slice::from_ref(&field.def.name)), &site.user);
+    let call = posts(site, route, field);
     match field.def.name.as_str() {
         _ if targets.is_empty() => Vec::new(),
         // There is no filter for it. Those who may not edit a post still see its picture.
@@ -79,7 +116,8 @@ fn calls_for(site: &Site, route: &Arc<Route>, field: &Mapped, targets: &[&Item])
         BODY => {
             let folders: BTreeSet<_> =
                 targets.iter().filter_map(|file| Some(address(file)?.0)).collect();
-            folders.into_iter().map(|folder| call.clone().with("search", folder)).collect()
+            let words = folders.into_iter().chain([GALLERY.to_owned()]);
+            words.map(|word| call.clone().with("search", word)).collect()
         }
         _ => {
             let own: Vec<_> =
@@ -113,7 +151,12 @@ fn is_used(item: &Item, row: &Row, field: &Mapped) -> bool {
                 rest.starts_with('.')
                     || size.is_some_and(|it| is_size(it) || it == "scaled" || it == "rotated")
             };
+            let has_id = |rest: &str| {
+                let options = rest.split(']').next().unwrap_or_default();
+                options.split(|it: char| !it.is_ascii_digit()).any(|id| id.parse() == Ok(item.id))
+            };
             body.split(&format!("{folder}{stem}")).skip(1).any(is_same_file)
+                || body.split(GALLERY).skip(1).any(has_id)
         }),
         value => value.as_links().iter().any(|link| link.id == item.id),
     }

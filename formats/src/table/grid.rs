@@ -1,9 +1,6 @@
 //! The cells of a file, packed into chunks of whole rows. An empty cell or row takes no room.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Read},
-};
+use std::{collections::BTreeMap, io::Read};
 
 use flate2::{
     Compression,
@@ -11,7 +8,7 @@ use flate2::{
 };
 
 use super::limits;
-use crate::Result;
+use crate::{Error, Result};
 
 /// Ends a cell's text. UTF-8 never has this byte.
 const END: u8 = 0xFF;
@@ -104,7 +101,7 @@ impl Grid {
     }
 
     /// Makes room while a grid is filled. No cell can be read until `decompress` is called.
-    pub fn compress(&mut self) -> io::Result<()> {
+    pub fn compress(&mut self) -> Result<()> {
         while let [full, _, ..] = &mut self.chunks[self.compressed..] {
             *full = read_all(DeflateEncoder::new(&full[..], Compression::fast()))?;
             self.compressed += 1;
@@ -112,7 +109,7 @@ impl Grid {
         Ok(())
     }
 
-    pub fn decompress(&mut self) -> io::Result<()> {
+    pub fn decompress(&mut self) -> Result<()> {
         for chunk in &mut self.chunks[..std::mem::take(&mut self.compressed)] {
             *chunk = read_all(DeflateDecoder::new(&chunk[..]))?;
         }
@@ -144,9 +141,9 @@ impl Grid {
     }
 }
 
-fn read_all(mut reader: impl Read) -> io::Result<Vec<u8>> {
+fn read_all(mut reader: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
+    reader.read_to_end(&mut bytes).map_err(|error| Error::invalid(error.to_string()))?;
     bytes.shrink_to_fit();
     Ok(bytes)
 }

@@ -59,13 +59,18 @@ pub fn read(text: &str, lookup: &dyn Fn(&str) -> Lookup) -> Result<(Grid, Header
             seen.push(position);
             grid.push(number, position, stored, &text)?;
         }
-    }
-    match grid.rows.first().and_then(|row| Some((row.number, grid.cells(0).next()?.text))) {
-        Some((number, fault)) if positions.is_empty() => {
-            Err(Error::invalid(format!("Row {number} {fault}.")))
+        // The file is large beside its cells, since every line repeats the names.
+        if !positions.is_empty() {
+            grid.compress()?;
         }
-        _ => Ok((grid, header)),
     }
+    if positions.is_empty()
+        && let Some(row) = grid.rows.first()
+        && let Some(fault) = grid.cells(0).next()
+    {
+        return Err(Error::invalid(format!("Row {} {}.", row.number, fault.text)));
+    }
+    Ok((grid, header))
 }
 
 /// The position of a member's column, which lines may spell in different ways.

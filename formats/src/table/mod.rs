@@ -26,15 +26,26 @@ pub use writer::{FileType, Typed, Writer};
 use crate::{Error, ErrorKind, Result, text};
 
 /// Tells the format by the content. `lookup` says what a header cell means; it is also asked about
-/// other cells near the top, to find the header. The table does not borrow `bytes`.
+/// other cells near the top, to find the header. `file` is dropped before the table takes its full size.
 pub fn read(
-    bytes: &[u8],
+    file: impl AsRef<[u8]>,
     encoding: Option<&str>,
     lookup: &dyn Fn(&str) -> Lookup,
 ) -> Result<Table> {
+    let (mut grid, header) = read_grid(file.as_ref(), encoding, lookup)?;
+    drop(file);
+    grid.decompress()?;
+    Table::new(grid, header)
+}
+
+fn read_grid(
+    bytes: &[u8],
+    encoding: Option<&str>,
+    lookup: &dyn Fn(&str) -> Lookup,
+) -> Result<(grid::Grid, columns::Header)> {
     limits::check(bytes.len(), limits::FILE_BYTES, "bytes")?;
     encoding.map(text::check_encoding).transpose()?;
-    let (grid, header) = if bytes.starts_with(b"PK\x03\x04") {
+    Ok(if bytes.starts_with(b"PK\x03\x04") {
         xlsx::read(bytes, lookup)?
     } else if bytes.starts_with(b"\xD0\xCF\x11\xE0") {
         return Err(Error::invalid(
@@ -50,6 +61,5 @@ pub fn read(
             true => json_lines::read(&decoded.text, lookup)?,
             false => csv::read(&decoded.text, lookup)?,
         }
-    };
-    Table::new(grid, header)
+    })
 }

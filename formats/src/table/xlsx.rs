@@ -24,7 +24,7 @@ pub fn read(bytes: &[u8], lookup: &dyn Fn(&str) -> Lookup) -> Result<(Grid, Head
         grid.merged.insert((range.start.1 as usize, top), bottom);
     }
     drop(workbook);
-    grid.decompress().map_err(damaged)?;
+    grid.decompress()?;
     Ok((grid, header))
 }
 
@@ -65,7 +65,7 @@ fn choose_sheet(
     for sheet in workbook.sheets_metadata().to_vec() {
         if sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible {
             let mut top = read_sheet(workbook, &sheet.name, limits::HEADER_ROWS)?;
-            top.decompress().map_err(damaged)?;
+            top.decompress()?;
             sheets.extend((!top.rows.is_empty()).then(|| (sheet.name, Header::find(&top, lookup))));
         }
     }
@@ -118,7 +118,7 @@ fn read_sheet(workbook: &mut Workbook, name: &str, most_rows: usize) -> Result<G
         };
         if !text.trim().is_empty() {
             grid.push(cell.pos.0.saturating_add(1), cell.pos.1 as usize, stored, &text)?;
-            grid.compress().map_err(damaged)?;
+            grid.compress()?;
         }
         if grid.rows.len() > most_rows {
             break;

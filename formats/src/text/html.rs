@@ -96,13 +96,18 @@ impl<'a> Parts<'a> {
         let length = memchr_iter(b'<', rest).find(opens).unwrap_or(rest.len());
         let through = |end: &[u8]| memmem::find(rest, end).map_or(rest.len(), |at| at + end.len());
         match rest {
+            // WordPress keeps the address of an embed so.
+            _ if is("div") && is_address(rest[..length].trim_ascii()) => {
+                (Part::Value { quoted: true }, length)
+            }
             _ if length > 0 => (Part::Text, length),
             [_, b'!', b'-', b'-', ..] => (Part::Code, through(b"-->")),
             [_, b'!' | b'?', ..] => (Part::Code, through(b">")),
             [_, b'/', name @ ..] => (Part::Tag(flow(tag_name(name))), self.in_tag(rest)),
             _ => {
                 self.element = tag_name(&rest[1..]);
-                (Part::Tag(flow(self.element)), self.in_tag(rest))
+                let flow = if is_footnote_mark(rest) { Flow::Block } else { flow(self.element) };
+                (Part::Tag(flow), self.in_tag(rest))
             }
         }
     }
@@ -141,6 +146,18 @@ impl Iterator for Parts<'_> {
         self.at += length;
         Some((part, self.at - length..self.at))
     }
+}
+
+fn is_address(text: &[u8]) -> bool {
+    (text.starts_with(b"https://") || text.starts_with(b"http://"))
+        && !text.iter().any(u8::is_ascii_whitespace)
+}
+
+/// A raised link is no part of the word that it follows.
+fn is_footnote_mark(rest: &[u8]) -> bool {
+    let inside = || memchr(b'>', rest).and_then(|end| rest[end + 1..].strip_prefix(b"<"));
+    tag_name(&rest[1..]).eq_ignore_ascii_case(b"sup")
+        && inside().is_some_and(|inside| tag_name(inside).eq_ignore_ascii_case(b"a"))
 }
 
 fn tag_name(rest: &[u8]) -> &[u8] {

@@ -3,6 +3,7 @@
 mod encoding;
 mod forms;
 mod html;
+mod json;
 mod matcher;
 mod names;
 mod replace;
@@ -15,6 +16,7 @@ pub use encoding::{
 };
 pub use forms::{composed, folded, look_alikes, unaccented, unicode_forms};
 pub use html::begins_with_tag;
+pub use json::is_json;
 pub use matcher::{MAX_PHRASE_BYTES, Matcher, Obstacle, Place, Syntax, excerpt};
 pub use names::{
     extension, is_document_name, is_html_name, is_media_name, is_xml_name, syntax_characters,

@@ -134,3 +134,30 @@ fn a_replacement_in_broken_html_adds_and_removes_no_tag() {
         assert_eq!(tags(&result), tags(&text), "{text}");
     }
 }
+
+#[test]
+fn json_keeps_its_keys_ids_links_and_spelling() {
+    let json =
+        r#"[ {"note":"A note, <a href=\"\/note\">note<\/a>", "id":"note"}, {"x":"\u00e9"} ]"#;
+    assert!(is_json(json) && !is_json("[note]") && !is_json("\"note\""));
+    let matcher = Matcher::new("note", false, false).unwrap();
+    let replaced = matcher.replace_in_json(json, "\"b\" & c", usize::MAX).unwrap();
+    let new = r#"[ {"note":"A \"b\" &amp; c, <a href=\"/note\">\"b\" &amp; c</a>", "id":"note"}, {"x":"\u00e9"} ]"#;
+    assert_eq!(
+        (replaced.text.as_deref(), replaced.changed, replaced.left_in_markup),
+        (Some(new), 2, 3)
+    );
+}
+
+#[test]
+fn an_embeds_address_is_markup_and_a_footnotes_mark_ends_a_word() {
+    let embed = "<div class=\"w\">\nhttps://example.com/Acme\n</div><p>Acme</p>";
+    let replaced = replace(embed, HTML, "Acme", "Z");
+    assert_eq!(
+        (replaced.text.unwrap(), replaced.left_in_markup),
+        (embed.replace(">Acme", ">Z"), 1)
+    );
+    assert_eq!(replace(embed, MARKUP, "Acme", "Z").text.unwrap(), embed.replace("Acme", "Z"));
+    let word = Matcher::new("m", false, true).unwrap();
+    assert_eq!(found(&word, "M m<sup class=fn><a href=#n>1</a></sup> m<sup>2</sup>", HTML), ["m"]);
+}

@@ -55,7 +55,16 @@ fn every_tool_has_a_usable_name_a_description_a_result_and_annotations() {
 
 #[test]
 fn an_editors_default_list_is_small_enough_for_a_model() {
-    let options = Options::new("unused".into());
+    use cms_client::{embedded, sensenet, wordpress};
+    for backend in [embedded::CAPABILITIES, sensenet::CAPABILITIES, wordpress::CAPABILITIES] {
+        assert_list_is_small(Options {
+            features: backend.features,
+            ..Options::new("unused".into())
+        });
+    }
+}
+
+fn assert_list_is_small(options: Options) {
     let offered = offered_tools(Role::Editor, &options);
     let read = |tool: &crate::Tool| {
         json!({"name": tool.name(), "description": tool.description(),
@@ -71,7 +80,7 @@ fn an_editors_default_list_is_small_enough_for_a_model() {
 
 #[test]
 fn what_the_cms_lacks_is_not_offered() {
-    let features = &[cms_client::Feature::Workflow];
+    let features = &[cms_client::Feature::Workflow, cms_client::Feature::Approval];
     let options = Options { features, ..Options::new("unused".into()) };
     let arguments = |name: &str| {
         let tool = offered_tools(Role::Admin, &options).find(|tool| tool.name() == name);

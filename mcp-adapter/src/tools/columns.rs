@@ -45,7 +45,7 @@ impl Columns {
         Ok(columns)
     }
 
-    pub fn read(&self, bytes: &[u8], encoding: Option<&str>) -> Result<Table> {
+    pub fn read(&self, bytes: Vec<u8>, encoding: Option<&str>) -> Result<Table> {
         formats::table::read(bytes, encoding, &|header| self.meaning(header)).map_err(|error| {
             match error.kind {
                 formats::ErrorKind::UnknownColumn => Problem::invalid_arguments(format!(

@@ -82,7 +82,7 @@ impl Call {
         Ok(Json(ServerInfo {
             version: env!("CARGO_PKG_VERSION"),
             backend: about.backend,
-            caller: caller.name().to_owned(),
+            caller: caller.shown_name(),
             role: caller.role(),
             writes: caller.writes(),
             approver: caller.oversees(),

@@ -86,8 +86,11 @@ impl Replacement {
     ) -> Result<(Option<String>, Vec<String>)> {
         let syntax =
             if is_html { Syntax::Html { in_markup: self.in_markup } } else { Syntax::Plain };
-        let Replaced { text, skipped, skipped_count, left_in_markup, .. } =
-            self.matcher()?.replace(text, syntax, &self.replace, most)?;
+        let is_json = field != field::BYTES && !self.in_markup && text::is_json(text);
+        let Replaced { text, skipped, skipped_count, left_in_markup, .. } = match is_json {
+            true => self.matcher()?.replace_in_json(text, &self.replace, most)?,
+            false => self.matcher()?.replace(text, syntax, &self.replace, most)?,
+        };
         let field = if field == field::BYTES { "the file" } else { field };
         let mut reasons = Vec::new();
         if let Some(first) = skipped.first() {

@@ -114,7 +114,7 @@ impl Import {
         }
         let (size, encoding) = (bytes.len(), options.encoding.clone());
         let columns = Columns::new(content_type, options.columns.clone())?;
-        let read = move || (columns.read(&bytes, encoding.as_deref()), columns);
+        let read = move || (columns.read(bytes, encoding.as_deref()), columns);
         let (table, columns) =
             tokio::task::spawn_blocking(read).await.map_err(|_| Problem::fault())?;
         let table = table?;

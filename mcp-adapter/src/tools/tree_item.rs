@@ -61,7 +61,9 @@ impl TreeItem {
         });
         let mut fields = view.new_fields(content_type, &sent).await?;
         let modes = Modes::of(&fields, Modes::OWN).or(view.child_modes(&parent.item).await?);
-        let publishes = modes.over(Policy::default()).state_after_save() == State::Published;
+        let state =
+            content_type.first_state.unwrap_or(modes.over(Policy::default()).state_after_save());
+        let publishes = state == State::Published;
         if self.is_draft && publishes {
             keep_draft(&mut fields);
         }
@@ -90,7 +92,15 @@ impl TreeItem {
         };
         let mut after = item.clone();
         after.fields.extend(fields.clone());
-        if (self.is_draft || item.state != State::Published)
+        // Where a type has a first state, a save leaves the state as it is.
+        if view.schema().await?.find(&self.type_name)?.first_state.is_some() {
+            if self.is_draft && item.state == State::Published && !fields.is_empty() {
+                return Err(Problem::conflict(format!(
+                    "{} is published, so the tree's draft would be live at once. Unpublish it first.",
+                    item.path
+                )));
+            }
+        } else if (self.is_draft || item.state != State::Published)
             && view.policy(&after).await?.state_after_save() == State::Published
         {
             let [mode, _] = Modes::OWN;

@@ -61,6 +61,7 @@ fn rows(at: &Place) -> Vec<Row> {
         open("GET /ready", "/ready", 200),
         open("GET /openapi.json", "/openapi.json", 200),
         open("GET /", "/", 200),
+        open("GET /review/sign-in", "/review/sign-in", 404),
         open("GET /review/{file}", "/review/main.js", 200),
         open("GET /docs", "/docs", 200),
         open("GET /docs/{file}", "/docs/index.css", 200),

@@ -126,7 +126,7 @@ async fn the_manual_is_the_docs_folder_and_is_searched_by_relevance() {
         assert_eq!(page["text"], std::fs::read_to_string(&file).unwrap(), "{file:?}");
     }
     for (query, page) in
-        [("How do I connect Cursor?", "clients"), ("uploading symbolic links", "commands")]
+        [("How do I connect Cursor?", "clients"), ("uploading symbolic links", "sync")]
     {
         let found = bridge.ok("search_docs", json!({"query": query})).await;
         assert_eq!(found["results"][0]["page"], page, "{found}");

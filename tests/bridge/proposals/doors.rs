@@ -24,6 +24,8 @@ const NOT_TO_THE_CMS: [&str; 4] =
 const DECISIONS: [&str; 2] =
     ["POST /changes/{changeId}/approve", "POST /changes/{changeId}/reject"];
 const UPLOAD: &str = "PUT /files/{path:.*}";
+/// It takes only the tools that write one item's fields.
+const TYPED: &str = "POST /types/{type}/{name}";
 const DOORS: [&str; 9] = [
     "call",
     "stdio",
@@ -130,6 +132,26 @@ async fn no_door_writes_and_each_approval_leaves_what_the_write_would(backend: B
 }
 
 #[tokio::test]
+async fn a_write_by_type_waits_for_approval_too() {
+    let bridge = Setup::new().set("local.writes", "propose").start().await;
+    let task = "/Root/Content/Team/Tasks/launch-checklist";
+    let update = json!({"contentId": task, "fields": {"TaskCompletion": 77}});
+    let new = json!({"parent": "/Root/Content/Team/Tasks", "name": "typed"});
+    for (tool, arguments) in [("update_content", update), ("create_content", new)] {
+        let response = bridge.post(&format!("/types/Task/{tool}"), arguments).await;
+        assert_eq!(response.status, 202, "{}", response.text());
+        assert_proposed(&response.json());
+    }
+    assert_ne!(
+        bridge.ok("get_content", json!({"contentId": task})).await["fields"]["TaskCompletion"],
+        77
+    );
+    bridge
+        .refused("not_found", "get_content", json!({"contentId": "/Root/Content/Team/Tasks/typed"}))
+        .await;
+}
+
+#[tokio::test]
 async fn every_tool_and_every_route_that_can_write_has_a_row() {
     let setup = Setup::new().set("local.role", "admin").set("toolsets", TOOLSETS);
     let mut tools = setup.run(&["tools", "--json"]).await.json();
@@ -139,7 +161,10 @@ async fn every_tool_and_every_route_that_can_write_has_a_row() {
 
     for route in cms_bridge::routes().into_iter().filter(|route| route.method != "GET") {
         let route = format!("{} {}", route.method, route.path);
-        assert!(DOORS.iter().chain(&DECISIONS).chain([&UPLOAD]).any(|it| *it == route), "{route}");
+        assert!(
+            DOORS.iter().chain(&DECISIONS).chain([&UPLOAD, &TYPED]).any(|it| *it == route),
+            "{route}"
+        );
     }
 }
 

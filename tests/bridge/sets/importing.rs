@@ -54,7 +54,7 @@ async fn a_bad_row_is_named(backend: Backend) {
         ),
         ("Name\nx".to_owned(), "Status", "invalid_arguments", "no column Status"),
         ("Name\na".to_owned(), "", "conflict", "set key to Name"),
-        (format!("id,Description\n{far},x"), "", "invalid_arguments", "not a Task below"),
+        (format!("id,Description\n{far},x"), "", "invalid_arguments", "which is not below"),
         (format!("id,revision,Description\n{id},old,x"), "", "stale_revision", "row 2"),
     ] {
         let import = json!({"csv": csv, "parent": list, "type": "Task", "key": key});

@@ -10,6 +10,7 @@ on_wordpress!(
     a_file_is_uploaded_described_and_read,
     a_file_is_never_renamed_or_replaced_unasked,
     the_original_of_a_scaled_picture_is_read,
+    a_name_may_be_in_any_script_and_an_alt_text_is_kept_whole,
     a_folder_is_uploaded_once_and_downloaded,
 );
 
@@ -108,4 +109,21 @@ async fn a_folder_is_uploaded_once_and_downloaded(site: &Site) {
     assert_eq!(upload().await, "0 uploaded, 3 unchanged, 0 failed\n");
     setup.run(&["download", &format!("{MEDIA}/{}.txt", site.name("Q-A-1")), "."]).await.success();
     assert_eq!(std::fs::read(setup.folder().join(site.name("Q&A 1") + ".txt")).unwrap(), b"File 1");
+}
+
+async fn a_name_may_be_in_any_script_and_an_alt_text_is_kept_whole(site: &Site) {
+    for stem in ["фото", "写真"] {
+        let file = site.upload(stem).await["item"].take();
+        assert!(text(&file["path"]).ends_with(&format!("/{}.png", site.name(stem))), "{file}");
+        let read = site.ok("read_file", json!({"contentId": file["path"], "as": "bytes"})).await;
+        assert_eq!(read["base64"], PNG);
+        for lossy in ["a <b> c", "100%25"] {
+            site.refused(
+                "invalid_arguments",
+                "update_content",
+                edit(&file["id"], json!({"AltText": lossy})),
+            )
+            .await;
+        }
+    }
 }

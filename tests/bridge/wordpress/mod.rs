@@ -23,3 +23,5 @@ mod roles;
 mod saving;
 mod site;
 mod story;
+mod trees;
+mod uses;

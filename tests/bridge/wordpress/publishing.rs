@@ -15,6 +15,7 @@ on_wordpress!(
     a_date_never_changes_the_status,
     an_undo_leaves_a_draft_without_a_date_and_gives_a_dated_one_its_own,
     a_later_change_of_state_stops_an_undo,
+    an_undo_never_publishes_a_later_edit,
 );
 
 fn schedule(id: &Value, at: impl ToString) -> Value {
@@ -137,4 +138,16 @@ async fn a_later_change_of_state_stops_an_undo(site: &Site) {
     site.save("posts", &id, json!({"status": "private"})).await;
     site.refused("conflict", "undo_change", undoing(&published)).await;
     assert_eq!(site.ok("get_content", json!({"contentId": id})).await["state"], "private");
+}
+
+async fn an_undo_never_publishes_a_later_edit(site: &Site) {
+    let id = site.post("posts", "a", json!({"content": "Public"})).await;
+    let unpublished = site.ok("change_state", action(&id, "unpublish")).await;
+    let edited = site.ok("update_content", edit(&id, json!({"Body": "Secret"}))).await;
+    assert!(
+        site.refused("conflict", "undo_change", undoing(&unpublished)).await.contains("was edited")
+    );
+    site.ok("undo_change", undoing(&edited)).await;
+    site.ok("undo_change", undoing(&unpublished)).await;
+    assert_eq!(some(&site.stored("posts", &id).await, "status content"), ["publish", "Public"]);
 }

@@ -10,6 +10,7 @@ const BLOCKS: &str = "<!-- wp:paragraph {\"className\":\"acme\"} -->\r\n<p class
     <!-- /wp:paragraph -->\n\n<!-- wp:html -->\n<iframe src=\"https://example.com\"></iframe>\n<!-- /wp:html -->";
 
 on_wordpress!(
+    a_term_with_html_that_a_save_would_strip_is_not_saved,
     an_edit_changes_only_what_it_names_and_its_undo_needs_no_revision,
     a_stale_revision_is_refused_within_the_same_second,
     edits_at_the_same_moment_all_stay,
@@ -346,4 +347,13 @@ async fn a_table_goes_in_and_out(site: &Site) {
         setup.run(&["import", "out.csv", &top, "--json"]).await.json()["counts"]["unchanged"],
         2
     );
+}
+
+async fn a_term_with_html_that_a_save_would_strip_is_not_saved(site: &Site) {
+    let html = "<h2>Hi</h2>";
+    let term = json!({"name": site.mark, "description": html});
+    let id = site.rest(Method::POST, "tags&unfiltered=1", term).await["id"].take();
+    let rename = edit(&json!(format!("{TAGS}/{}", site.mark)), json!({"DisplayName": "Other"}));
+    assert!(site.refused("conflict", "update_content", rename).await.contains("<h2>"));
+    assert_eq!(site.stored("tags", &id).await["description"], html);
 }

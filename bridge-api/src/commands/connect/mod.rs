@@ -63,7 +63,7 @@ impl Connect {
 
     /// The address of `/mcp`, and whether it asks for a token.
     fn address(&self, settings: &Settings) -> Result<Option<(String, bool)>> {
-        let has_callers = !settings.callers.is_empty();
+        let has_callers = settings.has_callers();
         if let Some(url) = &self.url {
             // Off loopback, a bridge always has callers.
             let needs_token = has_callers || !url.host_str().is_some_and(is_loopback);

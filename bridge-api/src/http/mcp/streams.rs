@@ -30,11 +30,17 @@ pub type Inbox = mpsc::Sender<Result<Received, Rejection>>;
 
 /// The open streams by caller and then by id, so that no caller can post to another's stream.
 #[derive(Default)]
-pub struct Streams(Mutex<HashMap<String, HashMap<String, Inbox>>>);
+pub struct Streams(Mutex<HashMap<String, ById>>);
+
+/// Each with the client that opened it.
+type ById = HashMap<String, (Client, Inbox)>;
 
 impl Streams {
+    /// A stream runs with the rights that it was opened with, so it is gone once those change.
     pub fn inbox(&self, client: &Client, id: &str) -> Option<Inbox> {
-        self.by_caller().get(client.caller().name())?.get(id).cloned()
+        let all = self.by_caller();
+        let (opener, inbox) = all.get(client.caller().name())?.get(id)?;
+        opener.is_same_as(client).then(|| inbox.clone())
     }
 
     fn add(&self, client: &Client, id: &str, inbox: Inbox) -> Result<(), OverLimit> {
@@ -47,7 +53,7 @@ impl Streams {
             );
             return Err(OverLimit { detail, retry_after: Duration::from_secs(1) });
         }
-        own.insert(id.to_owned(), inbox);
+        own.insert(id.to_owned(), (client.clone(), inbox));
         Ok(())
     }
 
@@ -57,7 +63,7 @@ impl Streams {
         }
     }
 
-    fn by_caller(&self) -> MutexGuard<'_, HashMap<String, HashMap<String, Inbox>>> {
+    fn by_caller(&self) -> MutexGuard<'_, HashMap<String, ById>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -70,9 +70,20 @@ async fn receive(
             }
             Err(reason) => return reason,
         };
-        // A socket must not outlive the token that opened it.
-        if state.clients.identify(token).await.is_err() {
-            return closing(CloseCode::Policy, "The token is no longer good. Get a new one.");
+        // A socket must not outlive the token that opened it, nor the rights that it had then.
+        if state.clients.anyone().is_none() {
+            match state.clients.identify(&state.app, token).await {
+                Ok(now) if now.client.is_same_as(client) => {}
+                Ok(_) => {
+                    return closing(CloseCode::Policy, "Your rights have changed. Connect again.");
+                }
+                Err(_) => {
+                    return closing(
+                        CloseCode::Policy,
+                        "The token is no longer good. Get a new one.",
+                    );
+                }
+            }
         }
         // The inbox is closed only at a stop, and then the last answers are still to be sent.
         inbox.send(session::receive(client, message, reservation).await).await.ok();

@@ -124,7 +124,7 @@ pub fn document(
     for (status, response) in problems {
         document["components"]["responses"][format!("Problem{status}")] = response;
     }
-    if !settings.callers.is_empty() {
+    if settings.has_callers() {
         let bearer =
             json!({"type": "http", "scheme": "bearer", "description": "A caller's token."});
         document["components"]["securitySchemes"] = json!({"bearer": bearer});

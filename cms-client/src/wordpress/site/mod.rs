@@ -1,6 +1,7 @@
 //! What one user can work with on a site, and how long that is trusted.
 
 mod discovery;
+mod family;
 mod fields;
 mod route;
 
@@ -14,9 +15,10 @@ use std::{
 };
 
 pub use discovery::current_user;
+pub use family::{FOLDER_IDS, Family};
 pub use fields::{BODY, CATEGORIES, FEATURED_IMAGE, Form, LINK, MODIFIED_BY, Mapped, STICKY};
 use jiff::{Timestamp, tz::Offset};
-pub use route::{Depth, FOLDER_IDS, Family, Route};
+pub use route::{Depth, Route};
 use tokio::sync::Mutex;
 
 use super::api::{Api, WORDPRESS};

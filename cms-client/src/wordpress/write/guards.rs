@@ -176,6 +176,12 @@ impl Save<'_> {
     }
 
     fn check_upload(&self) -> Result<()> {
+        let alt_text = self.edit.fields.get("AltText").map_or("", Value::as_text);
+        if has_escape(alt_text) || alt_text.contains('<') {
+            return Err(Error::invalid(
+                "WordPress keeps no < in AltText, and no % with two hex digits.",
+            ));
+        }
         if !self.is_new() {
             return Ok(());
         }
@@ -195,22 +201,32 @@ impl Save<'_> {
 
     fn check_term(&self) -> Result<()> {
         let sent = |name| self.edit.fields.get(name).map_or("", Value::as_text);
-        let is_escape =
-            |part: &str| part.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
-        if sent(DISPLAY_NAME).split('%').skip(1).any(is_escape) {
+        if has_escape(sent(DISPLAY_NAME)) {
             return Err(Error::invalid(
                 "WordPress drops a % and two hex digits from a term's DisplayName.",
             ));
         }
-        // Where the stored one has more, a plugin allows it.
         let has_more = |text: &str| obstacle(text, Markup::Inline, Strictness::Meaning);
-        match has_more(sent("Description"))
-            .filter(|_| has_more(self.item.field("Description").as_text()).is_none())
-        {
+        let stored = Some(self.item.field("Description").as_text()).filter(|_| !self.is_new());
+        if let Some(what) = stored.and_then(has_more) {
+            return Err(Error::conflict(format!(
+                "The Description of {} has {what}, which any save could strip for good. Edit this \
+                 term in WordPress.",
+                self.item.path
+            )));
+        }
+        match has_more(sent("Description")) {
             Some(what) => Err(Error::invalid(format!(
                 "WordPress would strip {what} from a term's Description."
             ))),
             None => Ok(()),
         }
     }
+}
+
+/// Whether it has a `%` and two hex digits, which WordPress takes out of a plain text.
+fn has_escape(text: &str) -> bool {
+    text.split('%')
+        .skip(1)
+        .any(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
 }

@@ -35,6 +35,21 @@ export function getContentType(type) {
   return callTool("get_content_type", { type });
 }
 
+/**
+ * @typedef {object} SignIn
+ * @property {string} issuer
+ * @property {string} clientId
+ * @property {string} authorizationEndpoint
+ * @property {string} tokenEndpoint
+ * @property {string} scope
+ * @property {string} [resource]
+ */
+
+/** @returns {Promise<SignIn | Problem>} */
+export function getSignIn() {
+  return send("review/sign-in");
+}
+
 /** @returns {Promise<{ callers: string[] } | Problem>} */
 export function listCallers() {
   return send("changes/callers");

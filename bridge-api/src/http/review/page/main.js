@@ -20,7 +20,7 @@ import {
 } from "./notices.js";
 import { takeKeyFromAddress, token } from "./secrets.js";
 import { clearSelection, showSelection } from "./selection.js";
-import { askForToken, showSignedIn, watchToken } from "./sign-in.js";
+import { askForToken, finishSignIn, showSignedIn, watchToken } from "./sign-in.js";
 import { clearTimeline, oldestShown, showTimeline } from "./timeline.js";
 import { amount } from "./wording.js";
 
@@ -116,7 +116,7 @@ function showProblem(problem, info) {
   clearTimeline();
   clearSelection();
   review.hidden = problem.code === "unauthenticated";
-  if (review.hidden) return askForToken();
+  if (review.hidden) return askForToken(problem.message);
   showSignedIn();
   const isReader = problem.code === "forbidden" && info?.role === "reader";
   filterForm.hidden = isReader || problem.code === "unknown_tool";
@@ -143,4 +143,4 @@ byId("refresh", HTMLButtonElement).addEventListener("click", () => load({ inPlac
 addEventListener("change-ended", () => load({ inPlace: true }));
 watchFilters(({ byLink }) => (byLink ? loadAndFocusTitle() : load()));
 watchToken(loadAndFocusTitle);
-load();
+finishSignIn().then(() => load());

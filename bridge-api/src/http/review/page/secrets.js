@@ -5,6 +5,8 @@ export const SENDABLE = /^[!-~]+$/;
 
 export const token = secret("token");
 export const reviewKey = secret("review key");
+/** What the page must remember while the browser is at the issuer. */
+export const signInUnderWay = secret("sign-in");
 
 /** Takes the key out of the link that `serve` prints, so that no bookmark or copied link has it. */
 export function takeKeyFromAddress() {

@@ -1,110 +1,14 @@
-//! JWTs from an issuer on loopback.
+//! Which JWTs get in.
 
-use std::sync::{Arc, Mutex};
-
-use actix_web::HttpResponse;
-use aws_lc_rs::{
-    encoding::AsDer,
-    rsa,
-    signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair},
-};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
+use jsonwebtoken::{Algorithm, EncodingKey, get_current_timestamp};
 use serde_json::{Value, json};
 
+use super::issuer::{AUDIENCE, Issuer, Key};
 use crate::{
     clients::stream,
-    support::{Bridge, Setup, StandIn, eventually},
+    support::{Bridge, eventually},
 };
-
-const AUDIENCE: &str = "https://cms.example.com/bridge/mcp";
-
-struct Key {
-    id: &'static str,
-    algorithm: Algorithm,
-    private: EncodingKey,
-}
-
-impl Key {
-    fn elliptic(id: &'static str) -> Self {
-        let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
-        let private = EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref());
-        Self { id, algorithm: Algorithm::ES256, private }
-    }
-
-    fn rsa(id: &'static str) -> Self {
-        const PKCS8_WRAPPER_BYTES: usize = 26;
-        let der = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap().as_der().unwrap();
-        let private = EncodingKey::from_rsa_der(&der.as_ref()[PKCS8_WRAPPER_BYTES..]);
-        Self { id, algorithm: Algorithm::RS256, private }
-    }
-
-    fn public(&self) -> Value {
-        let mut key = json!(Jwk::from_encoding_key(&self.private, self.algorithm).unwrap());
-        key["kid"] = self.id.into();
-        key
-    }
-
-    fn sign(&self, claims: &Value) -> String {
-        let mut header = Header::new(self.algorithm);
-        header.kid = Some(self.id.to_owned());
-        jsonwebtoken::encode(&header, claims, &self.private).unwrap()
-    }
-}
-
-#[derive(Default)]
-struct Published {
-    keys: Vec<Value>,
-    fetches: usize,
-}
-
-struct Issuer {
-    name: String,
-    published: Arc<Mutex<Published>>,
-    _server: StandIn,
-}
-
-impl Issuer {
-    fn start(metadata_path: &'static str, keys: Vec<Value>) -> Self {
-        let published = Arc::new(Mutex::new(Published { keys, fetches: 0 }));
-        let shared = Arc::clone(&published);
-        let server = StandIn::start(move |request, _| {
-            let url = format!("http://{}", request.connection_info().host());
-            let mut published = shared.lock().unwrap();
-            std::future::ready(if request.path() == metadata_path {
-                let metadata =
-                    json!({"issuer": format!("{url}/realm"), "jwks_uri": format!("{url}/keys")});
-                HttpResponse::Ok().json(metadata)
-            } else if request.path() == "/keys" {
-                published.fetches += 1;
-                HttpResponse::Ok().json(json!({"keys": published.keys}))
-            } else {
-                HttpResponse::NotFound().finish()
-            })
-        });
-        Self { name: format!("{}/realm", server.url), published, _server: server }
-    }
-
-    fn with_openid(keys: Vec<Value>) -> Self {
-        Self::start("/realm/.well-known/openid-configuration", keys)
-    }
-
-    fn setup(&self) -> Setup {
-        Setup::new()
-            .set("server.public_url", "https://cms.example.com/bridge")
-            .set("oauth.issuer", &self.name)
-            .set("callers.assistant.subject", "user-1")
-            .set("callers.assistant.user", "editor")
-    }
-
-    fn claims(&self) -> Value {
-        json!({"iss": self.name, "aud": AUDIENCE, "sub": "user-1", "exp": get_current_timestamp() + 3600})
-    }
-
-    fn fetches(&self) -> usize {
-        self.published.lock().unwrap().fetches
-    }
-}
 
 async fn gets_in(bridge: &Bridge, token: &str) -> bool {
     let response = bridge.with_token(token).post("/mcp/tools/server_info", "").await;
@@ -259,4 +163,51 @@ async fn a_token_is_not_called_invalid_while_the_issuer_is_down() {
     let bridge = issuer.setup().set("oauth.issuer", &proxy.url).start().await;
     let answer = bridge.with_token(&key.sign(&issuer.claims())).post("/mcp/tools/ping", "").await;
     assert_eq!((answer.status, answer.header("retry-after")), (503, "1"));
+}
+
+#[tokio::test]
+async fn scopes_are_advertised_and_a_token_must_carry_them() {
+    let key = Key::elliptic("k");
+    let issuer = Issuer::with_openid(vec![key.public()]);
+    let bridge = issuer.setup().set("oauth.scopes", "api://bridge/access cms").start().await;
+    let metadata = bridge.get("/.well-known/oauth-protected-resource/mcp").await.json();
+    assert_eq!(metadata["scopes_supported"], json!(["api://bridge/access", "cms"]));
+    let scope = r#"scope="api://bridge/access cms""#;
+    assert!(bridge.post("/mcp", "{}").await.header("www-authenticate").contains(scope));
+
+    let token = |more: Value| {
+        let mut claims = issuer.claims();
+        claims.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        key.sign(&claims)
+    };
+    for carried in [
+        json!({"scope": "openid api://bridge/access cms"}),
+        json!({"scp": "access cms"}),
+        json!({"scp": ["access", "cms"]}),
+        json!({"roles": ["access"], "scope": "cms"}),
+    ] {
+        assert!(gets_in(&bridge, &token(carried.clone())).await, "{carried}");
+    }
+    for carried in
+        [json!({}), json!({"scp": "access"}), json!({"scope": "cms api://other/access accessible"})]
+    {
+        let response = bridge.with_token(&token(carried)).post("/mcp", "{}").await;
+        assert!(response.refusal(403, "forbidden").contains("lacks the scope"));
+        let challenge = response.header("www-authenticate");
+        assert!(
+            challenge.contains("insufficient_scope") && challenge.contains(scope),
+            "{challenge}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn another_claim_can_name_the_subject() {
+    let key = Key::elliptic("k");
+    let issuer = Issuer::with_openid(vec![key.public()]);
+    let bridge = issuer.setup().set("oauth.subject_claim", "client_id").start().await;
+    let mut claims = issuer.claims();
+    assert!(!gets_in(&bridge, &key.sign(&claims)).await);
+    claims["client_id"] = claims.as_object_mut().unwrap().remove("sub").unwrap();
+    assert!(gets_in(&bridge, &key.sign(&claims)).await);
 }

@@ -1,0 +1,153 @@
+//! The callers and groups of one reading of the settings, each with its limits.
+
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use mcp_adapter::{Member, Problem, Writes};
+use secrecy::ExposeSecret;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::claims::Claims;
+use crate::{
+    capacity::Capacity,
+    client::Client,
+    settings::{NamedCaller, OAuth, Settings},
+    startup::App,
+};
+
+/// With more, the limits of those who have nothing under way are forgotten.
+const MOST_MEMBERS: usize = 10_000;
+
+/// A named caller or a group, as the settings have it.
+pub struct Entry {
+    pub section: String,
+    pub settings: NamedCaller,
+}
+
+#[derive(Clone)]
+pub struct Admitted {
+    pub client: Client,
+    pub entry: Arc<Entry>,
+}
+
+pub struct Roster {
+    /// By the token's hash, so that comparing takes the same time for every length.
+    by_token: Vec<([u8; 32], Admitted)>,
+    by_subject: HashMap<String, Admitted>,
+    /// With their names. Of those that a token names, the first counts.
+    groups: Vec<(String, Arc<Entry>)>,
+    /// By a member's id and group.
+    members: Mutex<HashMap<(String, String), Client>>,
+    capacity: Capacity,
+}
+
+impl Roster {
+    /// The bridge must have the callers of `settings`. Those that `earlier` has unchanged keep their
+    /// limits and their open streams.
+    pub fn new(app: &App, settings: &Settings, earlier: Option<&Self>) -> Self {
+        let callers = settings.callers.len() + 2 * settings.groups.len();
+        let capacity = Capacity::new(&app.settings, callers);
+        let entry = |section: &str, name: &str, settings: &NamedCaller| {
+            Arc::new(Entry { section: format!("{section}.{name}"), settings: settings.clone() })
+        };
+
+        let (mut by_token, mut by_subject) = (Vec::new(), HashMap::new());
+        for caller in app.bridge.callers() {
+            let Some(named) = settings.callers.get(caller.name()) else { continue };
+            let entry = entry("callers", caller.name(), named);
+            let unchanged = earlier.and_then(|it| it.named().find(|old| old.entry.is_like(&entry)));
+            let client = match unchanged {
+                Some(old) => old.client.acting_as(caller),
+                None => Client::over_http(caller, &app.settings, &capacity),
+            };
+            let admitted = Admitted { client, entry };
+            by_token
+                .extend(named.token.iter().map(|it| (hash(it.expose_secret()), admitted.clone())));
+            by_subject.extend(named.subject.clone().map(|subject| (subject, admitted)));
+        }
+
+        let group = |(name, group): (&String, _)| (name.clone(), entry("groups", name, group));
+        let mut groups: Vec<_> = settings.groups.iter().map(group).collect();
+        // The sort is stable, so the first name wins among equals.
+        groups.sort_by_key(|(_, group)| {
+            let order = [Writes::Propose, Writes::Confirm, Writes::Direct];
+            (Reverse(group.settings.role), order.iter().position(|it| *it == group.settings.writes))
+        });
+        let mut members = HashMap::new();
+        if let Some(earlier) = earlier {
+            let is_unchanged = |name: &String| {
+                let mut old = earlier.groups.iter().filter(|(old, _)| old == name);
+                old.any(|(_, old)| groups.iter().any(|(_, new)| new.is_like(old)))
+            };
+            members.clone_from(&earlier.members.lock().unwrap_or_else(PoisonError::into_inner));
+            members.retain(|(_, group), _| is_unchanged(group));
+        }
+        Self { by_token, by_subject, groups, members: members.into(), capacity }
+    }
+
+    fn named(&self) -> impl Iterator<Item = &Admitted> {
+        self.by_token.iter().map(|(_, admitted)| admitted).chain(self.by_subject.values())
+    }
+
+    pub fn holder_of(&self, token: &str) -> Option<&Admitted> {
+        let sent = hash(token);
+        self.by_token.iter().fold(None, |holder, (known, admitted)| {
+            if known.ct_eq(&sent).into() { Some(admitted) } else { holder }
+        })
+    }
+
+    /// The caller with the token's subject, or else a member of one of its groups.
+    pub fn admit(&self, app: &App, oauth: &OAuth, claims: &Claims) -> Result<Admitted, Problem> {
+        let subject = claims.subject(&oauth.subject_claim)?;
+        if let Some(admitted) = self.by_subject.get(subject) {
+            return Ok(admitted.clone());
+        }
+        let named: Vec<_> = claims.texts(&oauth.groups_claim).collect();
+        let is_named = |(name, group): &&(String, Arc<Entry>)| {
+            named.contains(&group.settings.claim.as_deref().unwrap_or(name))
+        };
+        let admitted = self.groups.iter().find(is_named).and_then(|(group, entry)| {
+            let id = Member::id(&oauth.issuer, subject);
+            let member = Member { group: group.clone(), user_name: claims.user_name(subject) };
+            let caller = app.bridge.member(&id, member)?;
+            let mut members = self.members.lock().unwrap_or_else(PoisonError::into_inner);
+            if members.len() >= MOST_MEMBERS {
+                members.retain(|_, client| client.is_in_use());
+            }
+            let limited = || Client::over_http(caller.clone(), &app.settings, &self.capacity);
+            let client =
+                members.entry((id, group.clone())).or_insert_with(limited).acting_as(caller);
+            Some(Admitted { client, entry: Arc::clone(entry) })
+        });
+        admitted.ok_or_else(|| {
+            let claim = &oauth.groups_claim;
+            let groups = if self.groups.is_empty() {
+                String::new()
+            } else if claims.is_left_out(claim) {
+                format!(", and the issuer has left out its claim {claim}, since you are in too many groups")
+            } else if named.is_empty() {
+                format!(", and it names no groups in the claim {claim}")
+            } else {
+                format!(", and none of its groups may get in: {:.300}", named.join(", "))
+            };
+            Problem::forbidden(format!(
+                "The token is good, but no caller has the subject {subject:?}{groups}. Ask the \
+                 operator to let you in."
+            ))
+        })
+    }
+}
+
+impl Entry {
+    fn is_like(&self, other: &Self) -> bool {
+        self.section == other.section && self.settings == other.settings
+    }
+}
+
+pub fn hash(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}
