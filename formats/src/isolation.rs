@@ -24,6 +24,8 @@ use crate::{
 const CHILD_FLAG: &str = "--parse-in-isolation";
 const OUT_OF_TIME: i32 = 124;
 const OUT_OF_MEMORY: i32 = 125;
+/// What Windows reports for a process that Ctrl-C or the closing of its console ended.
+const ENDED_BY_CONSOLE: i32 = 0xC000_013A_u32.cast_signed();
 const WATCH_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_TEXT_BYTES: usize = 32 << 20;
 
@@ -154,6 +156,7 @@ fn failure(status: ExitStatus, limits: Limits) -> Error {
         ))
     };
     match status.code() {
+        Some(ENDED_BY_CONSOLE) => Error::interrupted(status),
         Some(OUT_OF_TIME) => too_much(format!("{:?}", limits.time), "limits.document_seconds"),
         Some(OUT_OF_MEMORY) => too_much(
             format!("{} bytes of memory", limits.memory_bytes),

@@ -183,6 +183,7 @@ async fn check_roots(caller: &Caller, section: &str, report: &mut Report) {
     }
 }
 
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn check_data_dir(settings: &Settings, report: &Report) -> Result<String> {
     let folder = &settings.data_dir;
     tempfile::tempfile_in(folder).with_context(|| {

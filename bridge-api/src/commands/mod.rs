@@ -153,9 +153,38 @@ fn print(line: impl Display) -> io::Result<()> {
 
 /// Flags for a shell, each with a space in front.
 fn quoted(flags: &[String]) -> String {
-    flags.iter().filter_map(|flag| shlex::try_quote(flag).ok()).map(|it| format!(" {it}")).collect()
+    let quote = |flag: &String| match cfg!(windows) {
+        true => Some(quoted_for_windows(flag)),
+        false => shlex::try_quote(flag).ok().map(String::from),
+    };
+    flags.iter().filter_map(quote).map(|it| format!(" {it}")).collect()
+}
+
+/// Only double quotes work in both cmd and PowerShell, and neither escapes with a backslash.
+fn quoted_for_windows(flag: &str) -> String {
+    let is_plain = |it: char| it.is_alphanumeric() || r"-_.:/\".contains(it);
+    match !flag.is_empty() && flag.chars().all(is_plain) {
+        true => flag.to_owned(),
+        false => format!("\"{}\"", flag.replace('"', "\"\"")),
+    }
 }
 
 fn complain(line: impl Display) {
     writeln!(io::stderr(), "{line}").ok();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_quoted_as_the_shells_of_windows_read_it() {
+        for (flag, typed) in [
+            (r"C:\cms\bridge.toml", r"C:\cms\bridge.toml"),
+            (r"C:\R&D\bridge.toml", r#""C:\R&D\bridge.toml""#),
+            ("read,write", r#""read,write""#),
+        ] {
+            assert_eq!(quoted_for_windows(flag), typed);
+        }
+    }
 }

@@ -147,7 +147,8 @@ async fn refuse_shared_sessions(url: &SecretString) -> Result<()> {
 
 /// Two processes must not switch a new SQLite file to WAL mode at once.
 fn take_turn_to_open(folder: &Path) -> io::Result<File> {
-    let turn = private_file().create(true).open(folder.join("journal.lock"))?;
+    // Windows does not lock a file that is open only for appending.
+    let turn = private_file().read(true).create(true).open(folder.join("journal.lock"))?;
     turn.lock()?;
     // Only a new one: closing a file that SQLite has open in this process would drop its locks.
     match private_file().create_new(true).open(folder.join(FILE_NAME)) {

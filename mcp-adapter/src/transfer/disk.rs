@@ -10,6 +10,7 @@ use futures::TryStreamExt;
 use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 
+use super::names::fits_here;
 use crate::{Problem, Result};
 
 /// For `map_err`.
@@ -49,6 +50,14 @@ pub fn make_folder(top: &Path, folder: &Path, dry_run: bool) -> Result<()> {
     }
 }
 
+/// Windows takes a path of over 260 characters only in its canonical form. `std` sees to that by
+/// itself, and `tempfile` does not.
+fn of_any_length(file: &Path) -> PathBuf {
+    let name = file.file_name().filter(|it| cfg!(windows) && fits_here(&it.to_string_lossy()));
+    let canonical = name.and_then(|name| Some(folder_of(file).canonicalize().ok()?.join(name)));
+    canonical.unwrap_or_else(|| file.to_owned())
+}
+
 /// A file that takes the place of `target` once it is whole.
 pub struct Part {
     file: NamedTempFile,
@@ -62,7 +71,7 @@ impl Part {
         // As for any new file, the umask decides.
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let file = builder.prefix(".cms-bridge-").tempfile_in(folder_of(target));
+        let file = builder.prefix(".cms-bridge-").tempfile_in(folder_of(&of_any_length(target)));
         let file = file.map_err(|error| at(target)(error.kind().into()))?;
         if let Some(old) = &old {
             file.as_file().set_permissions(old.permissions()).map_err(at(target))?;
@@ -89,8 +98,8 @@ impl Part {
         let synced = tokio::fs::File::from_std(self.file()?).sync_data().await;
         synced.map_err(at(&self.target))?;
         let moved = match self.replaces {
-            true => self.file.persist(&self.target),
-            false => self.file.persist_noclobber(&self.target),
+            true => self.file.persist(of_any_length(&self.target)),
+            false => self.file.persist_noclobber(of_any_length(&self.target)),
         };
         moved.map(drop).map_err(|failure| at(&self.target)(failure.error))
     }

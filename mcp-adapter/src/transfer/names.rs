@@ -6,6 +6,8 @@ use formats::text::composed;
 
 use crate::{Caller, Scope};
 
+const DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "conin$", "conout$"];
+
 impl Caller {
     /// What a download calls the item.
     pub fn local_name<'a>(&self, item: &'a Item) -> &'a str {
@@ -44,10 +46,45 @@ pub fn original<'a>(scope: &Scope, item: &'a Item) -> &'a str {
     if was_cleaned && is_one_segment(title) { title } else { item.name() }
 }
 
-/// Whether it can be joined to a local folder without leading out of that.
+/// Whether it can name a file in a local folder, without leading out of that.
 pub fn is_one_segment(name: &str) -> bool {
     use std::path::{Component, Path};
     let first = Path::new(name).components().next();
     let is_plain = matches!(first, Some(Component::Normal(whole)) if whole == name);
-    is_plain && !name.contains(['\\', ':']) && !name.contains(char::is_control)
+    is_plain && !name.contains(['\\', ':']) && !name.contains(char::is_control) && fits_here(name)
+}
+
+/// Whether this system keeps a file under that name.
+pub fn fits_here(name: &str) -> bool {
+    !cfg!(windows) || fits_windows(name)
+}
+
+/// Windows drops a final dot or space, so that two names would lead to one file.
+fn fits_windows(name: &str) -> bool {
+    let is_forbidden = |it: char| it < ' ' || r#"<>:"/\|?*"#.contains(it);
+    !name.contains(is_forbidden) && !name.ends_with(['.', ' ']) && !is_device(name)
+}
+
+/// Whether Windows takes it for a device, which it does whatever the extension.
+pub fn is_device(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end().to_lowercase();
+    let is_port = stem.len() == 4
+        && (stem.starts_with("com") || stem.starts_with("lpt"))
+        && stem.ends_with(|it: char| it.is_ascii_digit());
+    is_port || DEVICES.contains(&&*stem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_takes_fewer_names() {
+        for name in ["Why?.txt", "a*", "\"a\"", "a|b", "a\\b", "a.", "a ", "NUL", "Com1 .tar.gz"] {
+            assert!(!fits_windows(name), "{name}");
+        }
+        for name in ["a b.txt", ".git", "console.log", "com10", "a.nul", "Q&A #1 (é)"] {
+            assert!(fits_windows(name), "{name}");
+        }
+    }
 }

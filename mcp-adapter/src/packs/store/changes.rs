@@ -18,6 +18,7 @@ use super::{
 use crate::{
     Problem, Result,
     packs::{Files, disk::At, reference::PackId},
+    transfer::names::fits_here,
 };
 
 const MOST_FILES_NAMED: usize = 20;
@@ -47,6 +48,7 @@ impl Outcome {
 impl Store {
     /// A pack that is installed already is replaced where it is.
     pub fn install(&mut self, offer: &Offer, target: Option<PathBuf>) -> Result<Outcome> {
+        check_names(offer)?;
         let stays = |known: &Location| {
             let present = known.target.as_ref().unwrap_or(&self.home);
             target.as_ref().is_none_or(|target| is_same_folder(target, present))
@@ -136,6 +138,18 @@ impl Store {
         self.index.packs.sort_by_key(|location| location.pack.to_string().to_lowercase());
         self.save_index()?;
         Ok(location)
+    }
+}
+
+/// The CMS stores names such as `aux.md`, which Windows takes for devices.
+fn check_names(Offer { id, files, .. }: &Offer) -> Result<()> {
+    let in_files = files.keys().flat_map(|path| path.as_str().split('/'));
+    match [&*id.publisher, &*id.name].into_iter().chain(in_files).find(|name| !fits_here(name)) {
+        Some(name) => Err(Problem::unsupported(format!(
+            "{id} cannot be installed, since no file or folder on this machine can be named \
+             {name}. Ask its publisher for another name."
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -15,11 +15,16 @@ use serde::Serialize;
 use serde_json::Value as Json;
 use walkdir::WalkDir;
 
-use super::form::{CONTENT, DESCRIPTION, Description, FORMAT, Layout, LeftOut, MANIFEST, Manifest};
+use super::form::{
+    CONTENT, DESCRIPTION, Description, FORMAT, Layout, LeftOut, MANIFEST, Manifest, local_name,
+};
 use crate::{
     Caller, Problem, Progress, Result,
     tools::Restriction,
-    transfer::disk::{Part, at, folder_of, make_folder, present},
+    transfer::{
+        disk::{Part, at, folder_of, make_folder, present},
+        names::fits_here,
+    },
     values::shown,
 };
 
@@ -152,6 +157,10 @@ impl Exporter<'_> {
             let reason = match self.schema.get(&item.type_name) {
                 None => Some("your CMS user cannot see its type"),
                 Some(known) if known.is_identity() => Some("it is a user or a group"),
+                // On Windows, a backslash from the CMS could lead out of the folder.
+                Some(_) if !fits_here(&local_name(item.path.name())) => {
+                    Some("no file on this machine can have its name")
+                }
                 Some(_) => {
                     (!chosen.contains(&item.path.folder())).then_some("its folder is left out")
                 }

@@ -9,7 +9,7 @@ use cms_client::{Digest, State};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::tools::Restriction;
+use crate::{tools::Restriction, transfer::names::is_device};
 
 pub const FORMAT: u32 = 1;
 pub const MANIFEST: &str = "tree.json";
@@ -18,7 +18,6 @@ pub const CONTENT: &str = "content";
 pub const DESCRIPTION: &str = "@item.json";
 /// Leaves room for the endings within the 255 bytes that file systems allow.
 const MOST_NAME_BYTES: usize = 200;
-const RESERVED_ON_WINDOWS: [&str; 4] = ["con", "prn", "aux", "nul"];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -93,13 +92,9 @@ fn ending(path: &Path, ending: &str) -> PathBuf {
 }
 
 /// A name that every system takes, and that means nothing to Git.
-fn local_name(name: &str) -> String {
-    let stem = name.split('.').next().unwrap_or_default().trim_end().to_lowercase();
-    let is_port = stem.len() == 4
-        && (stem.starts_with("com") || stem.starts_with("lpt"))
-        && stem.ends_with(|it: char| it.is_ascii_digit());
+pub fn local_name(name: &str) -> String {
     let name = match name.as_bytes().first() {
-        Some(first) if *first == b'.' || is_port || RESERVED_ON_WINDOWS.contains(&&*stem) => {
+        Some(first) if *first == b'.' || is_device(name) => {
             format!("%{first:02X}{}", &name[1..])
         }
         _ => name.to_owned(),
