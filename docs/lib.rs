@@ -17,6 +17,7 @@ pages! {
     "embedded",
     "getting-started",
     "http",
+    "installing",
     "packs",
     "performance",
     "proposals",

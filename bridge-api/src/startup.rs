@@ -4,7 +4,7 @@ use std::{fs, io, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use cms_client::{Cms, embedded, sensenet, wordpress};
-use mcp_adapter::{Bridge, Caller, CallerSettings, Problem, Role};
+use mcp_adapter::{Bridge, Caller, CallerSettings, Member, Problem, Role};
 use secrecy::SecretString;
 
 use crate::{
@@ -54,6 +54,7 @@ impl App {
             has_local_files: door == Door::Terminal,
             writes: settings.local.writes,
             is_approver: settings.local.approver,
+            member_id: None,
         };
 
         let mut options = settings.bridge_options();
@@ -81,6 +82,11 @@ impl App {
             has_local_files: false,
             writes: caller.writes,
             is_approver: caller.approver,
+            member_id: settings
+                .oauth
+                .as_ref()
+                .zip(caller.subject.as_ref())
+                .map(|(oauth, subject)| Member::id(&oauth.issuer, subject)),
         };
         let callers = settings.callers.iter().map(connect).chain([self.local.clone()]).collect();
         self.bridge.set_callers(callers, settings.groups.iter().map(connect).collect());

@@ -106,6 +106,8 @@ pub struct ActorSettings {
     pub writes: Writes,
     /// Whether it sees, decides and undoes the changes of others, as an admin does.
     pub is_approver: bool,
+    /// The name that the same person has as a member of a group.
+    pub member_id: Option<String>,
 }
 
 pub struct Engine {
@@ -294,6 +296,12 @@ impl Actor {
 
     pub fn member(&self) -> Option<&Member> {
         self.profile.member.as_ref()
+    }
+
+    /// Whether this person made the change, perhaps while they still got in through a group.
+    pub(crate) fn has_made(&self, change: &ChangeRow) -> bool {
+        change.caller == self.name()
+            || self.profile.settings.member_id.as_ref() == Some(&change.caller)
     }
 
     pub fn role(&self) -> Role {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     journal::{Claim, Claims, Header, Journal, Outcome, Outcomes, Status, StepFilter, StepRow},
-    ops::{Op, StepAction, Traits, has_readers},
+    ops::{Op, StepAction, Traits, has_visitors},
     problem::{ChangeLink, Problem, Result},
     role::Role,
     scope::Scope,
@@ -16,7 +16,7 @@ use crate::{
     view::Lookahead,
 };
 
-const LEFT_TO_DO: &str = "Readers still get the published version, which has the change. Publish \
+const LEFT_TO_DO: &str = "Visitors still get the published version, which has the change. Publish \
                           the item, or have it approved, to finish the undo.";
 
 /// How far one op has come. docs/architecture.md has the transitions.
@@ -95,7 +95,7 @@ pub struct Head {
     /// The position of the step that it takes back: in the change that is undone, or for the step
     /// of a rollback, in its own.
     pub reverts: Option<u32>,
-    /// Whether it takes back something that readers get.
+    /// Whether it takes back something that visitors get.
     pub undoes_live: bool,
     pub sent: Option<Sent>,
     pub version_between: Option<Version>,
@@ -359,7 +359,7 @@ impl Step {
             why_not_undoable,
             dry_run: change_id.is_none(),
             visible_to_readers: state == cms_client::State::Published
-                || (has_readers(item) && !self.ops.is_empty() && self.ops.iter().all(is_shared)),
+                || (has_visitors(item) && !self.ops.is_empty() && self.ops.iter().all(is_shared)),
             left_to_do: self.left_to_do(state),
             version_between: self.head.version_between.map(|version| version.to_string()),
             review: Default::default(),

@@ -168,9 +168,10 @@ impl Bridge {
 }
 
 fn actors(callers: Vec<CallerSettings>) -> Vec<ActorSettings> {
-    let actor = |CallerSettings { name, role, roots, cms, writes, is_approver, .. }| {
-        ActorSettings { name, role, roots, cms, writes, is_approver }
-    };
+    let actor =
+        |CallerSettings { name, role, roots, cms, writes, is_approver, member_id, .. }| {
+            ActorSettings { name, role, roots, cms, writes, is_approver, member_id }
+        };
     callers.into_iter().map(actor).collect()
 }
 

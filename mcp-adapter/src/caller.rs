@@ -38,6 +38,8 @@ pub struct CallerSettings {
     pub writes: Writes,
     /// Whether the caller sees, decides and undoes the changes of others, as an admin does.
     pub is_approver: bool,
+    /// The name that the same person has as a member of a group.
+    pub member_id: Option<String>,
 }
 
 #[derive(Clone)]

@@ -189,7 +189,7 @@ fn add_whole_step(lines: &mut Lines, schema: &Schema, report: &Value) -> Result<
         lines.add(format!("  Items in it, which go too: {count}, such as {named}"));
     }
     if entries(&report["unpublished"]).next().is_some() {
-        lines.add("  Its draft differs from what readers get:");
+        lines.add("  Its draft differs from what visitors get:");
         is_whole &= add_diff(lines, schema, text(&step["type"]), &report["unpublished"])?;
     }
     Ok(is_whole)

@@ -97,6 +97,7 @@ impl Fixture {
             has_local_files: false,
             writes: Default::default(),
             is_approver: false,
+            member_id: None,
         };
         let process = Bridge::new(options, vec![caller]);
         Self { caller: process.caller("c").unwrap(), process, _data: data }

@@ -55,7 +55,7 @@ test("a reader is told which role it takes", async (t) => {
   await signIn(page, "website");
   assert.match(
     await noticeText(page),
-    /Readers have no changes to review[^]*editor or the admin role/,
+    /The reader role has no changes to review[^]*editor or the admin role/,
   );
 });
 

@@ -136,7 +136,7 @@ test("a change that cannot be undone says why", async (t) => {
   assert.equal(await button(page, "Undo").count(), 0);
 });
 
-test("an undo that readers do not get yet says what is left to do", async (t) => {
+test("an undo that visitors do not get yet says what is left to do", async (t) => {
   const bridge = await startBridge(t);
   await bridge.edit(TASK, { VersioningMode: "3" });
   await bridge.edit(TASK, { TaskCompletion: 90 });
@@ -145,13 +145,13 @@ test("an undo that readers do not get yet says what is left to do", async (t) =>
   await settled(page);
   await button(page, "Undo").first().click();
   const dialog = page.getByRole("dialog");
-  await dialog.getByText("The undo will not reach readers yet").waitFor();
+  await dialog.getByText("The undo will not reach visitors yet").waitFor();
   await button(dialog, "Undo change").click();
-  await outcome(page, "The undo is saved, but readers do not get it yet");
+  await outcome(page, "The undo is saved, but visitors do not get it yet");
   assert.match(await page.getByRole("article").first().innerText(), /Draft[^]*Publish the item/);
 });
 
-test("an undone edit of a published file says that readers still get the bad text", async (t) => {
+test("an undone edit of a published file says that visitors still get the bad text", async (t) => {
   const bridge = await startBridge(t);
   const path = `${TEAM}/Policies/travel.md`;
   const { changeId } = await bridge.call("write_file", { path, edits: [{ append: "Bad." }] });
@@ -165,10 +165,10 @@ test("an undone edit of a published file says that readers still get the bad tex
   assert.deepEqual(await badges(page), ["Applied", "Live"]);
 
   await button(await previewUndo(page, page), "Undo change").click();
-  await outcome(page, "readers do not get it yet");
+  await outcome(page, "visitors do not get it yet");
   assert.match(
     await page.getByRole("article").innerText(),
-    /Undone[^]*Readers do not get the undo yet[^]*Publish/,
+    /Undone[^]*Visitors do not get the undo yet[^]*Publish/,
   );
 });
 

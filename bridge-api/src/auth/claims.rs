@@ -2,9 +2,12 @@
 
 use mcp_adapter::Problem;
 use serde_json::Value;
+use unicode_normalization::char::is_combining_mark;
 
 /// Where issuers put a name for people to read. A program has only its client's.
 const USER_NAMES: [&str; 6] = ["preferred_username", "upn", "email", "name", "client_id", "azp"];
+/// These ask the issuer for a name or a refresh token. They grant nothing, and tokens often lack them.
+const OF_THE_ISSUER: [&str; 4] = ["openid", "profile", "email", "offline_access"];
 const LONGEST_USER_NAME: usize = 80;
 
 pub struct Claims(pub Value);
@@ -16,17 +19,18 @@ impl Claims {
     }
 
     /// One text, or a list of them.
-    pub fn texts(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
+    pub fn texts(&self, name: &str) -> Vec<String> {
         let value = self.get(name);
         value
             .as_array()
             .map_or(std::slice::from_ref(value), Vec::as_slice)
             .iter()
-            .filter_map(Value::as_str)
+            .filter_map(text)
+            .collect()
     }
 
-    pub fn subject(&self, claim: &str) -> Result<&str, Problem> {
-        self.get(claim).as_str().filter(|subject| !subject.is_empty()).ok_or_else(|| {
+    pub fn subject(&self, claim: &str) -> Result<String, Problem> {
+        text(self.get(claim)).ok_or_else(|| {
             Problem::unauthenticated(format!(
                 "The token lacks the claim {claim}. If this issuer's tokens name their holder in \
                  another, the operator must set oauth.subject_claim."
@@ -37,8 +41,10 @@ impl Claims {
     /// Entra is asked for `api://ID/access`, and writes only `access` into the token.
     pub fn has_scope(&self, scope: &str) -> bool {
         let short = scope.rsplit('/').next().unwrap_or(scope);
-        let scopes = self.texts("scope").chain(self.texts("scp")).flat_map(str::split_whitespace);
-        scopes.chain(self.texts("roles")).any(|carried| carried == scope || carried == short)
+        let scopes = [self.texts("scope"), self.texts("scp")].concat().join(" ");
+        let roles = self.texts("roles");
+        let mut carried = scopes.split_whitespace().chain(roles.iter().map(String::as_str));
+        OF_THE_ISSUER.contains(&scope) || carried.any(|it| it == scope || it == short)
     }
 
     /// Entra leaves the groups out when there are too many, and says where to ask for them.
@@ -48,8 +54,24 @@ impl Claims {
 
     /// Users may choose it, so it keeps nothing that could pass for markup or for another's id.
     pub fn user_name(&self, subject: &str) -> String {
-        let name = USER_NAMES.iter().find_map(|claim| self.0[claim].as_str()).unwrap_or(subject);
-        let is_plain = |letter: &char| letter.is_alphanumeric() || " @._-+'".contains(*letter);
-        name.trim().chars().filter(is_plain).take(LONGEST_USER_NAME).collect()
+        let name = USER_NAMES.iter().find_map(|claim| text(&self.0[claim]));
+        let is_plain =
+            |it: &char| it.is_alphanumeric() || is_combining_mark(*it) || " @._-+'\\".contains(*it);
+        name.as_deref()
+            .unwrap_or(subject)
+            .trim()
+            .chars()
+            .filter(is_plain)
+            .take(LONGEST_USER_NAME)
+            .collect()
+    }
+}
+
+/// Some issuers give ids as numbers.
+fn text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
     }
 }

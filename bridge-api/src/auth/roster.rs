@@ -102,13 +102,13 @@ impl Roster {
 
     /// The caller with the token's subject, or else a member of one of its groups.
     pub fn admit(&self, app: &App, oauth: &OAuth, claims: &Claims) -> Result<Admitted, Problem> {
-        let subject = claims.subject(&oauth.subject_claim)?;
+        let subject = &claims.subject(&oauth.subject_claim)?;
         if let Some(admitted) = self.by_subject.get(subject) {
             return Ok(admitted.clone());
         }
-        let named: Vec<_> = claims.texts(&oauth.groups_claim).collect();
+        let named = claims.texts(&oauth.groups_claim);
         let is_named = |(name, group): &&(String, Arc<Entry>)| {
-            named.contains(&group.settings.claim.as_deref().unwrap_or(name))
+            named.contains(group.settings.claim.as_ref().unwrap_or(name))
         };
         let admitted = self.groups.iter().find(is_named).and_then(|(group, entry)| {
             let id = Member::id(&oauth.issuer, subject);

@@ -125,9 +125,17 @@ impl Settings {
             group.token.is_none() && group.subject.is_none(),
             "groups.{name}: a group has no token and no subject. Its members sign in at the issuer"
         );
-        let mut earlier = self.groups.keys().take_while(|other| *other != name);
-        if let Some(earlier) = earlier.find(|other| as_variable(other) == as_variable(name)) {
-            bail!("groups.{earlier} and groups.{name} have the same name. Give each its own");
+        for (earlier, other) in self.groups.iter().take_while(|(other, _)| *other != name) {
+            let shared = if as_variable(earlier) == as_variable(name) {
+                "name"
+            } else if other.claim.as_ref().unwrap_or(earlier)
+                == group.claim.as_deref().unwrap_or(name)
+            {
+                "claim"
+            } else {
+                continue;
+            };
+            bail!("groups.{earlier} and groups.{name} have the same {shared}. Give each its own");
         }
         self.check_user(&format!("groups.{name}"), group.user.as_deref())
     }

@@ -36,6 +36,9 @@ pub struct Flags {
     /// The toolsets to offer [default: content,versions,changes,sets,users,docs]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     pub toolsets: Option<Vec<String>>,
+    /// Take an empty CMS_BRIDGE_ variable as not set, for a launcher that sets them all
+    #[arg(long, global = true)]
+    pub skip_empty_variables: bool,
 }
 
 impl Flags {
@@ -56,7 +59,7 @@ impl Flags {
 impl Settings {
     pub fn load(flags: &Flags) -> Result<Self> {
         let file = flags.config.as_deref().map(file::read).transpose()?.unwrap_or_default();
-        let environment = environment(&file)?;
+        let environment = environment(&file, flags.skip_empty_variables)?;
         // A later layer can replace a faulty section, and so hide that the section was not read.
         check_layer(&file, None)?;
         check_layer(&environment, Some(variable_of))?;
@@ -111,8 +114,9 @@ impl Source for Layer {
 }
 
 /// Every value stays text, until a setting asks for a number.
-fn environment(file: &Table) -> Result<Table> {
+fn environment(file: &Table, skips_empty: bool) -> Result<Table> {
     let variables = Environment::with_prefix(PREFIX).prefix_separator("_").separator("__");
+    let variables = variables.ignore_empty(skips_empty);
     let named = NAMED.map(|section| file.get(section).and_then(|it| it.clone().into_table().ok()));
     let mut table = Table::new();
     let variables =

@@ -69,7 +69,7 @@ pub struct ChangeReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     contents: Option<Contents>,
     /// For one step that waits to publish a draft, or to submit it: how that differs from what
-    /// readers get.
+    /// visitors get.
     #[serde(skip_serializing_if = "Option::is_none")]
     unpublished: Option<Vec<Difference>>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -8,7 +8,7 @@ use super::sight::{Sight, sights};
 use crate::{
     actor::Actor,
     journal::{ChangeRow, Journal, Outcome, Status, StepFilter},
-    ops::{StepAction, has_readers, published_version},
+    ops::{StepAction, has_visitors, published_version},
     problem::{ChangeLink, ItemError, Result},
     role::Role,
     shapes::{Delta, Difference, shown_id},
@@ -39,7 +39,7 @@ pub struct ChangeStep {
     /// False if the step was rolled back, or is not known to be applied.
     applied: bool,
     outcome: Outcome,
-    /// For a step that stands or waits: whether readers get it, rather than only a draft has it.
+    /// For a step that stands or waits: whether visitors get it, rather than only a draft has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     visible_to_readers: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,7 +49,7 @@ pub struct ChangeStep {
     why_not_undoable: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     undone_by: Option<ChangeLink>,
-    /// What must still be done for an undo to reach readers.
+    /// What must still be done for an undo to reach visitors.
     #[serde(skip_serializing_if = "Option::is_none")]
     left_to_do: Option<String>,
     /// A version that was saved directly in the CMS between the check and this write.
@@ -81,7 +81,7 @@ pub async fn shown_steps(
             diff: step.differences(&schema, actor.scope()),
             applied: step.stands() || step.has(|state| state == OpState::Undone),
             outcome: step.outcome(false),
-            visible_to_readers: reaches_readers(
+            visible_to_readers: reaches_visitors(
                 step,
                 now,
                 schema.get_or_base(&head.item.type_name),
@@ -107,7 +107,7 @@ fn new_title(step: &Step) -> Option<String> {
     })
 }
 
-fn reaches_readers(step: &Step, now: Option<&Item>, content_type: &ContentType) -> Option<bool> {
+fn reaches_visitors(step: &Step, now: Option<&Item>, content_type: &ContentType) -> Option<bool> {
     let then = &step.head.item;
     let state = match step.outcome(false) {
         Outcome::Waiting => step.head.planned_state?,
@@ -132,7 +132,7 @@ fn reaches_readers(step: &Step, now: Option<&Item>, content_type: &ContentType) 
     Some(
         state == State::Published
             || was_published_since
-            || (is_in_all_versions && has_readers(then)),
+            || (is_in_all_versions && has_visitors(then)),
     )
 }
 

@@ -56,6 +56,14 @@ impl ChangeRow {
         is_undo || self.status == Status::RolledBack
     }
 
+    /// Whose settings it needs to be carried on, as a phrase.
+    pub fn origin(&self) -> String {
+        match &self.header.member {
+            Some(member) => format!("group {}", member.group),
+            None => format!("caller {}", self.caller),
+        }
+    }
+
     /// The name of its caller, for people to read.
     pub fn shown_caller(&self) -> String {
         member::shown(&self.caller, self.header.member.as_ref())

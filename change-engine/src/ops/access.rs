@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Evidence, Inversion, Op, Operation, Recheck, StepAction, StepPlan, Trace, Traits, has_readers,
+    Evidence, Inversion, Op, Operation, Recheck, StepAction, StepPlan, Trace, Traits, has_visitors,
 };
 use crate::{
     boxed,
@@ -118,7 +118,7 @@ impl View {
         let mut is_locked_out = false;
         for permission in ["Open", "SetPermissions"]
             .into_iter()
-            .chain((!has_readers(item)).then_some("OpenMinor"))
+            .chain((!has_visitors(item)).then_some("OpenMinor"))
         {
             let takes_it_from =
                 |identities: &[Id]| takes_away(permission, identities, &current.entries, &after);

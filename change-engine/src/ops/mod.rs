@@ -117,7 +117,7 @@ pub(crate) struct Traits<'a> {
     pub makes_item: bool,
     /// Whether the CMS takes it as a save, which can make a draft.
     pub saves: bool,
-    /// Whether it concerns the item as a whole, so that readers see it whatever the version.
+    /// Whether it concerns the item as a whole, so that visitors see it whatever the version.
     pub is_unversioned: bool,
     /// Whether it takes many requests, so that the last may be sent long after the first.
     pub is_long: bool,
@@ -150,7 +150,7 @@ impl<'a> Traits<'a> {
         }
     }
 
-    /// Whether readers see it at once, whichever version of an item of this type they get.
+    /// Whether visitors see it at once, whichever version of an item of this type they get.
     pub fn reaches_all_versions(&self, content_type: &ContentType) -> bool {
         let is_shared =
             |name: &String| content_type.field(name).is_some_and(|field| field.is_unversioned);
@@ -223,7 +223,7 @@ pub struct StepPlan {
     /// Whether the item's unpublished version was made by the step that this one takes back, so
     /// that publishing it loses nothing.
     pub(crate) owns_draft: bool,
-    /// Whether it takes back something that readers get.
+    /// Whether it takes back something that visitors get.
     pub(crate) undoes_live: bool,
     /// Whether it is part of taking back the making of its item.
     pub(crate) is_removed_later: bool,
@@ -373,7 +373,7 @@ impl Inversion<'_> {
     }
 }
 
-/// The version that readers get.
+/// The version that visitors get.
 pub(crate) fn published_version(item: &Item) -> Option<Version> {
     let Version { major, minor } = item.version;
     let major = if item.state == cms_client::State::Published || minor > 0 {
@@ -384,7 +384,7 @@ pub(crate) fn published_version(item: &Item) -> Option<Version> {
     (major > 0).then_some(Version { major, minor: 0 })
 }
 
-pub(crate) fn has_readers(item: &Item) -> bool {
+pub(crate) fn has_visitors(item: &Item) -> bool {
     published_version(item).is_some()
 }
 

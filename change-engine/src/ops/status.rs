@@ -47,7 +47,7 @@ impl Status {
     }
 }
 
-/// Tells whether publishing the item again would show words that readers have not seen.
+/// Tells whether publishing the item again would show words that visitors have not seen.
 fn texts_of(item: &Item) -> Digest {
     let texts = item.fields.iter().filter(|(name, value)| {
         matches!(value, Value::Text(text) if !text.is_empty()) && !item.is_filled_in(name)

@@ -22,7 +22,7 @@ pub struct Fingerprint {
     contents: Option<String>,
     /// Whether earlier steps of its plan change that basis, or those contents.
     is_basis_changed: bool,
-    /// Whether readers will not get the version that it leaves.
+    /// Whether visitors will not get the version that it leaves.
     #[serde(default)]
     leaves_draft: bool,
     /// Whether earlier steps of its plan change its item or a folder above, so that its state was

@@ -1,10 +1,10 @@
-//! What a step means for readers, who get only an item's published version. These rules hold for
+//! What a step means for visitors, who get only an item's published version. These rules hold for
 //! every write, so they look at the item before and after, and not at the tool.
 
 use cms_client::{Details, Item, Modes, Policy, RepoPath, State, Versioning};
 
 use crate::{
-    ops::{StepPlan, has_readers},
+    ops::{StepPlan, has_visitors},
     problem::{Problem, Result},
     role::Role,
     view::View,
@@ -39,7 +39,7 @@ pub async fn judge(view: &View, plan: &StepPlan) -> Result<Verdict> {
         let policy = view.policy(&after).await?;
         verdict.state = policy.state_after_save();
         verdict.publishes = verdict.state == State::Published && !is_published && !plan.owns_draft;
-        if verdict.publishes && policy.versioning == Versioning::Off && has_readers(before) {
+        if verdict.publishes && policy.versioning == Versioning::Off && has_visitors(before) {
             return Err(Problem::conflict(format!(
                 "{} is {}, and with versioning off this save would put it in place of the \
                  published version, for good. Set its VersioningMode to 3, and publish it or \
@@ -94,12 +94,12 @@ impl<'a> Write<'a> {
             _ => return Ok(None),
         };
         if self.view.may_approve(judged.as_ref().unwrap_or(&self.plan.subject)).await?
-            || !self.holds(has_readers).await?
+            || !self.holds(has_visitors).await?
         {
             return Ok(None);
         }
         Ok(Some(Problem::forbidden(format!(
-            "{to} is under approval, and your CMS user may not approve it. {what} would reach readers \
+            "{to} is under approval, and your CMS user may not approve it. {what} would reach visitors \
              at once, unseen by an approver. Ask an approver to make this change."
         ))))
     }
@@ -137,7 +137,7 @@ impl<'a> Write<'a> {
         let sets_shared = changes.flat_map(|fields| fields.after.keys()).any(is_shared);
         // A new name is also a new path for all that lies below.
         if self.makes_item
-            || !(self.from.name() != self.to.name() || (sets_shared && has_readers(item)))
+            || !(self.from.name() != self.to.name() || (sets_shared && has_visitors(item)))
         {
             return Ok(false);
         }

@@ -164,7 +164,7 @@ async fn accept(
             known.rests_on.clone_from(&rests_on);
         }
         let item = &mut known.details.item;
-        // Readers keep the published version, which a newer number shows.
+        // Visitors keep the published version, which a newer number shows.
         if keeps_published && item.state == State::Published && verdict.state != State::Published {
             item.version.minor = 1;
         }

@@ -57,7 +57,9 @@ impl Actor {
                 change.shown_caller()
             ))
         };
-        let gone = || Problem::forbidden("That caller is not in the bridge's settings.");
+        let gone = || {
+            Problem::forbidden(format!("The {} is not in the bridge's settings.", change.origin()))
+        };
         let author = self.engine.author_of(&change).ok_or_else(gone).map_err(as_author)?;
         approval.toolbox.may_use(&author, &change.header.tool).map_err(as_author)?;
 

@@ -54,9 +54,7 @@ impl Actor {
     pub(super) fn check_may_decide(&self, change: &ChangeRow, decider: Decider) -> Result<()> {
         let refusal = match decider {
             Decider::Person if change.caller == self.name() => return Ok(()),
-            _ if change.caller == self.name() => {
-                "Nobody decides on their own proposal. Ask an approver."
-            }
+            _ if self.has_made(change) => "Nobody decides on their own proposal. Ask an approver.",
             _ if self.writes() != Writes::Direct => {
                 "Your own writes need an approval, so you cannot decide on those of others."
             }

@@ -76,8 +76,11 @@ async fn adopt(engine: &Arc<Engine>, orphan: Orphan) -> Result<()> {
             (change.lock, problem)
         }
         None => {
-            let detail = "An unfinished change holds this item, and its caller is not in this \
-                          process's settings. Start the bridge that has that caller, or wait ten minutes.";
+            let detail = format!(
+                "An unfinished change holds this item, and its {} is not in this process's settings. \
+                 Add it, start the bridge that has it, or wait ten minutes.",
+                row.origin()
+            );
             (lock, Problem::conflict(detail))
         }
     };

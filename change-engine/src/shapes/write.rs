@@ -37,7 +37,7 @@ pub struct Write {
     pub dry_run: bool,
     /// False when the change is in a draft, a check-out, or a pending or rejected version.
     pub visible_to_readers: bool,
-    /// What you must still do for an undo to reach readers.
+    /// What you must still do for an undo to reach visitors.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_to_do: Option<String>,
     /// A version that was saved directly in the CMS between the check and this write.

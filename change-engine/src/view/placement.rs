@@ -129,7 +129,7 @@ impl View {
         let Some(stored) = self.counterpart(item) else { return Ok(Vec::new()) };
         let mut uses = Vec::new();
         for found in self.reader.uses(&stored).await? {
-            if !self.is_taken_back(found.by).await? {
+            if !self.is_taken_back(found.by, stored.id).await? {
                 uses.push(found);
             }
         }
@@ -152,11 +152,14 @@ impl View {
         )))
     }
 
-    /// Whether an undo or a rollback has put this item into the trash. One that someone has deleted
-    /// there may be wanted again.
-    async fn is_taken_back(&self, item: Option<Id>) -> Result<bool> {
-        let Some(id) = item else { return Ok(false) };
-        if !self.newest_change_of(id).await?.is_some_and(|change| change.takes_back()) {
+    /// Whether an undo has put `user` into the trash, or the rollback of the change that made `used`.
+    /// What someone has deleted may be wanted again.
+    async fn is_taken_back(&self, user: Option<Id>, used: Id) -> Result<bool> {
+        let Some(id) = user else { return Ok(false) };
+        let Some(last) = self.newest_change_of(id).await? else { return Ok(false) };
+        if !last.takes_back()
+            && self.newest_change_of(used).await?.is_none_or(|it| it.id != last.id)
+        {
             return Ok(false);
         }
         Ok(self.reader.trashed(id).await?.is_some())

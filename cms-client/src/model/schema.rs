@@ -93,7 +93,7 @@ pub struct FieldDef {
     /// Why it is read-only, where the CMS's API is the cause. It completes "cannot be written:".
     pub why_read_only: Option<&'static str>,
     pub default: Option<Initial>,
-    /// Whether all versions share one value, so that readers see a change to it at once.
+    /// Whether all versions share one value, so that visitors see a change to it at once.
     pub is_unversioned: bool,
     /// Whether a choice or a reference holds several values.
     pub multiple: bool,

@@ -239,7 +239,7 @@ mod tests {
             "value" => Lookup::Known { name: header.into(), kind: kind.clone() },
             _ => Lookup::Unknown { suggestion: None },
         };
-        let rows = read(&written(file_type, cells), None, &lookup).unwrap();
+        let rows = read(written(file_type, cells), None, &lookup).unwrap();
         rows.map(|row| row.cells.unwrap().remove(1)).collect()
     }
 

@@ -263,6 +263,7 @@ impl InProcess {
             has_local_files: true,
             writes: Default::default(),
             is_approver: false,
+            member_id: None,
         };
         let bridge = mcp_adapter::Bridge::new(self.options.clone(), vec![caller]);
         bridge.start().await.unwrap();

@@ -159,10 +159,49 @@ async fn a_faulty_group_is_named() {
         (Setup::new().set("groups.a.role", "admin"), "groups.a needs oauth.issuer"),
         (issuer.setup().set("groups.a.role", "editor"), "Set groups.a.user"),
         (issuer.setup().set("groups.a.token", "t"), "a group has no token"),
+        (issuer.setup().set("groups.a.claim", "b").set("groups.b.role", "admin"), "the same claim"),
         (issuer.setup().set("callers.assistant.claim", "a"), "only a [groups.NAME]"),
         (issuer.setup().set("oauth.scopes", "a\"b"), "oauth.scopes"),
     ] {
         let output = setup.run(&["serve"]).await;
         assert!(output.failure().contains(said), "{output:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_member_who_becomes_a_named_caller_still_cannot_approve_their_own_proposal() {
+    let mut company = Company::start(|setup| setup).await;
+    let proposal = company
+        .member("1", "ann", "interns")
+        .post("/mcp/tools/update_content", edit(10))
+        .await
+        .json();
+    let promoted = company
+        .bridge
+        .setup
+        .clone()
+        .set("callers.ann.subject", "1")
+        .set("callers.ann.role", "admin");
+    company.bridge = promoted.start().await;
+    let route = format!("/changes/{}/approve", text(&proposal["changeId"]));
+    let response = company
+        .member("1", "ann", "interns")
+        .post(&route, json!({"planHash": proposal["planHash"]}))
+        .await;
+    assert!(response.refusal(403, "forbidden").contains("own proposal"));
+}
+
+#[tokio::test]
+async fn ids_may_be_numbers_and_a_user_name_keeps_its_letters() {
+    let company = Company::start(|setup| setup.set("groups.staff.claim", "12")).await;
+    for (names, shown) in [
+        (["हिन्दी", "x"], "हिन्दी#"),
+        (["CORP\\ann", "x"], "CORP\\ann#"),
+        (["", "<a>@b\u{202e}"], "a@b#"),
+    ] {
+        let claims =
+            json!({"sub": 7, "groups": [12], "preferred_username": names[0], "email": names[1]});
+        let info = company.with(claims).ok("server_info", json!({})).await;
+        assert!(text(&info["caller"]).starts_with(shown), "{info}");
     }
 }

@@ -169,10 +169,11 @@ async fn a_token_is_not_called_invalid_while_the_issuer_is_down() {
 async fn scopes_are_advertised_and_a_token_must_carry_them() {
     let key = Key::elliptic("k");
     let issuer = Issuer::with_openid(vec![key.public()]);
-    let bridge = issuer.setup().set("oauth.scopes", "api://bridge/access cms").start().await;
+    let bridge =
+        issuer.setup().set("oauth.scopes", "api://bridge/access cms profile").start().await;
     let metadata = bridge.get("/.well-known/oauth-protected-resource/mcp").await.json();
-    assert_eq!(metadata["scopes_supported"], json!(["api://bridge/access", "cms"]));
-    let scope = r#"scope="api://bridge/access cms""#;
+    assert_eq!(metadata["scopes_supported"], json!(["api://bridge/access", "cms", "profile"]));
+    let scope = r#"scope="api://bridge/access cms profile""#;
     assert!(bridge.post("/mcp", "{}").await.header("www-authenticate").contains(scope));
 
     let token = |more: Value| {

@@ -114,7 +114,8 @@ async fn what_the_bridge_lets_a_filtered_user_save_stays_as_it_is(site: &Site) {
             .call("update_content", edit(&id, json!({"rating": index % 5, "subtitle": index})))
             .await;
         assert_eq!(site.stored("posts", &id).await["content"]["raw"], before, "{saved:?}");
-        passed += usize::from(saved.is_ok());
+        // From version 6.8 on, WordPress mends a faulty block before the bridge sees it.
+        passed += usize::from(saved.is_ok() && before == body);
     }
     assert_eq!(passed, 23);
     site.save("posts", &id, json!({"content": ""})).await;

@@ -3,10 +3,11 @@
 //! Only these settings go to standard output, so it can be sent to a file. They hold no secret.
 
 mod clients;
+mod program;
 
 use std::{collections::BTreeMap, env, path, process::ExitCode};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use mcp_adapter::Writes;
 use url::Url;
 
@@ -85,7 +86,7 @@ impl Connect {
 
 /// A client starts the bridge in another folder, and often without the shell's environment.
 fn launch(flags: &Flags) -> Result<Link> {
-    let command = env::current_exe().context("the path of this program cannot be found")?;
+    let (command, mut arguments) = program::command()?;
     let mut environment = BTreeMap::new();
     for (name, value) in env::vars_os() {
         let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
@@ -105,6 +106,6 @@ fn launch(flags: &Flags) -> Result<Link> {
             };
         environment.insert(name.into_owned(), value);
     }
-    let arguments = ["stdio".to_owned()].into_iter().chain(flags.repeated()?).collect();
+    arguments.extend(["stdio".to_owned()].into_iter().chain(flags.repeated()?));
     Ok(Link::Stdio { command: command.display().to_string(), arguments, environment })
 }

@@ -46,7 +46,7 @@ export async function changeView(change, view) {
       element(
         "p",
         { class: "remarks to-do" },
-        element("strong", {}, "Readers do not get the undo yet. "),
+        element("strong", {}, "Visitors do not get the undo yet. "),
         tasks.join(" "),
       ),
     remarks(change, report),

@@ -43,7 +43,7 @@ export function problemNotice(problem) {
 export function readerNotice() {
   const advice =
     "Reviewing and undoing changes takes the editor or the admin role, and yours is reader.";
-  return notice("info", "Readers have no changes to review", advice);
+  return notice("info", "The reader role has no changes to review", advice);
 }
 
 export function readOnlyNotice() {

@@ -17,7 +17,7 @@ const UNCERTAIN = ["no_answer", "outcome_unknown"];
 const WORTH_RETRYING = ["no_answer", "cms_unavailable", "rate_limited"];
 
 /**
- * Looks at the change itself, since only its steps say whether readers get it.
+ * Looks at the change itself, since only its steps say whether visitors get it.
  * @param {{ changeId?: string, status?: Status }} result
  * @param {{ noun: string, done: string }} words
  * @returns {Promise<{ outcome: HTMLElement }>}
@@ -47,7 +47,7 @@ export async function success({ changeId, status = "applied" }, { noun, done }) 
     return {
       outcome: notice(
         "warning",
-        `The ${noun} is saved, but readers do not get it yet`,
+        `The ${noun} is saved, but visitors do not get it yet`,
         ...tasks,
         link,
       ),
@@ -61,7 +61,7 @@ export async function success({ changeId, status = "applied" }, { noun, done }) 
     outcome: notice(
       "success",
       done,
-      hasDrafts && "What is in a draft reaches readers only once it is published.",
+      hasDrafts && "What is in a draft reaches visitors only once it is published.",
       link,
     ),
   };

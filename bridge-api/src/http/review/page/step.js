@@ -67,7 +67,7 @@ export async function stepView(step, change, action) {
 }
 
 /**
- * Whether readers get these steps. It calls a change live only if it has seen every step.
+ * Whether visitors get these steps. It calls a change live only if it has seen every step.
  * @param {Step[]} steps
  * @param {Pick<Change, "status" | "stepCount">} change
  */
@@ -81,13 +81,13 @@ export function reachBadge(steps, { status, stepCount }) {
   if (drafts > 0) {
     const label =
       isWhole && drafts === known.length ? (isProposed ? "Stays a draft" : "Draft") : "Has drafts";
-    return element("span", { class: "badge draft", title: "Readers do not get a draft" }, label);
+    return element("span", { class: "badge draft", title: "Visitors do not get a draft" }, label);
   }
   const label = isProposed ? "Goes live" : "Live";
   return (
     known.length > 0 &&
     isWhole &&
-    element("span", { class: "badge live", title: "Readers get it" }, label)
+    element("span", { class: "badge live", title: "Visitors get it" }, label)
   );
 }
 
@@ -138,7 +138,7 @@ export async function stepBody(step, changeId, inFull) {
     const held = report.contents && contentsView(report.contents);
     const draft = report.unpublished?.length
       ? [
-          element("p", { class: "remarks" }, "Its draft differs from what readers get:"),
+          element("p", { class: "remarks" }, "Its draft differs from what visitors get:"),
           await diffView({ ...step, diff: report.unpublished }, { isWhole: true }),
         ]
       : [];

@@ -131,7 +131,7 @@ async function planStage(undo, plan, refusals) {
   return {
     message: [
       ...warnings,
-      tasks.length > 0 && notice("warning", "The undo will not reach readers yet", ...tasks),
+      tasks.length > 0 && notice("warning", "The undo will not reach visitors yet", ...tasks),
       !plan.undoable && notice("warning", "This undo cannot itself be undone"),
       element("p", {}, "Nothing has changed yet. This is what the undo will write:"),
     ],
