@@ -13,7 +13,14 @@ def typed(bridge, folder):
 
 def test_openapi_python_client(guarded_bridge, tmp_path):
     run(
-        *("openapi-python-client", "generate", "--path", typed(guarded_bridge, tmp_path), "--meta", "none"),
+        *(
+            "openapi-python-client",
+            "generate",
+            "--path",
+            typed(guarded_bridge, tmp_path),
+            "--meta",
+            "none",
+        ),
         *("--config", HERE / "python/generator.yaml", "--fail-on-warning"),
         cwd=tmp_path,
     )

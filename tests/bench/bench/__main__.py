@@ -1,6 +1,18 @@
 import sys
 
-from . import batches, calls, documents, files, growth, paging, planning, sets, transfers, wordpress, writes
+from . import (
+    batches,
+    calls,
+    documents,
+    files,
+    growth,
+    paging,
+    planning,
+    sets,
+    transfers,
+    wordpress,
+    writes,
+)
 
 PARTS = {
     "calls": calls.run,

@@ -23,7 +23,9 @@ def command(folder: Path, settings: Mapping[str, str], *words: object) -> float:
     settings = {**settings, "DATA_DIR": str(folder / "data")}
     environment = {f"CMS_BRIDGE_{name}": value for name, value in settings.items()}
     line = ["/usr/bin/time", "--format", "%M", RELEASE / "cms-bridge", *words]
-    done = subprocess.run([str(word) for word in line], env=environment, capture_output=True)
+    done = subprocess.run(
+        [str(word) for word in line], env=environment, capture_output=True, check=False
+    )
     if done.returncode != 0:
         raise RuntimeError(f"{words} gave {done.stderr[:2000]!r}")
     return int(done.stderr.split()[-1]) * 1024 / 1e6
@@ -81,7 +83,9 @@ def files(folder: Path) -> None:
     target = f"/Root/Content/{own}"
     rows = [
         timed("Script, one by one", lambda: script(distance, local, one, 1)),
-        timed(f"Script, {IN_FLIGHT} in flight", lambda: script(distance, local, several, IN_FLIGHT)),
+        timed(
+            f"Script, {IN_FLIGHT} in flight", lambda: script(distance, local, several, IN_FLIGHT)
+        ),
         timed("`upload`", lambda: command(folder, settings, "upload", local, target)),
         timed("`upload` again", lambda: command(folder, settings, "upload", local, target)),
         timed("`download`", lambda: command(folder, settings, "download", target, folder / "down")),

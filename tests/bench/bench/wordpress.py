@@ -168,7 +168,9 @@ def run() -> None:
             ],
             [
                 measure(lambda _: peer.call("wp_get_post", id=first), SINGLE_CALLS),
-                measure(lambda n: peer.call("wp_update_post", id=first, title=f"{n}"), SINGLE_CALLS),
+                measure(
+                    lambda n: peer.call("wp_update_post", id=first, title=f"{n}"), SINGLE_CALLS
+                ),
                 replacing(replace_with_peer, peer),
                 [f"{peer.peak_megabytes():.0f} MB", ""],
             ],

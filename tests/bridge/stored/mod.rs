@@ -17,6 +17,17 @@ async fn every_format_opens_and_its_changes_can_be_undone() {
     }
 }
 
+/// The folder has the sample content after one upload, of `site/a.txt`.
+#[tokio::test]
+async fn an_upload_knows_what_an_earlier_release_has_uploaded() {
+    let (setup, site) = (with_copy_of("uploads-1"), "/Root/Content/Team/Docs/site");
+    let edit = json!({"path": format!("{site}/a.txt"), "text": "theirs", "overwrite": true});
+    setup.call("write_file", edit).await.unwrap();
+    setup.write("site/a.txt", "ours");
+    let output = setup.run(&["upload", "site", site, "--overwrite"]).await;
+    assert!(output.failure().contains("was edited in the CMS since the last upload"), "{output:?}");
+}
+
 mod postgres {
     use super::*;
 
