@@ -1,4 +1,4 @@
-FROM rust:1.94-trixie AS build
+FROM rust:1.95-trixie AS build
 WORKDIR /source
 COPY . .
 RUN cargo install --locked --path bridge-api --root /usr/local

@@ -1,6 +1,9 @@
 //! Bounds the memory that text takes while writes are planned, for each change and for all together.
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, LazyLock},
+    thread::available_parallelism,
+};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -69,5 +72,9 @@ impl Account {
 
 /// Runs work that could hold up the other calls on this thread.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Problem::fault())
+    // Otherwise each step of a large change would start a thread, and each thread keeps memory.
+    static TURNS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(2 + available_parallelism().map_or(2, usize::from)));
+    let turn = TURNS.acquire().await;
+    tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(|_| Problem::fault())
 }

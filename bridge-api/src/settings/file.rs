@@ -76,8 +76,8 @@ fn anchor(table: &mut Table, keys: &[&str], folder: &Path) {
     match table.get_mut(*key).map(|value| &mut value.kind) {
         Some(ValueKind::Table(inner)) => anchor(inner, inner_keys, folder),
         Some(ValueKind::String(path)) if inner_keys.is_empty() && !path.is_empty() => {
-            let anchored = match (path.strip_prefix("~/"), std::env::home_dir()) {
-                (Some(rest), Some(home)) => home.join(rest),
+            let anchored = match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
                 _ => folder.join(&*path),
             };
             *path = anchored.to_string_lossy().into_owned();

@@ -20,7 +20,7 @@ use crate::{
 
 const MOST_TARGETS: usize = 1000;
 /// Edits hold the whole text in memory, before and after.
-const MOST_EDITED_FILE_BYTES: u64 = 32 << 20;
+const MOST_EDITED_FILE_BYTES: u64 = formats::file::MAX_TEXT_BYTES;
 const MOST_EDITED_FIELD_BYTES: u64 = 16 << 20;
 
 impl View {

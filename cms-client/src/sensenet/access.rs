@@ -121,7 +121,14 @@ impl Access for Sensenet {
             });
             for root in within {
                 let related = Resource::at(root)?.member("GetRelatedItems");
-                let items = found(self.links(&related, Some(&arguments)).await)?;
+                let items = found(self.links(&related, Some(&arguments)).await);
+                let items = items.map_err(|error| match error.kind {
+                    crate::ErrorKind::Forbidden => Error::forbidden(format!(
+                        "To find out what {member} has been granted, your CMS user needs \
+                         SeePermissions on everything below {root}. Ask the built-in Admin."
+                    )),
+                    _ => error,
+                })?;
                 candidates.extend(items.into_iter().flatten().map(|item| (item.id, item)));
             }
         }

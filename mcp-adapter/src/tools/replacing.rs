@@ -13,7 +13,7 @@ use serde_json::Map;
 use super::passages::holds_html;
 use crate::Result;
 
-const MOST_FILE_BYTES: usize = 32 << 20;
+const MOST_FILE_BYTES: usize = formats::file::MAX_TEXT_BYTES as usize;
 const MOST_FIELD_BYTES: usize = 16 << 20;
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -45,6 +45,12 @@ impl Outsider {
         self.bridge.call(tool, arguments).await
     }
 
+    /// As the administrator, since only that one may see that a new user has no permissions.
+    pub async fn take_back(&self, scene: &Scene, change: &Value) {
+        let admin = InProcess { cms: scene.cms(None).await, ..self.bridge.clone() };
+        admin.call("undo_change", json!({"changeId": change["changeId"]})).await.unwrap();
+    }
+
     /// Does nothing where the act makes no sense. Gives whether it did something.
     pub async fn act(&mut self, act: Act, path: &str) -> bool {
         let (mark, there) =

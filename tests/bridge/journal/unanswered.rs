@@ -240,7 +240,7 @@ async fn an_item_that_someone_else_makes_in_place_of_a_lost_one_is_theirs(backen
             assert!(first.is_err() && retry.is_err(), "{when}");
             let now = rig.scene.picture().await;
             assert!(differing(&now, &expected).iter().all(|path| path.ends_with("/t2")), "{when}");
-            outsider.call("undo_change", json!({"changeId": theirs["changeId"]})).await.unwrap();
+            outsider.take_back(&rig.scene, &theirs).await;
         }
     }
 }

@@ -126,7 +126,7 @@ mod live {
         let (bridge, workspace) = start(Backend::Sensenet).await;
         let name = unique("Teaser");
         let definition = format!(
-            r#"<ContentType name="{name}" parentType="Task" handler="SenseNet.ContentRepository.Task" xmlns="http://schemas.sensenet.com/SenseNet/ContentRepository/ContentTypeDefinition"><!-- kept --><Fields><Field name="More" type="HyperLink"/></Fields></ContentType>"#
+            r#"<ContentType name="{name}" parentType="Memo" handler="SenseNet.ContentRepository.GenericContent" xmlns="http://schemas.sensenet.com/SenseNet/ContentRepository/ContentTypeDefinition"><!-- kept --><Fields><Field name="More" type="HyperLink"/></Fields></ContentType>"#
         );
         let upload =
             json!({"FileName": name, "ContentType": "ContentType", "FileText": definition});
@@ -136,7 +136,7 @@ mod live {
         let fields = "fields = { More = { kind = 'other' }, Picture = { kind = 'image' } }";
         bridge.setup.write(
             "types.toml",
-            format!("[types.{name}]\nparent = 'Task'\nallowed_in = ['TaskList']\n{fields}"),
+            format!("[types.{name}]\nparent = 'Memo'\nallowed_in = ['MemoList']\n{fields}"),
         );
         bridge.setup.run(&["types", "apply", "types.toml"]).await.success();
 
@@ -145,7 +145,10 @@ mod live {
         for image in [&one, &two] {
             bridge.write_text(image, "not decoded").await;
         }
-        let teaser = bridge.create(&workspace.tasks, &name, "t", json!({})).await;
+        // The type stays on the server, and other tests need a task list to hold only tasks.
+        bridge.create(&workspace.path, "MemoList", "Teasers", json!({})).await;
+        let teaser =
+            bridge.create(&format!("{}/Teasers", workspace.path), &name, "t", json!({})).await;
         let first = bridge.set(&teaser["id"], json!({"Picture": one})).await;
         assert_eq!(
             (&first["item"]["fields"]["Picture"], &first["undoable"]),
