@@ -12,7 +12,7 @@ const FORM = `<!doctype html><title>Log in</title><form method="post">
 
 /** Starts an issuer, and a bridge that lets its users in by group. */
 export async function startCompany(t) {
-  let provider;
+  // The provider and the bridge each need the other's address, so its server starts first.
   const issuer = await startServer(t, (request, response) =>
     request.url.startsWith("/interaction/")
       ? interact(provider, request, response)
@@ -26,7 +26,7 @@ export async function startCompany(t) {
     },
   });
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
-  provider = new Provider(issuer, {
+  const provider = new Provider(issuer, {
     jwks: { keys: [privateKey.export({ format: "jwk" })] },
     scopes: ["openid", SCOPE],
     clients: [
