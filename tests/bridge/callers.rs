@@ -152,7 +152,7 @@ async fn a_caller_below_admin_gets_no_door_with_an_administrators_shared_key() {
         bridge.as_caller(caller).ok("server_info", json!({})).await;
     }
     let doctor = bridge.setup.run(&["doctor"]).await.stdout;
-    assert!(doctor.contains("FAIL  callers.site: The caller site has no api_key"), "{doctor}");
+    assert!(doctor.contains("FAIL  callers.site: callers.site has no api_key"), "{doctor}");
     assert!(doctor.contains("ok    callers.named: reader"), "{doctor}");
 }
 
