@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -79,12 +79,11 @@ impl Roster {
         });
         let mut members = HashMap::new();
         if let Some(earlier) = earlier {
-            let is_unchanged = |name: &String| {
-                let mut old = earlier.groups.iter().filter(|(old, _)| old == name);
-                old.any(|(_, old)| groups.iter().any(|(_, new)| new.is_like(old)))
-            };
+            let is_kept = |old: &Entry| groups.iter().any(|(_, new)| new.is_like(old));
+            let kept = earlier.groups.iter().filter(|(_, old)| is_kept(old));
+            let kept: HashSet<_> = kept.map(|(name, _)| name).collect();
             members.clone_from(&earlier.members.lock().unwrap_or_else(PoisonError::into_inner));
-            members.retain(|(_, group), _| is_unchanged(group));
+            members.retain(|(_, group), _| kept.contains(group));
         }
         Self { by_token, by_subject, groups, members: members.into(), capacity }
     }

@@ -38,6 +38,10 @@ impl Company {
     fn member(&self, subject: &str, user_name: &str, group: &str) -> Api {
         self.with(json!({"sub": subject, "preferred_username": user_name, "groups": [group]}))
     }
+
+    async fn proposal_by_ann(&self) -> Value {
+        self.member("1", "ann", "interns").post("/mcp/tools/update_content", edit(10)).await.json()
+    }
 }
 
 fn edit(completion: u8) -> Value {
@@ -121,11 +125,7 @@ async fn changes_and_keys_belong_to_the_subject_and_not_to_the_user_name() {
 #[tokio::test]
 async fn a_members_proposal_is_approved_after_a_restart_and_never_by_the_member() {
     let mut company = Company::start(|setup| setup).await;
-    let proposal = company
-        .member("1", "ann", "interns")
-        .post("/mcp/tools/update_content", edit(10))
-        .await
-        .json();
+    let proposal = company.proposal_by_ann().await;
     company.bridge.restart().await;
     let (route, body) = (
         format!("/changes/{}/approve", text(&proposal["changeId"])),
@@ -171,11 +171,7 @@ async fn a_faulty_group_is_named() {
 #[tokio::test]
 async fn a_member_who_becomes_a_named_caller_still_cannot_approve_their_own_proposal() {
     let mut company = Company::start(|setup| setup).await;
-    let proposal = company
-        .member("1", "ann", "interns")
-        .post("/mcp/tools/update_content", edit(10))
-        .await
-        .json();
+    let proposal = company.proposal_by_ann().await;
     let promoted = company
         .bridge
         .setup
