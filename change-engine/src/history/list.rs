@@ -1,19 +1,18 @@
 //! The list of changes.
 
 use cms_client::{Id, Select};
-use futures::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::{ChangeCriteria, items_named, visible_callers},
-    sight::PARALLEL_READS,
     steps::{ChangeStep, shown_steps, telling_steps, why_not_undoable},
     summary::counts_of,
 };
 use crate::{
     actor::Actor,
     boxed,
+    concurrent::{PARALLEL_READS, try_buffered},
     counts::Counts,
     journal::{ChangeFilter, ChangeRow, Status, StepFilter},
     ops::StepAction,
@@ -127,10 +126,9 @@ impl Actor {
         rows.truncate(cursor.limit as usize);
         let (count, last) = (rows.len(), rows.last().map(|row| row.id.clone()));
         let filter = &filter;
-        let shown =
-            stream::iter(rows).map(|row| show(self, row, filter, toolbox)).buffered(PARALLEL_READS);
-        let items: Vec<ListedChange> =
-            shown.try_collect::<Vec<_>>().await?.into_iter().flatten().collect();
+        let shown = rows.into_iter().map(|row| show(self, row, filter, toolbox));
+        let items: Vec<_> =
+            try_buffered(PARALLEL_READS, shown).await?.into_iter().flatten().collect();
         // How often an item was changed is hidden together with the item.
         if let Some(id) =
             filter.items.iter().flatten().next().filter(|_| items.is_empty() && has_more)

@@ -3,19 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 
 use cms_client::{Id, Item, Locator, PAGE_ITEMS, Select, State};
-use futures::{StreamExt, TryStreamExt, stream};
 
 use super::criteria::no_change;
 use crate::{
     actor::Actor,
+    concurrent::{PARALLEL_READS, try_buffered},
     journal::{ChangeRow, Status},
     problem::{Found, Result},
     role::Role,
     shapes::is_planned,
     step::{OpState, Step},
 };
-
-pub const PARALLEL_READS: usize = 4;
 
 pub enum Sight {
     Hidden,
@@ -114,8 +112,8 @@ async fn open_all(actor: &Actor, mut ids: Vec<Id>) -> Result<HashMap<Id, Item>> 
     let head = |item: Item| (item.id, Item { fields: Default::default(), ..item });
     let mut items: HashMap<_, _> = paged.into_iter().map(head).collect();
     ids.retain(|id| !items.contains_key(id));
-    let singles: Vec<_> = ids.into_iter().map(|id| open(actor, id.into())).collect();
-    let singles: Vec<_> = stream::iter(singles).buffered(PARALLEL_READS).try_collect().await?;
+    let singles =
+        try_buffered(PARALLEL_READS, ids.into_iter().map(|id| open(actor, id.into()))).await?;
     items.extend(singles.into_iter().flatten().map(head));
     Ok(items)
 }

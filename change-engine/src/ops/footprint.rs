@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use cms_client::{
     Digest, FieldDef, Grant, Id, Item, Link, RepoPath, Schema, State, Value, Version,
 };
-use futures::future::try_join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    concurrent::{join_all, try_buffered},
     problem::{Problem, Result},
     view::{MOST_TREE_ITEMS, View},
 };
@@ -86,7 +86,8 @@ impl Footprint {
                 |item: &Item| Mark { content: Some(content(item, None, &schema)), id: item.id };
             return Ok(Vec::from_iter(items.iter().map(mark)).into());
         }
-        let marks = try_join_all(items.iter().map(|item| mark(item, view))).await?;
+        // The reader bounds the downloads.
+        let marks = try_buffered(items.len(), items.iter().map(|item| mark(item, view))).await?;
         // A file that was saved while the bytes were read may have given the new ones.
         let again = View::unrestricted(view.actor(), 1);
         let top = again.details(&top.id.into()).await?.item;
@@ -119,10 +120,7 @@ impl Footprint {
             return self.check_identity(top, view).await;
         }
         let tree = tree(top, view).await?;
-        futures::future::join_all(tree.iter().map(|item| self.check_item(item, view)))
-            .await
-            .into_iter()
-            .collect()
+        join_all(tree.iter().map(|item| self.check_item(item, view))).await.into_iter().collect()
     }
 
     /// Refuses if versions were added since, for an undo that would destroy them. `own` holds the

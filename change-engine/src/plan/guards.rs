@@ -115,8 +115,8 @@ impl<'a> Write<'a> {
             return Ok(None);
         }
         let source = if self.is_copy { self.to } else { self.from };
-        let (then, now) =
-            futures::try_join!(self.inherited_at(source), self.inherited_at(self.to))?;
+        let (then, now) = futures::join!(self.inherited_at(source), self.inherited_at(self.to));
+        let (then, now) = (then?, now?);
         let loosened =
             old.into_iter().zip(new).find_map(|(old, new)| loosens(old.or(then), new.or(now)));
         // An exemption from approval must not be carried in from a place where anyone can set one.

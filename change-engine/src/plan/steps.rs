@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 
 use cms_client::{Id, Item, PAGE_ITEMS, State, Version};
-use futures::future::join_all;
 
 use super::{
     fingerprint::Fingerprint,
@@ -15,6 +14,7 @@ use super::{
     order::{Order, Touches},
 };
 use crate::{
+    concurrent::join_all,
     ops::StepPlan,
     problem::{Problem, Result},
     shapes::is_planned,

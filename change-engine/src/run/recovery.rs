@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
-use futures::future::join_all;
 use jiff::Timestamp;
 
 use super::{
@@ -12,6 +11,7 @@ use super::{
 };
 use crate::{
     actor::{Actor, Engine},
+    concurrent::join_all,
     journal::{ChangeRow, Claim, Claims, LONGEST_WAIT, Lock, Orphan, Status, Transaction},
     ops::Purpose,
     problem::{Code, Problem, Result},

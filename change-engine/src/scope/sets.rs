@@ -7,13 +7,14 @@ use cms_client::{
     RepoPath, Scan, Select, Visitor, answers,
 };
 use futures::{
-    StreamExt, TryStreamExt,
+    StreamExt, TryFutureExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 
 use super::Scope;
 use crate::{
     boxed,
+    concurrent::try_buffered,
     problem::{Found, Result},
 };
 
@@ -83,9 +84,9 @@ impl Scope {
     #[boxed]
     pub async fn items_at(&self, paths: Vec<RepoPath>) -> Result<HashMap<RepoPath, Item>> {
         let asked: Vec<_> = paths.iter().map(Locator::from).collect();
-        let pages: Vec<_> = asked.chunks(PAGE_ITEMS).map(|it| self.cms.locate_many(it)).collect();
-        let found = stream::iter(pages).buffered(PAGES_AT_ONCE).try_concat().await?;
-        let items = self.items_among(found.iter().map(|item| item.id).collect()).await?;
+        let pages = asked.chunks(PAGE_ITEMS).map(|it| self.cms.locate_many(it).err_into());
+        let found = try_buffered(PAGES_AT_ONCE, pages).await?;
+        let items = self.items_among(found.iter().flatten().map(|item| item.id).collect()).await?;
         let items = answers(&asked, &items, |item| (item.id, &item.path));
         Ok(paths
             .into_iter()

@@ -1,6 +1,6 @@
 //! Lets many planners that each ask about one item share a single request.
 
-use std::collections::HashMap;
+use std::{any::Any, collections::HashMap, marker::PhantomData, sync::Arc};
 
 use cms_client::PAGE_ITEMS;
 use futures::{
@@ -14,23 +14,53 @@ use crate::problem::{Problem, Result};
 
 /// Asks each question once, and remembers the answer. Questions of one group that are asked at the
 /// same moment go to the CMS as one page.
-pub struct Loader<Question, Answer>(Mutex<Queue<Question, Answer>>);
+pub struct Loader<Question, Answer>(Mutex<Queue>, PhantomData<fn(Question) -> Answer>);
 
-type Promised<Answer> = Sender<Result<Answer>>;
-type Awaited<Answer> = Shared<Receiver<Result<Answer>>>;
+/// It does not know the types of its loader, so that it is compiled only once for them all.
+#[derive(Default)]
+struct Queue {
+    /// By group and key.
+    answers: HashMap<(String, String), Awaited>,
+    /// By group, the questions that have not been sent.
+    waiting: HashMap<String, Vec<(AnyQuestion, Promised)>>,
+}
 
-struct Queue<Question, Answer> {
-    answers: HashMap<(String, String), Awaited<Answer>>,
-    waiting: HashMap<String, Vec<(Question, Promised<Answer>)>>,
+type AnyQuestion = Box<dyn Any + Send>;
+type AnyAnswer = Arc<dyn Any + Send + Sync>;
+type Promised = Sender<Result<AnyAnswer>>;
+type Awaited = Shared<Receiver<Result<AnyAnswer>>>;
+
+impl Queue {
+    fn add(&mut self, group: &str, key: String, question: AnyQuestion) -> Awaited {
+        let enqueue = || {
+            let (sender, receiver) = oneshot::channel();
+            self.waiting.entry(group.to_owned()).or_default().push((question, sender));
+            receiver.shared()
+        };
+        self.answers.entry((group.to_owned(), key)).or_insert_with(enqueue).clone()
+    }
+
+    fn take_page(&mut self, group: &str) -> (Vec<AnyQuestion>, Vec<Promised>) {
+        let Some(waiting) = self.waiting.get_mut(group) else { return Default::default() };
+        waiting.drain(..waiting.len().min(PAGE_ITEMS)).unzip()
+    }
+}
+
+fn hand_out(answers: Result<Vec<AnyAnswer>>, senders: Vec<Promised>) {
+    let mut answers = answers.map(Vec::into_iter);
+    for sender in senders {
+        let answers = answers.as_mut().map_err(|problem| problem.clone());
+        let _ = sender.send(answers.and_then(|it| it.next().ok_or_else(Problem::fault)));
+    }
 }
 
 impl<Question, Answer> Default for Loader<Question, Answer> {
     fn default() -> Self {
-        Self(Mutex::new(Queue { answers: HashMap::new(), waiting: HashMap::new() }))
+        Self(Mutex::default(), PhantomData)
     }
 }
 
-impl<Question, Answer: Clone> Loader<Question, Answer> {
+impl<Question: Any + Send, Answer: Any + Clone + Send + Sync> Loader<Question, Answer> {
     /// `key` tells `question` from others of its `group`. `ask` gives an answer for each question
     /// of a page, in order.
     pub async fn load<Asking: Future<Output = Result<Vec<Answer>>>>(
@@ -39,37 +69,24 @@ impl<Question, Answer: Clone> Loader<Question, Answer> {
         question: Question,
         ask: impl FnOnce(Vec<Question>) -> Asking,
     ) -> Result<Answer> {
-        let answer = {
-            let Queue { answers, waiting } = &mut *self.0.lock();
-            let enqueue = || {
-                let (sender, receiver) = oneshot::channel();
-                waiting.entry(group.clone()).or_default().push((question, sender));
-                receiver.shared()
-            };
-            answers.entry((group.clone(), key)).or_insert_with(enqueue).clone()
-        };
+        let answer = self.0.lock().add(&group, key, Box::new(question));
         if answer.peek().is_none() {
             // The planners beside this one get their turn to add questions.
             tokio::task::yield_now().await;
-            let (questions, senders): (Vec<_>, Vec<_>) = {
-                let mut queue = self.0.lock();
-                let waiting = queue.waiting.entry(group).or_default();
-                waiting.drain(..waiting.len().min(PAGE_ITEMS)).unzip()
-            };
+            let (questions, senders) = self.0.lock().take_page(&group);
             if !questions.is_empty() {
-                let mut answers = ask(questions).await.map(Vec::into_iter);
-                for sender in senders {
-                    let answers = answers.as_mut().map_err(|problem| problem.clone());
-                    let _ =
-                        sender.send(answers.and_then(|it| it.next().ok_or_else(Problem::fault)));
-                }
+                let questions = questions.into_iter().filter_map(|it| Some(*it.downcast().ok()?));
+                let answers = ask(questions.collect()).await;
+                let erased = |answer| Arc::new(answer) as AnyAnswer;
+                hand_out(answers.map(|all| all.into_iter().map(erased).collect()), senders);
             }
         }
-        answer.await.map_err(|_| Problem::fault())?
+        let answer = answer.await.map_err(|_| Problem::fault())??;
+        answer.downcast_ref().cloned().ok_or_else(Problem::fault)
     }
 }
 
-impl<Answer: Clone> Loader<(), Answer> {
+impl<Answer: Any + Clone + Send + Sync> Loader<(), Answer> {
     /// For a question that the CMS takes only one of at a time.
     pub async fn once(
         &self,

@@ -18,7 +18,6 @@ use cms_client::{
     Blob, Cms, Details, Digest, Error, Id, Item, Locator, RepoPath, Schema, Select, Trashed,
     Version,
 };
-use futures::future::try_join_all;
 use parking_lot::{Mutex, MutexGuard};
 
 pub use self::{lookahead::Lookahead, reader::MOST_TREE_ITEMS};
@@ -29,6 +28,7 @@ use self::{
 use crate::{
     actor::Actor,
     boxed,
+    concurrent::join_all,
     problem::{Code, Found, Result},
     scope::Scope,
 };
@@ -152,8 +152,13 @@ impl View {
     }
 
     async fn taken_form(&self, forms: Vec<RepoPath>) -> Result<Option<RepoPath>> {
-        let taken = try_join_all(forms.iter().map(|form| self.is_taken_exactly(form))).await?;
-        Ok(forms.into_iter().zip(taken).find_map(|(form, is_taken)| is_taken.then_some(form)))
+        let taken = join_all(forms.iter().map(|form| self.is_taken_exactly(form))).await;
+        for (form, is_taken) in forms.into_iter().zip(taken) {
+            if is_taken? {
+                return Ok(Some(form));
+            }
+        }
+        Ok(None)
     }
 
     /// An item wherever it is, also in the trash.
