@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     actor::Actor,
+    concurrent::{PARALLEL_READS, try_buffered},
     journal::{ChangeFilter, ChangeRow, first_id_at},
     member::Member,
     problem::{Problem, Result},
@@ -96,16 +97,14 @@ async fn caller_named<'a>(actor: &Actor, name: &'a str) -> Result<&'a str> {
 
 /// The shown name of each caller with a change that the actor may see.
 pub(super) async fn visible_callers(actor: &Actor) -> Result<Vec<String>> {
-    let (journal, mut callers) = (actor.journal().await?, Vec::new());
-    for name in journal.callers(&actor.scope().repository()).await? {
-        if actor.oversees() || name == actor.name() {
-            let filter = ChangeFilter { caller: Some(name), ..filter_for(actor) };
-            callers.extend(
-                journal.changes(&filter, None, 1).await?.iter().map(ChangeRow::shown_caller),
-            );
-        }
-    }
-    Ok(callers)
+    let journal = actor.journal().await?;
+    let mut names = journal.callers(&actor.scope().repository()).await?;
+    names.retain(|name| actor.oversees() || name == actor.name());
+    let newest = |name| async move {
+        journal.changes(&ChangeFilter { caller: Some(name), ..filter_for(actor) }, None, 1).await
+    };
+    let changes = try_buffered(PARALLEL_READS, names.into_iter().map(newest)).await?;
+    Ok(changes.iter().flatten().map(ChangeRow::shown_caller).collect())
 }
 
 /// The first moment that `input` means, and the first that it no longer does.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     criteria::{find_change, items_named, no_change},
     steps::{ChangeStep, shown_steps},
-    summary::{errors_of, skipped_of, summary_of},
+    summary::{errors_of, run_errors_of, skipped_of, summary_of},
 };
 use crate::{
     actor::Actor,
@@ -15,7 +15,6 @@ use crate::{
     journal::{ChangeRow, Outcome, Status, StepFilter},
     ops::{StepAction, published_version},
     problem::{Found, Problem, Result},
-    run::RUN_ERRORS,
     shapes::{Difference, PageArguments, Summary, is_planned},
     step::Step,
     view::View,
@@ -157,14 +156,13 @@ impl Actor {
 
     async fn with_errors(&self, change: &ChangeRow, steps: &[Step]) -> Result<Vec<ChangeStep>> {
         let mut shown = shown_steps(self, change, &steps.iter().collect::<Vec<_>>()).await?;
-        let has_failed =
-            |it: &&Step| matches!(it.outcome(false), Outcome::Failed | Outcome::Partial);
-        for step in steps.iter().filter(has_failed) {
-            let Some(shown) = shown.iter_mut().find(|it| it.step == step.position) else {
-                continue;
-            };
-            let errors = errors_of(self, change, RUN_ERRORS + step.position, 1).await?.0;
-            shown.error = errors.into_iter().find(|error| error.step == Some(step.position));
+        let failed =
+            shown.iter().filter(|it| matches!(it.outcome, Outcome::Failed | Outcome::Partial));
+        let failed: Vec<_> = failed.map(|it| it.step).collect();
+        for error in run_errors_of(self, change, &failed).await? {
+            if let Some(step) = shown.iter_mut().find(|it| error.step == Some(it.step)) {
+                step.error = Some(error);
+            }
         }
         Ok(shown)
     }

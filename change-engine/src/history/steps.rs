@@ -38,7 +38,7 @@ pub struct ChangeStep {
     pub diff: Vec<Difference>,
     /// False if the step was rolled back, or is not known to be applied.
     applied: bool,
-    outcome: Outcome,
+    pub outcome: Outcome,
     /// For a step that stands or waits: whether visitors get it, rather than only a draft has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     visible_to_readers: Option<bool>,

@@ -12,6 +12,7 @@ use crate::{
     journal::{ChangeRow, EditGroup, Outcome, RemarkKind, Status, StepFilter},
     plan::describe,
     problem::{ItemError, Result},
+    run::RUN_ERRORS,
     scope::Scope,
     shapes::{EXAMPLES, Edit, Example, NAMED_REMARKS, Skipped, Summary, shortened},
     step::{Step, stored},
@@ -93,6 +94,11 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
         _ => None,
     };
     let limit = NAMED_REMARKS as u32;
+    let ((errors, _), (skipped, _), counts) = futures::try_join!(
+        errors_of(actor, change, 0, limit),
+        skipped_of(actor, change, 0, limit),
+        counts_of(actor, change)
+    )?;
     let summary = Summary {
         change_id: Some(change.id.clone()),
         plan_hash: header.plan.hash.clone(),
@@ -101,14 +107,14 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
         review_url: Some(actor.engine.review_url(&change.id)),
         edits: header.plan.groups.iter().filter_map(edit).collect(),
         examples: steps.iter().take(EXAMPLES).map(example).collect(),
-        errors: errors_of(actor, change, 0, limit).await?.0,
-        skipped: skipped_of(actor, change, 0, limit).await?.0,
+        errors,
+        skipped,
         note: header.note.clone(),
         cancelled_by: header.set.as_ref().and_then(|set| set.cancelled_by.clone()),
         decided_by: header.decision.as_ref().map(|decision| decision.by.clone()),
         comment: header.decision.as_ref().and_then(|decision| decision.comment.clone()),
         next: next.map(String::from),
-        ..Summary::new(change.status, counts_of(actor, change).await?)
+        ..Summary::new(change.status, counts)
     };
     Ok(summary.trimmed())
 }
@@ -159,7 +165,21 @@ pub async fn skipped_of(
     remarks(actor, change, RemarkKind::Skipped, (from, limit), |it: &Skipped| &it.path).await
 }
 
-/// Leaves out those about items that the actor cannot see.
+/// The errors that the steps at `positions` met when they ran.
+pub async fn run_errors_of(
+    actor: &Actor,
+    change: &ChangeRow,
+    positions: &[u32],
+) -> Result<Vec<ItemError>> {
+    if positions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let numbers: Vec<_> = positions.iter().map(|position| RUN_ERRORS + position).collect();
+    let found =
+        actor.journal().await?.remarks_numbered(&change.id, RemarkKind::Error, &numbers).await?;
+    visible_remarks(actor, change, found, |it: &ItemError| &it.path).await
+}
+
 async fn remarks<T: serde::de::DeserializeOwned>(
     actor: &Actor,
     change: &ChangeRow,
@@ -171,8 +191,19 @@ async fn remarks<T: serde::de::DeserializeOwned>(
         actor.journal().await?.remarks(&change.id, kind, from, limit + 1).await?;
     let next = found.get(limit as usize).map(|(number, _)| *number);
     found.truncate(limit as usize);
+    let found = found.into_iter().map(|(_, remark)| remark).collect();
+    Ok((visible_remarks(actor, change, found, label).await?, next))
+}
+
+/// Leaves out those about items that the actor cannot see.
+async fn visible_remarks<T>(
+    actor: &Actor,
+    change: &ChangeRow,
+    mut found: Vec<T>,
+    label: fn(&T) -> &String,
+) -> Result<Vec<T>> {
     let path = |it: &T| Some(label(it)).filter(|it| it.starts_with('/')).map(RepoPath::stored);
-    let paths: Vec<Locator> = found.iter().filter_map(|(_, it)| path(it)).map(Into::into).collect();
+    let paths: Vec<Locator> = found.iter().filter_map(path).map(Into::into).collect();
     let visible = match change.caller == actor.name() || paths.is_empty() {
         true => None,
         false => Some(actor.cms().locate_many(&paths).await?),
@@ -185,7 +216,6 @@ async fn remarks<T: serde::de::DeserializeOwned>(
     let roots: Vec<RepoPath> = stored(&change.roots)?;
     let sees_all =
         change.caller == actor.name() || roots.iter().all(|it| actor.scope().contains(it));
-    let shown =
-        found.into_iter().map(|(_, it)| it).filter(|it| path(it).map_or(sees_all, is_shown));
-    Ok((shown.collect(), next))
+    found.retain(|it| path(it).map_or(sees_all, is_shown));
+    Ok(found)
 }

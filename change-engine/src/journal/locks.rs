@@ -3,7 +3,10 @@
 //! A request takes one ticket for all its claims, and waits only for earlier tickets that clash
 //! with it. So locks are fair, cannot deadlock, and writes to different items never wait.
 
-use std::{collections::hash_map::Entry, time::Duration};
+use std::{
+    collections::{HashSet, hash_map::Entry},
+    time::Duration,
+};
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -143,7 +146,8 @@ impl Journal {
             }
             let mut owners =
                 self.owners(sql!("SELECT holder, owner FROM locks ORDER BY ticket")).await?;
-            owners.retain(|lock| ahead.contains(&lock.holder));
+            let awaited: HashSet<_> = ahead.iter().collect();
+            owners.retain(|lock| awaited.contains(&lock.holder));
             if owners.len() < ahead.len() {
                 pause = POLL_RANGE.0;
             }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Claims, Journal, Lock, Row, sql, unavailable};
+use super::{Claims, Journal, Lock, Row, sql, steps::list_of, unavailable};
 use crate::{
     counts::Counts,
     member::{self, Member},
@@ -180,6 +180,23 @@ impl Journal {
         let text =
             format!("SELECT {CHANGE_COLUMNS} FROM changes WHERE repository = $1 AND id = $2");
         self.read(sql!(text, repository, id)).await?.first().map(ChangeRow::read).transpose()
+    }
+
+    /// For each of `items` that was written to, the last change that did so.
+    pub async fn newest_changes(
+        &self,
+        repository: &str,
+        items: &[Id],
+    ) -> Result<Vec<(Id, ChangeRow)>> {
+        let text = format!(
+            "SELECT {CHANGE_COLUMNS}, item_id FROM changes JOIN
+                 (SELECT item_id, MAX(change_id) AS change_id FROM steps
+                  WHERE repository = $1 AND item_id IN ({}) AND touches = 1 GROUP BY item_id) AS newest
+             ON id = change_id",
+            list_of(items)
+        );
+        let read = |row: &Row| Ok((row.integer(7)?, ChangeRow::read(row)?));
+        self.read(sql!(text, repository)).await?.iter().map(read).collect()
     }
 
     pub async fn pending_under(&self, lock: &Lock) -> Result<Option<ChangeRow>> {

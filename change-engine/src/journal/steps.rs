@@ -249,13 +249,29 @@ impl Journal {
         self.read(select).await?.iter().map(|row| Ok((row.integer(0)?, row.integer(1)?))).collect()
     }
 
-    /// The last few steps that wrote to an item, newest first: the change of each, and its ops.
-    pub async fn latest_ops(&self, repository: &str, item: Id) -> Result<Vec<(String, String)>> {
-        let text = "SELECT change_id, ops FROM steps
-                    WHERE repository = $1 AND item_id = $2 AND touches = 1
+    /// The ops of the last few steps that wrote to an item, newest first.
+    pub async fn latest_ops(&self, repository: &str, item: Id) -> Result<Vec<String>> {
+        let text = "SELECT ops FROM steps WHERE repository = $1 AND item_id = $2 AND touches = 1
                     ORDER BY change_id DESC, position DESC LIMIT 3";
-        let read = |row: &Row| Ok((row.string(0)?, row.string(1)?));
-        self.read(sql!(text, repository, item)).await?.iter().map(read).collect()
+        self.read(sql!(text, repository, item)).await?.iter().map(|row| row.string(0)).collect()
+    }
+
+    /// The remarks that have these numbers.
+    pub async fn remarks_numbered<T: DeserializeOwned>(
+        &self,
+        change_id: &str,
+        kind: RemarkKind,
+        numbers: &[u32],
+    ) -> Result<Vec<T>> {
+        let text = format!(
+            "SELECT body FROM remarks WHERE change_id = $1 AND kind = $2 AND number IN ({})",
+            list_of(numbers)
+        );
+        self.read(sql!(text, change_id, kind.as_str()))
+            .await?
+            .iter()
+            .map(|row| row.json(0))
+            .collect()
     }
 
     /// Up to `limit` remarks from the number `from` on, each with its number.

@@ -241,6 +241,23 @@ async fn lists_and_totals_keep_to_repository_roots_caller_and_item(fixture: Fixt
     assert_eq!(journal.changes(&all, Some(&ids[2]), 1).await.unwrap()[0].id, ids[1]);
 }
 
+async fn items_and_remarks_are_looked_up_many_at_once(fixture: Fixture) {
+    let journal = fixture.open().await;
+    fixture.record(&journal, "a", "/Root/Content/x", Status::Applied, 1).await;
+    let (change, lock) = fixture.record(&journal, "b", "/Root/Content/x", Status::Applied, 0).await;
+    let newest = journal.newest_changes(&fixture.repository, &[7, 8]).await.unwrap();
+    assert_eq!(Vec::from_iter(newest.iter().map(|(id, it)| (*id, &it.id))), [(7, &change.id)]);
+    assert!(journal.newest_changes("other", &[7]).await.unwrap().is_empty());
+
+    let mut transaction = Transaction::default();
+    for number in [1, u32::MAX] {
+        transaction.put_remark(&change.id, RemarkKind::Error, number, number.to_string());
+    }
+    journal.commit(transaction, &lock).await.unwrap();
+    let found = journal.remarks_numbered(&change.id, RemarkKind::Error, &[0, u32::MAX]).await;
+    assert_eq!(found, Ok(vec![u32::MAX]));
+}
+
 async fn forgetting_erases_values_bytes_and_results_but_not_the_change(fixture: Fixture) {
     let journal = fixture.open().await;
     let (change, lock) = fixture.record(&journal, "a", "/Root/Content/x", Status::Applied, 0).await;
@@ -312,6 +329,7 @@ on_both![
     a_pending_change_outlives_its_lock_and_is_adopted_once,
     a_process_whose_lock_was_taken_over_cannot_commit,
     lists_and_totals_keep_to_repository_roots_caller_and_item,
+    items_and_remarks_are_looked_up_many_at_once,
     forgetting_erases_values_bytes_and_results_but_not_the_change,
     pruning_takes_old_changes_with_all_their_parts_unless_they_are_pending,
     processes_that_start_together_migrate_once,

@@ -14,9 +14,10 @@ use super::{
 };
 use crate::{
     boxed,
+    concurrent::{PARALLEL_READS, try_buffered},
     journal::Claim,
     problem::{Problem, Result},
-    shapes::{Delta, Reference},
+    shapes::{Delta, Reference, is_planned},
     view::View,
 };
 
@@ -163,13 +164,15 @@ impl Operation for ChangeMembers {
         if self.done_in(&plan.subject.item) < self.members.len() {
             inversion.accept_if(true, "had those members changed")?;
         }
-        let mut members = self.members.clone();
-        // One that was removed may be gone since.
-        for member in
-            members.iter_mut().filter(|it| !self.adds && !crate::shapes::is_planned(it.id))
-        {
-            *member = inversion.view.identity(&member.id.to_string()).await?;
-        }
+        // A member that was removed may be gone since.
+        let read_again = |member: Link| async move {
+            match self.adds || is_planned(member.id) {
+                true => Ok(member),
+                false => inversion.view.identity(&member.id.to_string()).await,
+            }
+        };
+        let members =
+            try_buffered(PARALLEL_READS, self.members.iter().cloned().map(read_again)).await?;
         inversion.view.add_members(plan, members, !self.adds).await
     }
 }

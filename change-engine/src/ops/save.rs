@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     boxed,
+    concurrent::join_all,
     problem::{Problem, Result},
     shapes::Delta,
     view::View,
@@ -136,9 +137,11 @@ impl View {
         let (schema, version) = (self.schema().await?, old.version);
         let fields = schema.get_or_base(&item.type_name).fields.iter();
         let references = fields.filter(|it| !it.read_only && it.kind == FieldKind::Reference);
-        for name in references.map(|field| &field.name) {
-            self.check_keeps_targets(item, vec![name]).await?;
-            if self.reader().hides_targets(old, name, Some(version)).await? {
+        let names: Vec<_> = references.map(|field| &field.name).collect();
+        self.check_keeps_targets(item, names.clone()).await?;
+        let asking = names.iter().map(|name| self.reader().hides_targets(old, name, Some(version)));
+        for (name, hides_targets) in names.iter().zip(join_all(asking).await) {
+            if hides_targets? {
                 return Err(Problem::conflict(format!(
                     "In version {version}, {name} also points to something that your CMS user \
                      cannot see, and that would come back unseen. Ask someone who can see it."

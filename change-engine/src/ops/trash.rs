@@ -150,10 +150,8 @@ impl View {
         }
         let journal = self.actor().journal().await?;
         let stored = journal.latest_ops(&self.scope().repository(), trashed.item.id).await?;
-        let ops = stored
-            .iter()
-            .filter_map(|(_, ops)| serde_json::from_str::<Vec<Op>>(ops).ok())
-            .flatten();
+        let ops =
+            stored.iter().filter_map(|ops| serde_json::from_str::<Vec<Op>>(ops).ok()).flatten();
         let mut deletes =
             ops.filter_map(|op| if let Op::Delete(delete) = op { Some(delete) } else { None });
         let is_this = |mode: &Mode| matches!(mode, Mode::Trashed { at: Some(at) } if *at == trashed.deleted_at);
@@ -393,7 +391,7 @@ impl Delete {
         if is_same || view.overlay().get(trashed.item.id).is_some() {
             return Ok(true);
         }
-        let newest = view.newest_change_of(trashed.item.id).await?;
+        let newest = view.reader().newest_change_of(trashed.item.id).await?;
         let was_put_back = newest.is_some_and(|it| it.takes_back() || it.id == inversion.change_id);
         Ok(was_put_back && view.noted_at_delete(trashed).await?.0.is_some())
     }

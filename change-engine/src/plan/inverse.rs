@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     actor::Actor,
+    concurrent::{PARALLEL_READS, try_buffered},
     journal::StepFilter,
     ops::{Inversion, Purpose, StepPlan, Traits, published_version},
     problem::{Code, Found, Problem, Result},
@@ -82,11 +83,14 @@ pub async fn reverted_steps(
 ) -> Result<Vec<Option<Step>>> {
     let mut positions: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
     reverts.iter().for_each(|it| positions.entry(&it.change_id).or_default().push(it.position));
+    let mut loading = Vec::new();
+    for (change_id, positions) in &positions {
+        let filter = StepFilter { positions: Some(positions), with_values, ..Default::default() };
+        loading.push(Step::load(actor.journal().await?, change_id, filter));
+    }
     let mut steps = HashMap::new();
-    for (change_id, positions) in positions {
-        let filter = StepFilter { positions: Some(&positions), with_values, ..Default::default() };
-        let found = Step::load(actor.journal().await?, change_id, filter).await?;
-        steps.extend(found.into_iter().map(|step| ((change_id, step.position), step)));
+    for (change_id, found) in positions.keys().zip(try_buffered(PARALLEL_READS, loading).await?) {
+        steps.extend(found.into_iter().map(|step| ((*change_id, step.position), step)));
     }
     Ok(reverts.iter().map(|it| steps.remove(&(&*it.change_id, it.position))).collect())
 }

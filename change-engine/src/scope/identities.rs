@@ -6,7 +6,10 @@ use cms_client::{
 };
 
 use super::Scope;
-use crate::problem::{Found, Problem, Result};
+use crate::{
+    concurrent::{PARALLEL_READS, try_buffered},
+    problem::{Found, Problem, Result},
+};
 
 #[derive(Clone, Copy)]
 pub struct IdentityKind {
@@ -110,12 +113,11 @@ impl Scope {
 
     /// The users with this login name, and the groups with this name.
     pub async fn identities_named(&self, name: &str, kinds: &[IdentityKind]) -> Result<Vec<Item>> {
-        let mut named = Vec::new();
-        for IdentityKind { type_name, name_field } in kinds {
-            let (field, value) = (name_field.to_string(), Value::text(name));
+        let search = |kind: IdentityKind| async move {
+            let (field, value) = (kind.name_field.to_owned(), Value::text(name));
             let query = Query {
                 within: vec![RepoPath::root()],
-                type_name: Some(type_name.to_string()),
+                type_name: Some(kind.type_name.to_owned()),
                 conditions: vec![Condition {
                     field,
                     kind: FieldKind::ShortText,
@@ -124,10 +126,9 @@ impl Scope {
                 }],
                 ..Query::default()
             };
-            let page = self.cms.search(&query, &Listing::first(20, Select::Nothing)).await?;
-            named.extend(page.items);
-        }
-        Ok(named)
+            Ok(self.cms.search(&query, &Listing::first(20, Select::Nothing)).await?.items)
+        };
+        Ok(try_buffered(PARALLEL_READS, kinds.iter().copied().map(search)).await?.concat())
     }
 
     pub async fn identity_details(&self, identity: &Link) -> Result<Details> {

@@ -8,6 +8,7 @@ use self::gathered::Gathered;
 use crate::{
     actor::Actor,
     boxed,
+    concurrent::{PARALLEL_READS, try_buffered},
     history::{
         ChangeCriteria, DESTROYED, check_sees_all, filter_for, find_change, no_change, seen,
         telling_steps, why_not_undoable,
@@ -150,15 +151,15 @@ impl Actor {
         toolbox: &Arc<dyn Toolbox>,
     ) -> Result<Set> {
         let (journal, filter) = (self.journal().await?, criteria.filter(self).await?);
-        let mut changes: Vec<ChangeRow> = Vec::new();
-        for id in change_ids {
+        let filter = &filter;
+        let named = change_ids.iter().map(|id| async move {
             let change_id = Some(find_change(self, id).await?.id);
-            let filter = ChangeFilter { change_id, ..filter.clone() };
-            changes.extend(journal.changes(&filter, None, 1).await?);
-        }
+            journal.changes(&ChangeFilter { change_id, ..filter.clone() }, None, 1).await
+        });
+        let mut changes = try_buffered(PARALLEL_READS, named).await?.concat();
         while change_ids.is_empty() {
             let before = changes.last().map(|last| last.id.as_str());
-            let page = journal.changes(&filter, before, HEADS_AT_ONCE as u32).await?;
+            let page = journal.changes(filter, before, HEADS_AT_ONCE as u32).await?;
             if page.is_empty() {
                 break;
             }

@@ -1,6 +1,10 @@
 //! Values that can be checked by their field's definition alone.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use cms_client::{FieldDef, FieldKind, Value, find_ignoring_case, matches_whole};
+use parking_lot::Mutex;
+use regex::Regex;
 use serde_json::Value as Json;
 
 use super::dates;
@@ -142,8 +146,7 @@ pub fn check_rules(value: &Value, field: &FieldDef) -> Result<()> {
 
 /// The CMS holds an empty text to the pattern too.
 fn check_pattern(value: &Value, field: &FieldDef) -> Result<()> {
-    // A pattern in a dialect that this library lacks is left to the CMS.
-    match field.pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok()) {
+    match field.pattern.as_deref().and_then(compiled) {
         Some(pattern) if !matches_whole(&pattern, value.as_text()) => {
             Err(Problem::invalid_arguments(format!(
                 "{} must match the pattern {pattern}, as a whole.",
@@ -152,6 +155,14 @@ fn check_pattern(value: &Value, field: &FieldDef) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// `None` for a dialect that this library lacks, which is left to the CMS.
+fn compiled(pattern: &str) -> Option<Arc<Regex>> {
+    // A set write checks the same few patterns for each of its items.
+    static KNOWN: Mutex<BTreeMap<String, Option<Arc<Regex>>>> = Mutex::new(BTreeMap::new());
+    let compile = || Regex::new(pattern).ok().map(Arc::new);
+    KNOWN.lock().entry(pattern.to_owned()).or_insert_with(compile).clone()
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! From the `fields` and `edits` of a call to the values that must be sent.
 
 use cms_client::{
-    Blob, ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, Schema, Select, Value,
+    Blob, ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, PAGE_ITEMS, Schema,
+    Select, Value,
 };
 use formats::file::{FileText, Kind};
 use serde_json::{Map, Value as Json};
@@ -9,6 +10,7 @@ use serde_json::{Map, Value as Json};
 use super::View;
 use crate::{
     boxed,
+    concurrent::join_all,
     memory::blocking,
     problem::{Problem, Result},
     shapes::value_json,
@@ -142,17 +144,18 @@ impl View {
     pub(crate) async fn check_keeps_targets(
         &self,
         item: &Item,
-        fields: Vec<&String>,
+        mut fields: Vec<&String>,
     ) -> Result<()> {
         let (Some(stored), schema) = (self.counterpart(item), self.schema().await?) else {
             return Ok(());
         };
         let content_type = schema.get_or_base(&item.type_name);
-        for name in fields {
-            let kind = content_type.field(name).map(|field| field.kind);
-            if kind == Some(FieldKind::Reference)
-                && self.reader.hides_targets(&stored, name, None).await?
-            {
+        fields.retain(|name| {
+            content_type.field(name).is_some_and(|it| it.kind == FieldKind::Reference)
+        });
+        let asking = fields.iter().map(|name| self.reader.hides_targets(&stored, name, None));
+        for (name, hides_targets) in fields.iter().zip(join_all(asking).await) {
+            if hides_targets? {
                 return Err(Problem::conflict(format!(
                     "{name} also points to something that your CMS user cannot see, and writing \
                      the field would drop that. Ask someone who can see all its targets."
@@ -256,10 +259,12 @@ async fn convert(view: &View, sent: &Json, field: &FieldDef, stored: &Value) -> 
         return Err(refusal(field, &"the list", &format!("has more than {MOST_TARGETS} targets")));
     }
     let mut links = Vec::new();
-    for target in listed(sent) {
-        let link = target_link(view, target, field, stored).await?;
-        if !links.contains(&link) {
-            links.push(link);
+    for page in listed(sent).chunks(PAGE_ITEMS) {
+        for link in join_all(page.iter().map(|it| target_link(view, it, field, stored))).await {
+            let link = link?;
+            if !links.contains(&link) {
+                links.push(link);
+            }
         }
     }
     Ok(Value::links(links))

@@ -11,6 +11,7 @@ use cms_client::{
 use super::{View, overlay::Occupant};
 use crate::{
     boxed,
+    concurrent::{PARALLEL_READS, try_buffered},
     problem::{Found, Problem, Result},
     scope::{IdentityKind, no_identity, only_one},
     shapes::is_planned,
@@ -131,11 +132,13 @@ impl View {
         let schema = self.schema().await?;
         let fields = schema.types().flat_map(|each| &each.fields);
         let references = fields.filter(|it| it.kind == FieldKind::Reference && !it.read_only);
-        let names: BTreeSet<_> = references.map(|field| field.name.as_str()).collect();
-        for name in names.into_iter().filter(|name| *name != MEMBERS) {
-            let mut referrers = self.referrers(name, identity).await?.into_iter();
-            if let Some(item) = referrers.find(|item| item.id != identity) {
-                return Ok(Some((item, name.to_owned())));
+        let mut names = BTreeSet::new();
+        names.extend(references.map(|field| field.name.as_str()));
+        names.remove(MEMBERS);
+        let searches = names.iter().map(|name| self.referrers(name, identity));
+        for (name, referrers) in names.iter().zip(try_buffered(PARALLEL_READS, searches).await?) {
+            if let Some(item) = referrers.into_iter().find(|item| item.id != identity) {
+                return Ok(Some((item, (*name).to_owned())));
             }
         }
         Ok(None)

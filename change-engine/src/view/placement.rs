@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use cms_client::{Details, Error, Id, Item, RepoPath, Schema, TrashRecord, Use, Value, suggestion};
 
 use super::View;
-use crate::boxed;
-use crate::journal::ChangeRow;
-use crate::problem::{Problem, Result};
+use crate::{
+    boxed,
+    concurrent::join_all,
+    problem::{Problem, Result},
+};
 
 impl View {
     /// The types that the user can create in `parent`.
@@ -127,9 +129,10 @@ impl View {
     /// Gives the items that use it until then.
     pub(crate) async fn check_unused(&self, item: &Item) -> Result<Vec<Item>> {
         let Some(stored) = self.counterpart(item) else { return Ok(Vec::new()) };
-        let mut uses = Vec::new();
-        for found in self.reader.uses(&stored).await? {
-            if !self.is_taken_back(found.by, stored.id).await? {
+        let (all, mut uses) = (self.reader.uses(&stored).await?, Vec::new());
+        let taken_back = join_all(all.iter().map(|it| self.is_taken_back(it.by, stored.id))).await;
+        for (found, is_taken_back) in all.into_iter().zip(taken_back) {
+            if !is_taken_back? {
                 uses.push(found);
             }
         }
@@ -152,25 +155,17 @@ impl View {
         )))
     }
 
-    /// Whether an undo has put `user` into the trash, or the rollback of the change that made `used`.
-    /// What someone has deleted may be wanted again.
+    /// Whether `user` is in the trash by an undo, or by the rollback of the change that made `used`.
+    /// Only then does its use not count: an item that a person has deleted may be restored.
     async fn is_taken_back(&self, user: Option<Id>, used: Id) -> Result<bool> {
         let Some(id) = user else { return Ok(false) };
-        let Some(last) = self.newest_change_of(id).await? else { return Ok(false) };
+        let Some(last) = self.reader.newest_change_of(id).await? else { return Ok(false) };
         if !last.takes_back()
-            && self.newest_change_of(used).await?.is_none_or(|it| it.id != last.id)
+            && self.reader.newest_change_of(used).await?.is_none_or(|it| it.id != last.id)
         {
             return Ok(false);
         }
         Ok(self.reader.trashed(id).await?.is_some())
-    }
-
-    pub(crate) async fn newest_change_of(&self, id: Id) -> Result<Option<ChangeRow>> {
-        let (journal, repository) = (self.actor().journal().await?, self.scope().repository());
-        match journal.latest_ops(&repository, id).await?.first() {
-            Some((change_id, _)) => journal.change(&repository, change_id).await,
-            None => Ok(None),
-        }
     }
 
     /// Why the trash would not keep `item`, as a clause. Of an item whose contents earlier steps

@@ -14,6 +14,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::loader::Loader;
 use crate::{
     actor::Actor,
+    journal::ChangeRow,
     memory::Account,
     problem::{Found, Result},
     scope::IdentityKind,
@@ -58,6 +59,7 @@ pub struct Reader {
     trashed: Loader<Id, Option<Trashed>>,
     trash_records: Loader<Item, Option<TrashRecord>>,
     uses: Loader<Item, Vec<Use>>,
+    newest_changes: Loader<Id, Option<ChangeRow>>,
     obstacles: Loader<Item, Option<String>>,
     hidden_targets: Loader<Item, bool>,
     child_types: Loader<(), Vec<String>>,
@@ -87,6 +89,7 @@ impl Reader {
             trashed: Loader::default(),
             trash_records: Loader::default(),
             uses: Loader::default(),
+            newest_changes: Loader::default(),
             obstacles: Loader::default(),
             hidden_targets: Loader::default(),
             child_types: Loader::default(),
@@ -231,6 +234,17 @@ impl Reader {
     pub async fn uses(&self, item: &Item) -> Result<Vec<Use>> {
         let ask = |page: Vec<Item>| async move { Ok(self.actor.cms().uses(&page).await?) };
         self.uses.load((String::new(), item.id.to_string()), item.clone(), ask).await
+    }
+
+    /// The last change in the journal that wrote to an item.
+    pub async fn newest_change_of(&self, id: Id) -> Result<Option<ChangeRow>> {
+        let ask = |page: Vec<Id>| async move {
+            let (journal, repository) =
+                (self.actor.journal().await?, self.actor.scope().repository());
+            let found = by_id(&page, journal.newest_changes(&repository, &page).await?, |it| it.0);
+            Ok(found.into_iter().map(|it| Some(it?.1)).collect())
+        };
+        self.newest_changes.load((String::new(), id.to_string()), id, ask).await
     }
 
     pub async fn move_obstacle(&self, item: &Item, target: &Item) -> Result<Option<String>> {
