@@ -127,8 +127,9 @@ impl Actor {
             };
             let reading = match kind.check(size) {
                 Ok(()) => {
-                    let blob =
-                        self.spool(stream::iter([Ok(head.into())]).chain(bytes), size).await?;
+                    let blob = self
+                        .spool(stream::iter([Ok(head.into())]).chain(bytes).boxed(), size)
+                        .await?;
                     let decoded = if kind == Kind::Text { 2 * size } else { 0 };
                     let _memory = self.engine.memory.reserve(decoded).await?;
                     blob.text(kind, encoding).await.map(Arc::new)

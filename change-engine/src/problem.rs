@@ -213,7 +213,7 @@ impl Problem {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("a problem is plain data")
+        crate::to_json(self)
     }
 }
 

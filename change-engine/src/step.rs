@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
+    actor::Actor,
     journal::{Claim, Claims, Header, Journal, Outcome, Outcomes, Status, StepFilter, StepRow},
     ops::{Op, StepAction, Traits, has_visitors},
     problem::{ChangeLink, Problem, Result},
@@ -16,6 +17,8 @@ use crate::{
     view::Lookahead,
 };
 
+/// Why a step whose values were erased cannot be undone.
+pub const DESTROYED: &str = "its item was destroyed";
 const LEFT_TO_DO: &str = "Visitors still get the published version, which has the change. Publish \
                           the item, or have it approved, to finish the undo.";
 
@@ -341,10 +344,10 @@ impl Step {
         &self,
         state: cms_client::State,
         change_id: Option<&str>,
-        role: Role,
+        actor: &Actor,
         schema: &Schema,
-        scope: &Scope,
     ) -> Write {
+        let (role, scope) = (actor.role(), actor.scope());
         let (item, changes_something) = (&self.head.item, !self.head.states.is_empty());
         let content_type = schema.get_or_base(&item.type_name);
         let diff = self.differences(schema, scope);

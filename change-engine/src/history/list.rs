@@ -172,7 +172,7 @@ async fn show(
     let most =
         if filter.change_id.is_some() { actor.limits().batch_steps } else { STEPS_IN_A_LIST };
     let (items, within) = (filter.items.as_deref(), filter.under.as_ref());
-    let (step_count, counts, mut listed) = if row.is_set() {
+    let (step_count, counts, listed) = if row.is_set() {
         let (limit, below) = (Some(most), Some(row.header.steps));
         let some = StepFilter { items, within, limit, below, ..StepFilter::default() };
         let steps = Step::load(journal, &row.id, some).await?;
@@ -181,12 +181,13 @@ async fn show(
         (telling.len(), None, telling)
     };
     // The steps that were asked about come first.
-    listed.sort_by_key(|step| {
+    let (mut listed, others): (Vec<_>, Vec<_>) = listed.into_iter().partition(|step| {
         let is_within = |path| step.path().is_within(path) || step.head.first_path.is_within(path);
-        !(items.is_some_and(|ids| ids.contains(&step.head.item.id))
-            || within.is_some_and(is_within))
+        items.is_some_and(|ids| ids.contains(&step.head.item.id)) || within.is_some_and(is_within)
     });
-    let steps = shown_steps(actor, &row, &listed.iter().take(most).collect::<Vec<_>>()).await?;
+    listed.extend(others);
+    listed.truncate(most);
+    let steps = shown_steps(actor, &row, &listed).await?;
     let Some(first) = steps.first() else { return Ok(None) };
     Ok(Some(ListedChange {
         caller: row.shown_caller(),

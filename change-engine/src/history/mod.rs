@@ -19,6 +19,6 @@ pub use self::{
 pub(crate) use self::{
     criteria::{filter_for, find_change, no_change},
     sight::{check_sees_all, seen},
-    steps::{DESTROYED, telling_steps, why_not_undoable},
+    steps::{telling_steps, why_not_undoable},
     summary::{edit_of, summary_of},
 };

@@ -155,7 +155,7 @@ impl Actor {
     }
 
     async fn with_errors(&self, change: &ChangeRow, steps: &[Step]) -> Result<Vec<ChangeStep>> {
-        let mut shown = shown_steps(self, change, &steps.iter().collect::<Vec<_>>()).await?;
+        let mut shown = shown_steps(self, change, steps).await?;
         let failed =
             shown.iter().filter(|it| matches!(it.outcome, Outcome::Failed | Outcome::Partial));
         let failed: Vec<_> = failed.map(|it| it.step).collect();
@@ -217,7 +217,7 @@ impl Actor {
         let paths = below.iter().flat_map(|items| items.iter());
         let mut paths: Vec<_> =
             paths.filter_map(|it| it.path.as_str().get(top.path.as_str().len() + 1..)).collect();
-        paths.sort_by_key(|path| (path.matches('/').count(), *path));
+        paths.sort_unstable_by_key(|path| (path.matches('/').count(), *path));
         let paths = paths.into_iter().take(NAMED_CONTENTS).map(String::from).collect();
         Ok(Some(Contents { count: below.as_ref().map(|items| items.len()), paths }))
     }

@@ -1,6 +1,6 @@
 //! Whether a caller may see a step.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use cms_client::{Id, Item, Locator, PAGE_ITEMS, Select, State};
 
@@ -22,8 +22,8 @@ pub enum Sight {
 }
 
 /// Refuses another's change of which the actor cannot see all `steps`, as if it did not exist.
-pub async fn check_sees_all(actor: &Actor, change: &ChangeRow, steps: &[&Step]) -> Result<()> {
-    let is_whole = seen(actor, change, steps).await?.len() == steps.len();
+pub async fn check_sees_all(actor: &Actor, change: &ChangeRow, steps: &[Step]) -> Result<()> {
+    let is_whole = seen(actor, change, &Vec::from_iter(steps)).await?.len() == steps.len();
     if is_whole { Ok(()) } else { Err(no_change(&change.id)) }
 }
 
@@ -51,8 +51,10 @@ pub async fn sights(actor: &Actor, change: &ChangeRow, steps: &[&Step]) -> Resul
     };
     for page in steps.chunks(PAGE_ITEMS) {
         let ids = page.iter().flat_map(|it| rests_on(it).into_iter().chain([it.head.item.id]));
-        let ids: BTreeSet<Id> = ids.filter(|id| !is_planned(*id)).collect();
-        let items = open_all(actor, ids.iter().copied().collect()).await?;
+        let mut ids: Vec<Id> = ids.filter(|id| !is_planned(*id)).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let items = open_all(actor, ids.clone()).await?;
         let missing = ids.into_iter().filter(|id| !items.contains_key(id)).collect();
         let gone = gone(actor, change, missing).await?;
         let missed_draft = |step: &Step| {

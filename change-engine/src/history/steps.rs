@@ -12,10 +12,8 @@ use crate::{
     problem::{ChangeLink, ItemError, Result},
     role::Role,
     shapes::{Delta, Difference, shown_id},
-    step::{OpState, Step},
+    step::{DESTROYED, OpState, Step},
 };
-
-pub const DESTROYED: &str = "its item was destroyed";
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -61,10 +59,10 @@ pub struct ChangeStep {
 pub async fn shown_steps(
     actor: &Actor,
     change: &ChangeRow,
-    steps: &[&Step],
+    steps: &[Step],
 ) -> Result<Vec<ChangeStep>> {
     let (schema, mut shown) = (actor.scope().schema().await?, Vec::new());
-    for (step, sight) in steps.iter().zip(sights(actor, change, steps).await?) {
+    for (step, sight) in steps.iter().zip(sights(actor, change, &Vec::from_iter(steps)).await?) {
         let Sight::Shown(now) = sight else { continue };
         let (head, now) = (&step.head, now.as_deref());
         let is_unpublished = |now: &&Item| {

@@ -70,10 +70,11 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
     }
     let filter =
         StepFilter { positions: Some(&positions), with_values: true, ..Default::default() };
-    let mut steps = Step::load(journal, &change.id, filter).await?;
-    steps.sort_by_key(|step| positions.iter().position(|it| *it == step.position));
-    let seen = sights(actor, change, &steps.iter().collect::<Vec<_>>()).await?;
-    let steps = steps.iter().zip(seen).filter(|(_, sight)| matches!(sight, Sight::Shown(_)));
+    let steps = Step::load(journal, &change.id, filter).await?;
+    let steps: Vec<_> =
+        positions.iter().filter_map(|at| steps.iter().find(|it| it.position == *at)).collect();
+    let seen = sights(actor, change, &steps).await?;
+    let steps = steps.into_iter().zip(seen).filter(|(_, sight)| matches!(sight, Sight::Shown(_)));
     let steps: Vec<_> = steps.map(|(step, _)| step).collect();
 
     let (schema, scope) = (actor.scope().schema().await?, actor.scope());

@@ -1,4 +1,5 @@
-//! The bytes that a change replaced, or that a proposal is to write. They are kept in parts so that none is large in memory.
+//! The bytes that a change replaced, or that a proposal is to write. They are kept in parts, so
+//! that none is large in memory.
 
 use cms_client::{Blob, ByteStream, Error, Id};
 use futures::{StreamExt, TryStreamExt, stream};

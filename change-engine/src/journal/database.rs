@@ -1,6 +1,6 @@
 //! One way to run SQL on SQLite and on PostgreSQL.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 
 use rusqlite::{params_from_iter, types::Value};
 use sqlx::{
@@ -203,7 +203,11 @@ impl From<rusqlite::Error> for Problem {
 }
 
 /// The cause goes to the log alone, since it can name hosts and files.
-pub fn unavailable<Cause: std::fmt::Display>(cause: Cause) -> Problem {
+pub fn unavailable<Cause: Display>(cause: Cause) -> Problem {
+    logged(&cause)
+}
+
+fn logged(cause: &dyn Display) -> Problem {
     tracing::error!(%cause, "the journal failed");
     Problem::journal_unavailable(
         "The journal cannot be used, and no write is sent without it. Check data_dir or \

@@ -55,7 +55,7 @@ impl Journal {
                 due_in(lease),
                 attempts
             );
-            if self.0.writer.run(Job { guard: Some(take), ..Job::lazy(Vec::new()) }).await? {
+            if self.0.writer.run(Job::checked(take)).await? {
                 return Ok(Some(Delivery { id, body: row.string(1)?, attempts }));
             }
         }

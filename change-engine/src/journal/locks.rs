@@ -80,7 +80,8 @@ impl Drop for Lock {
 }
 
 impl Journal {
-    /// Waits for its turn, and gives a conflict when its `patience` ends. An orphan that stands in the way is passed to `settle`.
+    /// Waits for its turn, and gives a conflict when its `patience` ends. An orphan that stands in
+    /// the way is passed to `settle`.
     pub async fn lock<Settled: Future<Output = Result<()>>>(
         &self,
         repository: &str,
@@ -190,7 +191,7 @@ impl Journal {
             owner,
             self.0.process.id
         );
-        let taken = self.0.writer.run(Job { guard: Some(take), ..Job::lazy(Vec::new()) }).await?;
+        let taken = self.0.writer.run(Job::checked(take)).await?;
         Ok(taken.then_some(lock))
     }
 

@@ -57,8 +57,7 @@ impl Journal {
     }
 
     async fn delete_while_any(&self, delete: Statement) -> Result<()> {
-        let job = || Job { guard: Some(delete.clone()), ..Job::lazy(Vec::new()) };
-        while self.0.writer.run(job()).await? {}
+        while self.0.writer.run(Job::checked(delete.clone())).await? {}
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::{
     ChangeRow, Hold, Job, Journal, Lock, Outcome, ReceiptRow, RemarkKind, Statement, Status,
-    StepRow, blobs::NEW_BYTES, database::Parameter, sql, unavailable,
+    StepRow, blobs::NEW_BYTES, database::Parameter, sql, steps::list_of, unavailable,
 };
 use crate::problem::Result;
 
@@ -184,8 +184,7 @@ impl Transaction {
     /// Erases every value and byte of these items. That they were changed stays on record.
     pub fn forget(&mut self, repository: &str, items: &[Id]) {
         for items in items.chunks(500) {
-            let ids = items.iter().map(Id::to_string).collect::<Vec<_>>().join(", ");
-            let of_items = format!("repository = $1 AND item_id IN ({ids})");
+            let of_items = format!("repository = $1 AND item_id IN ({})", list_of(items));
             let statements = [
                 format!("UPDATE steps SET ops = '', diff = '', recipe = '' WHERE {of_items}"),
                 format!("DELETE FROM blobs WHERE {of_items}"),

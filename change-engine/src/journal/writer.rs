@@ -37,6 +37,11 @@ impl Job {
     pub fn lazy(statements: Vec<Statement>) -> Self {
         Self { guard: None, statements, durable: false, erases: false }
     }
+
+    /// One statement, for which [`Writer::run`] tells whether it touched a row.
+    pub fn checked(statement: Statement) -> Self {
+        Self { guard: Some(statement), ..Self::lazy(Vec::new()) }
+    }
 }
 
 type Queued = (Job, oneshot::Sender<Result<bool>>);

@@ -28,11 +28,11 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     access::{OwnAccess, in_order},
     create::NewItem,
-    values::FieldChange,
 };
 pub(crate) use self::{
     evidence::{Evidence, Trace, is_unsaved, version_between},
     identities::memberships,
+    values::FieldChange,
 };
 use crate::{
     journal::Claim,
@@ -83,7 +83,7 @@ ops! {
 /// What a step does to its item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum StepAction {
+pub(crate) enum StepAction {
     Create,
     Copy,
     #[default]

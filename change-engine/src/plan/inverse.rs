@@ -20,7 +20,7 @@ use crate::{
     journal::StepFilter,
     ops::{Inversion, Purpose, StepPlan, Traits, published_version},
     problem::{Code, Found, Problem, Result},
-    step::{self, Obstacle, Step},
+    step::{self, DESTROYED, Obstacle, Step},
     view::View,
 };
 
@@ -114,7 +114,7 @@ pub async fn stored_inverses(
         let named = match (step.why_not_undoable(actor.role()), may_use(&tool)) {
             (Some(why), _) => NamedIntent { tool, ..NamedIntent::skipped(path, why) },
             _ if step.diff.is_none() => {
-                NamedIntent { tool, ..NamedIntent::skipped(path, "its item was destroyed") }
+                NamedIntent { tool, ..NamedIntent::skipped(path, DESTROYED) }
             }
             _ if !step.stands() => {
                 let refusal = Problem::conflict(format!("That step on {path} was undone already."));

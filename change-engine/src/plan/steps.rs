@@ -3,8 +3,6 @@
 //! The steps of a page are first planned side by side, so that their questions share requests. They
 //! are then accepted in order. One that depends on a step accepted since is planned again.
 
-use std::collections::BTreeSet;
-
 use cms_client::{Id, Item, PAGE_ITEMS, State, Version};
 
 use super::{
@@ -219,7 +217,9 @@ fn stored_basis(view: &View, plan: &StepPlan) -> (Vec<Id>, Option<(State, Versio
     let links = plan.ops.iter().flat_map(|op| op.traits().rests_on).flatten();
     let own = is_planned(item.id).then_some((item.id, Some(&item.path)));
     let all = links.map(|link| (link.id, link.path.as_ref())).chain(own);
-    let ids: BTreeSet<_> = all.flat_map(|(id, path)| overlay.stored_for(id, path)).collect();
+    let mut ids: Vec<_> = all.flat_map(|(id, path)| overlay.stored_for(id, path)).collect();
+    ids.sort_unstable();
+    ids.dedup();
     let stored = overlay.get(item.id).and_then(|known| known.stored.as_ref());
-    (ids.into_iter().collect(), stored.map(|stored| (stored.state, stored.version)))
+    (ids, stored.map(|stored| (stored.state, stored.version)))
 }

@@ -111,7 +111,7 @@ impl Actor {
             (LeftOut::new(left_out), Lookahead::default(), 0);
         let mut pages = kept_steps(self, change, &without).await?.boxed();
         while let Some(page) = pages.try_next().await? {
-            check_sees_all(self, change, &page.iter().collect::<Vec<_>>()).await?;
+            check_sees_all(self, change, &page).await?;
             for step in &page {
                 left_out.check(step)?;
                 step.look_ahead(&mut lookahead, count);

@@ -68,7 +68,7 @@ impl Actor {
         let lock = self.lock_change(&find_change(self, change_id).await?.id).await?;
         let change = find_change(self, change_id).await?;
         let steps = telling_steps(self.journal().await?, &change).await?;
-        check_sees_all(self, &change, &steps.iter().collect::<Vec<_>>()).await?;
+        check_sees_all(self, &change, &steps).await?;
         Ok((change, lock))
     }
 
@@ -78,7 +78,7 @@ impl Actor {
         while let Some(from) = next {
             let filter = StepFilter { from, limit: Some(STEPS_IN_A_PAGE), ..StepFilter::default() };
             let steps = Step::load(self.journal().await?, &change.id, filter).await?;
-            check_sees_all(self, change, &steps.iter().collect::<Vec<_>>()).await?;
+            check_sees_all(self, change, &steps).await?;
             next = steps.last().map(|last| last.position + 1);
         }
         Ok(())

@@ -14,7 +14,7 @@ use crate::{
     actor::Actor,
     journal::{ChangeRow, Header, Hold, Lock, ReceiptRow, Status},
     ops::Purpose,
-    plan::{Batch, Plan},
+    plan::{Batch, Plan, PlannedStep},
     problem::{Code, ItemError, Problem, Result},
     shapes::{BatchResult, Review, StepResult, Write},
 };
@@ -54,14 +54,12 @@ impl Actor {
         }
         plan.hash.iter().try_for_each(|hash| hash.check(request.expected_plan.as_deref()))?;
         let schema = self.scope().schema().await?;
-        let previews = plan.steps.iter().map(|(position, planned)| {
-            (
-                *position,
-                planned.step.result(planned.after.state, None, self.role(), &schema, self.scope()),
-            )
-        });
+        let mut previews = BTreeMap::new();
+        for (position, PlannedStep { step, after, .. }) in &plan.steps {
+            previews.insert(*position, Ok(step.result(after.state, None, self, &schema)));
+        }
         let hash = plan.hash.as_ref().map(|hash| hash.as_str().to_owned());
-        let result = result(batch, previews.collect(), plan.refusals.clone(), hash, true);
+        let result = result(batch, previews, plan.refusals.clone(), hash, true);
         Ok((plan, result))
     }
 
@@ -113,23 +111,12 @@ impl Actor {
                 change.note_error(*position, batch.error(*position, problem));
             }
         }
-        let writes = change
-            .given_steps()
-            .filter(|step| !refusals.contains_key(&step.position))
-            .map(|step| {
-                (
-                    step.position,
-                    step.result(
-                        step.head.item.state,
-                        Some(&change.row.id),
-                        self.role(),
-                        &schema,
-                        self.scope(),
-                    ),
-                )
-            });
-        let result =
-            result(batch, writes.collect(), refusals, change.row.header.plan.hash.clone(), false);
+        let mut writes = BTreeMap::new();
+        for step in change.given_steps().filter(|step| !refusals.contains_key(&step.position)) {
+            let write = step.result(step.head.item.state, Some(&change.row.id), self, &schema);
+            writes.insert(step.position, Ok(write));
+        }
+        let result = result(batch, writes, refusals, change.row.header.plan.hash.clone(), false);
         let ops_sent: usize = change.steps().map(|step| step.head.states.len()).sum();
         match change.conclude(change.receipt.is_some().then(|| crate::to_json(&result))).await {
             // One op stands, whatever recovery makes of it. Of several, it may take some back.
@@ -217,13 +204,11 @@ fn refuse_held(plan: &mut Plan, batch: &Batch, holds: &[(String, Vec<Hold>)]) ->
 
 fn result(
     batch: &Batch,
-    writes: BTreeMap<u32, Write>,
+    mut results: BTreeMap<u32, Result<Write>>,
     refusals: BTreeMap<u32, Problem>,
     plan_hash: Option<String>,
     dry_run: bool,
 ) -> BatchResult {
-    let mut results: BTreeMap<_, _> =
-        writes.into_iter().map(|(at, write)| (at, Ok(write))).collect();
     results.extend(refusals.into_iter().map(|(at, problem)| (at, Err(problem))));
     let skipped = batch.undoing.as_ref().map(|undoing| undoing.skipped.clone()).unwrap_or_default();
     BatchResult {

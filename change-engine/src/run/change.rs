@@ -1,6 +1,6 @@
 //! A change while it runs, and its way into the journal.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use cms_client::Id;
 use jiff::Timestamp;
@@ -92,8 +92,9 @@ impl Change {
         row: ChangeRow,
         steps: Vec<Step>,
     ) -> Result<Self> {
-        let steps = steps.into_iter().map(|step| (step.position, step)).collect();
-        Ok(Self { steps, is_stored: true, ..Self::begin(actor, actor.journal().await?, lock, row) })
+        let mut change = Self::begin(actor, actor.journal().await?, lock, row);
+        steps.into_iter().for_each(|step| change.replace(step));
+        Ok(Self { is_stored: true, ..change })
     }
 
     /// Goes on with a set write, of which it holds `steps`. None of those has been sent.
@@ -170,7 +171,7 @@ impl Change {
     /// Has the journal forget the values of these items, which no longer exist.
     pub fn forget(&mut self, items: &[Id]) {
         self.destroyed.extend(items);
-        let items: BTreeSet<_> = items.iter().collect();
+        let items: HashSet<_> = items.iter().collect();
         for step in self
             .steps
             .values_mut()
@@ -222,11 +223,9 @@ impl Change {
         let destroyers = self
             .steps()
             .filter(|step| step.head.destroys_item && self.destroyed.contains(&step.head.item.id));
-        for position in destroyers
-            .map(|step| step.position)
-            .chain(self.unsaved.iter().copied())
-            .collect::<BTreeSet<_>>()
-        {
+        let mut positions = self.unsaved.clone();
+        positions.extend(destroyers.map(|step| step.position));
+        for position in positions {
             transaction
                 .put_step(&self.row, self.steps[&position].to_row(self.is_rollback(position)));
         }

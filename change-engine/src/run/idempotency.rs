@@ -144,13 +144,7 @@ pub async fn repeat(
                 step.head.item = now
                     .filter(|now| now.revision == step.head.item.revision)
                     .unwrap_or(step.head.item);
-                Ok(step.result(
-                    step.head.item.state,
-                    Some(&receipt.change_id),
-                    actor.role(),
-                    &schema,
-                    scope,
-                ))
+                Ok(step.result(step.head.item.state, Some(&receipt.change_id), actor, &schema))
             }
             _ => Err(change.map_or_else(cause, |change| change.failure(cause(), Some(position)))),
         }));

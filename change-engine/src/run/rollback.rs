@@ -69,8 +69,9 @@ impl Change {
             match planned {
                 Ok(planned) if planned.step.ops.is_empty() => self.mark_rolled_back(reverted, None),
                 Ok(planned) => {
-                    positions.push(first + positions.len() as u32);
-                    self.put(planned.at(first + positions.len() as u32 - 1).step);
+                    let position = first + positions.len() as u32;
+                    positions.push(position);
+                    self.put(planned.at(position).step);
                 }
                 Err(problem) => refused.push((reverted, problem)),
             }

@@ -7,6 +7,7 @@ use cms_client::{
 
 use super::Scope;
 use crate::{
+    boxed,
     concurrent::{PARALLEL_READS, try_buffered},
     problem::{Found, Problem, Result},
 };
@@ -76,6 +77,7 @@ impl Scope {
     }
 
     /// A user or a group, by id, path or name. A name is sought among `kinds`.
+    #[boxed]
     pub async fn identity(&self, input: &str, kinds: &[IdentityKind]) -> Result<Link> {
         let found = if IdentityKind::is_name(input) {
             self.identity_named(input.trim(), kinds).await?
@@ -87,6 +89,7 @@ impl Scope {
     }
 
     /// The user with this login name or e-mail address, or the group with this name.
+    #[boxed]
     pub async fn identity_named(&self, name: &str, kinds: &[IdentityKind]) -> Result<Option<Link>> {
         only_one(name, self.identities_known_as(name, kinds).await?)
     }
@@ -112,6 +115,7 @@ impl Scope {
     }
 
     /// The users with this login name, and the groups with this name.
+    #[boxed]
     pub async fn identities_named(&self, name: &str, kinds: &[IdentityKind]) -> Result<Vec<Item>> {
         let search = |kind: IdentityKind| async move {
             let (field, value) = (kind.name_field.to_owned(), Value::text(name));

@@ -13,14 +13,17 @@ use std::{sync::Arc, time::Duration};
 
 use cms_client::{
     About, Capabilities, Cms, ContentType, Details, Download, Error, ErrorKind, Item, Link,
-    Listing, Locator, OrderCache, Page, Paging, Permissions, Query, RepoPath, Schema, Select,
-    Trashed, Value, Version, field,
+    Listing, Located, Locator, OrderCache, Page, Paging, Permissions, Query, RepoPath, Schema,
+    Select, Trashed, Value, Version, field,
 };
 
 use self::cache::ContentCache;
 pub(crate) use self::identities::{no_identity, only_one};
 pub use self::{cache::WriteCount, identities::IdentityKind};
-use crate::problem::{Problem, Result};
+use crate::{
+    boxed,
+    problem::{Problem, Result},
+};
 
 #[derive(Clone)]
 pub struct Scope {
@@ -90,15 +93,20 @@ impl Scope {
         Err(Problem::forbidden(format!("{path} is outside your roots: [{}].", roots.join(", "))))
     }
 
+    /// Where an id lies is known only once its item has been read.
+    pub(crate) fn admit_if_path(&self, item: &Locator) -> Result<()> {
+        if let Locator::Path(path) = item { self.admit(path) } else { Ok(()) }
+    }
+
     /// Takes the paths off references that lead outside the roots.
-    pub fn mask(&self, value: &mut Value) {
+    pub(crate) fn mask(&self, value: &mut Value) {
         let Value::Links(links) = value else { return };
         for link in links.iter_mut().filter(|link| !link.is_identity) {
             link.path.take_if(|path| !self.contains(path));
         }
     }
 
-    pub fn masked(&self, mut item: Item) -> Item {
+    pub(crate) fn masked(&self, mut item: Item) -> Item {
         item.fields.values_mut().for_each(|value| self.mask(value));
         item
     }
@@ -124,10 +132,12 @@ impl Scope {
         }
     }
 
+    #[boxed]
     pub async fn find_type(&self, input: &str) -> Result<ContentType> {
         self.look_up(|schema| schema.find(input).cloned()).await
     }
 
+    #[boxed]
     pub async fn get(
         &self,
         item: &Locator,
@@ -161,6 +171,7 @@ impl Scope {
         }
     }
 
+    #[boxed]
     pub async fn details(&self, item: &Locator) -> Result<Details> {
         let read = |item: Locator| async move { self.cms.details(&item).await };
         let details = self.checked(item, read, |found| &found.item.path).await?;
@@ -168,16 +179,18 @@ impl Scope {
     }
 
     /// Where an item is. Seeing it is enough.
+    #[boxed]
     pub async fn locate(&self, item: &Locator) -> Result<Link> {
-        if let Locator::Path(path) = item {
-            self.admit(path)?;
-        }
-        let read = |item: Locator| async move { self.cms.locate(&item).await };
-        match self.in_any_form(item, read).await {
+        self.admit_if_path(item)?;
+        match self.locate_anywhere(item).await {
             Ok(found) if self.contains(&found.path) => Ok(found.link()),
             Ok(_) => Err(Error::no_item(item).into()),
             Err(error) => Err(error.into()),
         }
+    }
+
+    async fn locate_anywhere(&self, item: &Locator) -> Result<Located, Error> {
+        self.in_any_form(item, |item| async move { self.cms.locate(&item).await }).await
     }
 
     pub async fn path_of(&self, item: &Locator) -> Result<RepoPath> {
@@ -190,23 +203,20 @@ impl Scope {
         read: impl Fn(Locator) -> Read,
         path: impl Fn(&T) -> &RepoPath,
     ) -> Result<T> {
-        if let Locator::Path(path) = item {
-            self.admit(path)?;
-        }
+        self.admit_if_path(item)?;
         match self.in_any_form(item, read).await {
             Ok(found) if self.contains(path(&found)) => Ok(found),
             Ok(_) => Err(Error::no_item(item).into()),
             Err(error) if error.kind == ErrorKind::Forbidden => {
-                Box::pin(self.locate(item)).await.and(Err(error.into()))
+                self.locate(item).await.and(Err(error.into()))
             }
             Err(error) => Err(error.into()),
         }
     }
 
+    #[boxed]
     pub async fn children(&self, parent: &Locator, listing: &Listing) -> Result<Page<Item>> {
-        if let Locator::Path(path) = parent {
-            self.admit(path)?;
-        }
+        self.admit_if_path(parent)?;
         let read = |it: Locator| async move { self.cms.children(&it, &self.roots, listing).await };
         match self.in_any_form(parent, read).await {
             Err(error) if error.kind == ErrorKind::Forbidden => {
@@ -242,6 +252,7 @@ impl Scope {
     }
 
     /// What was deleted from `within` the roots, or from below one path in them.
+    #[boxed]
     pub async fn list_trash(
         &self,
         within: Option<&RepoPath>,
@@ -255,6 +266,7 @@ impl Scope {
     }
 
     /// The bytes of a binary field; with no `field`, those of a file.
+    #[boxed]
     pub async fn download(
         &self,
         item: &Item,

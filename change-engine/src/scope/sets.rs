@@ -41,6 +41,7 @@ impl Scope {
     }
 
     /// The same items with all their content. One that cannot be read again stays as it is.
+    #[boxed]
     pub async fn with_content(&self, items: &[Item]) -> Result<Vec<Item>> {
         let ids: Vec<_> = items.iter().map(|item| item.id).collect();
         let read = if ids.is_empty() { Vec::new() } else { self.cms.get_many(&ids).await? };
@@ -168,24 +169,22 @@ impl Scope {
     }
 
     /// Where each of `items` is, in their order. The first that is out of reach is an error.
+    #[boxed]
     pub async fn locate_all(&self, items: &[Locator]) -> Result<Vec<Located>> {
         let mut all = Vec::with_capacity(items.len());
         for page in items.chunks(PAGE_ITEMS) {
             let found = self.cms.locate_many(page).await?;
             for (item, answer) in page.iter().zip(answers(page, &found, |it| (it.id, &it.path))) {
-                if let Locator::Path(path) = item {
-                    self.admit(path)?;
-                }
+                self.admit_if_path(item)?;
                 let located = match answer {
-                    Some(located) => Some(located.clone()),
+                    Some(located) => located.clone(),
                     // A page may lack what the CMS has not indexed yet.
-                    None => {
-                        let read = |it: Locator| async move { self.cms.locate(&it).await };
-                        Some(self.in_any_form(item, read).await?)
-                    }
+                    None => self.locate_anywhere(item).await?,
                 };
-                let located = located.filter(|it| self.contains(&it.path));
-                all.push(located.ok_or_else(|| Error::no_item(item))?);
+                if !self.contains(&located.path) {
+                    return Err(Error::no_item(item).into());
+                }
+                all.push(located);
             }
         }
         Ok(all)

@@ -10,8 +10,8 @@ use crate::{
     boxed,
     concurrent::{PARALLEL_READS, try_buffered},
     history::{
-        ChangeCriteria, DESTROYED, check_sees_all, filter_for, find_change, no_change, seen,
-        telling_steps, why_not_undoable,
+        ChangeCriteria, check_sees_all, filter_for, find_change, no_change, seen, telling_steps,
+        why_not_undoable,
     },
     journal::{ChangeFilter, ChangeRow, Outcome, Status, StepFilter},
     ops::Purpose,
@@ -21,7 +21,7 @@ use crate::{
     run::{STEPS_IN_A_PAGE, held, settled},
     set::Set,
     shapes::Skipped,
-    step::Step,
+    step::{DESTROYED, Step},
     work::Work,
 };
 
@@ -66,7 +66,7 @@ impl Actor {
         let count = match positions {
             Some(positions) => {
                 let found = Step::load(journal, &change_id, chosen.clone()).await?;
-                check_sees_all(self, row, &Vec::from_iter(&found)).await?;
+                check_sees_all(self, row, &found).await?;
                 self.check_chosen(positions, &found)?;
                 positions.len() as u64
             }
@@ -105,10 +105,10 @@ impl Actor {
             offered.map_err(|problem| Problem::forbidden(problem.detail))?;
             steps.push(step.clone());
         }
-        if let Some(first) = skipped.last().filter(|_| steps.is_empty()) {
+        if let Some(last) = skipped.last().filter(|_| steps.is_empty()) {
             return Err(Problem::conflict(format!(
                 "The change cannot be undone: {}.",
-                first.reason
+                last.reason
             )));
         }
         // The inverses need what the steps locked, unless the items have moved.
@@ -166,15 +166,14 @@ impl Actor {
             changes.extend(page);
             self.limits().check_set_size(changes.len())?;
         }
-        changes.sort_by(|a, b| a.id.cmp(&b.id));
+        changes.sort_unstable_by(|a, b| a.id.cmp(&b.id));
         changes.dedup_by(|a, b| a.id == b.id);
 
         let ids: HashSet<&str> = changes.iter().map(|change| change.id.as_str()).collect();
         let holds = journal.holds(&filter.repository).await?;
         let mut gathered = Gathered::default();
         for change in &changes {
-            let hold = holds.iter().find(|(id, _)| *id == change.id);
-            if change.status == Status::Pending || hold.is_some() {
+            if change.status == Status::Pending || holds.iter().any(|(id, _)| *id == change.id) {
                 let busy = Problem::conflict(match change.status {
                     Status::Pending => {
                         "It is still under way. Wait for its end, or stop it with cancel_change."

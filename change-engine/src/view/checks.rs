@@ -25,6 +25,7 @@ impl View {
         self.content(input, None).await
     }
 
+    #[boxed]
     pub async fn check_content(&self, item: &Item) -> Result<()> {
         if item.path.is_within(&RepoPath::directory()) || self.is_identity(item).await? {
             return Err(Problem::forbidden(format!(
@@ -73,7 +74,7 @@ impl View {
         )))
     }
 
-    pub fn check_not_held(&self, details: &Details) -> Result<()> {
+    pub(crate) fn check_not_held(&self, details: &Details) -> Result<()> {
         match &details.checked_out_to {
             Some(holder) if !holder.is_current_user => Err(Problem::conflict(format!(
                 "{} is checked out by {}. Wait for their checkin, or ask an admin for \
@@ -92,7 +93,7 @@ impl View {
     }
 
     /// For taking an item from where it is.
-    pub fn check_can_remove(&self, details: &Details) -> Result<()> {
+    pub(crate) fn check_can_remove(&self, details: &Details) -> Result<()> {
         let path = &details.item.path;
         if !path.parent().is_some_and(|parent| self.scope().contains(&parent)) {
             return Err(Problem::forbidden(format!(
@@ -103,6 +104,7 @@ impl View {
         self.check_right(details.rights.delete, "move or delete", &details.item)
     }
 
+    #[boxed]
     pub async fn check_type_is_known(&self, type_name: &str) -> Result<()> {
         let find = |schema: &Schema| {
             schema.get(type_name).map(drop).ok_or_else(|| Error::hidden_type(type_name))

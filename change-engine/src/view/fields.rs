@@ -5,6 +5,7 @@ use cms_client::{
     Select, Value,
 };
 use formats::file::{FileText, Kind};
+use futures::{StreamExt, stream};
 use serde_json::{Map, Value as Json};
 
 use super::View;
@@ -203,7 +204,7 @@ impl View {
         };
         let new = blocking(edit).await??;
         self.actor.limits().check_file_size(new.len() as u64)?;
-        self.reader.keep(self.actor.spool(futures::stream::iter([Ok(new)]), u64::MAX).await?).await
+        self.reader.keep(self.actor.spool(stream::iter([Ok(new)]).boxed(), u64::MAX).await?).await
     }
 }
 

@@ -116,6 +116,7 @@ impl View {
         !item.revision.is_empty() && self.pinned.lock().contains(&item.id)
     }
 
+    #[boxed]
     pub async fn schema(&self) -> Result<Arc<Schema>> {
         self.reader.schema().await
     }
@@ -130,9 +131,7 @@ impl View {
 
     #[boxed]
     pub async fn details(&self, item: &Locator) -> Result<Details> {
-        if let Locator::Path(path) = item {
-            self.scope.admit(path)?;
-        }
+        self.scope.admit_if_path(item)?;
         match self.in_any_form(item).await? {
             Some(found) => Ok(found),
             None if self.is_tentative => Err(Error::no_item(item).into()),
@@ -250,6 +249,7 @@ impl View {
     }
 
     /// Other fields of `item`, or another version, as stored.
+    #[boxed]
     pub async fn stored(
         &self,
         item: &Item,

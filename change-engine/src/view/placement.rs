@@ -54,6 +54,7 @@ impl View {
     }
 
     /// Refuses a path that the CMS would not give to an item of this type.
+    #[boxed]
     pub async fn check_path(&self, type_name: &str, path: &RepoPath) -> Result<()> {
         Ok(self.cms().check_path(self.schema().await?.get_or_base(type_name), path)?)
     }

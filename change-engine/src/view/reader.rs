@@ -149,19 +149,14 @@ impl Reader {
     /// How many items the user can open below `item`. With `in_full`, also a hash of their revisions,
     /// unless they are too many to read.
     pub async fn below(&self, item: &Item, in_full: bool) -> Result<(u64, Option<String>)> {
-        let cms = self.actor.cms();
         let most = if in_full { MOST_TREE_ITEMS - 1 } else { MOST_COUNTED_BY_READING };
         let survey = |below: Vec<Item>| {
             let revisions: BTreeMap<_, _> = below.iter().map(|it| (it.id, &it.revision)).collect();
             (below.len() as u64, Digest::of(crate::to_json(&revisions).as_bytes()).sha256)
         };
         let ask = |page: Vec<Item>| async move {
-            Ok(match cms.descendants(&page, most).await {
-                Err(error) if error.kind == cms_client::ErrorKind::TooLarge => {
-                    vec![None; page.len()]
-                }
-                found => found?.into_iter().map(|below| below.map(survey)).collect(),
-            })
+            let found = self.trees(&page, most).await?;
+            Ok(found.into_iter().map(|below| below.map(survey)).collect())
         };
         let address = (most.to_string(), item.id.to_string());
         if let Some((count, hash)) = self.surveys.load(address, item.clone(), ask).await? {
@@ -169,7 +164,8 @@ impl Reader {
         }
         let _turn = self.downloads.acquire().await;
         let query = Query { within: vec![item.path.clone()], ..Query::default() };
-        let total = cms.search(&query, &Listing::first(1, Select::Nothing)).await?.total;
+        let total =
+            self.actor.cms().search(&query, &Listing::first(1, Select::Nothing)).await?.total;
         Ok((total.saturating_sub(1), None))
     }
 
@@ -201,16 +197,21 @@ impl Reader {
     /// `None` if they are more than [`MOST_TREE_ITEMS`] with the item itself, or too large to hold.
     pub async fn descendants(&self, item: &Item) -> Result<Option<Arc<[Item]>>> {
         let ask = |page: Vec<Item>| async move {
-            let found = match self.actor.cms().descendants(&page, MOST_TREE_ITEMS - 1).await {
-                Err(error) if error.kind == cms_client::ErrorKind::TooLarge => {
-                    vec![None; page.len()]
-                }
-                found => found?,
-            };
+            let found = self.trees(&page, MOST_TREE_ITEMS - 1).await?;
             self.charge(found.iter().flatten().flatten())?;
             Ok(found.into_iter().map(|items| items.map(Arc::from)).collect())
         };
         self.descendants.load((String::new(), item.id.to_string()), item.clone(), ask).await
+    }
+
+    /// What lies below each of `tops`, unless that is more than `most` items or too large to hold.
+    async fn trees(&self, tops: &[Item], most: usize) -> Result<Vec<Option<Vec<Item>>>> {
+        match self.actor.cms().descendants(tops, most).await {
+            Err(error) if error.kind == cms_client::ErrorKind::TooLarge => {
+                Ok(vec![None; tops.len()])
+            }
+            found => Ok(found?),
+        }
     }
 
     pub async fn trashed(&self, id: Id) -> Result<Option<Trashed>> {
