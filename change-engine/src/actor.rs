@@ -140,7 +140,7 @@ pub(crate) struct Runners {
     pub ended: Notify,
 }
 
-/// By name.
+/// The rights of each actor and each group, by name.
 #[derive(Default)]
 struct Profiles {
     actors: BTreeMap<String, Arc<Profile>>,

@@ -6,7 +6,7 @@ use cms_client::{Blob, Id};
 use formats::file::FileText;
 use moka::{future::Cache, policy::EvictionPolicy};
 
-/// For files that are paged through. They lie on disk.
+/// The disk space for the copies of files that are read in parts.
 pub const COPIES_BYTES: u64 = 2 << 30;
 /// Each copy holds a file open, or up to a megabyte of memory.
 const MOST_COPIES: u64 = 16;
@@ -21,7 +21,7 @@ pub type Reading = formats::Result<Arc<FileText>>;
 pub type Key = (String, Id, String);
 
 pub struct FileCache {
-    /// Also by the encoding that was named.
+    /// By file, and by the encoding that the caller named.
     pub texts: Cache<(Key, Option<String>), Reading>,
     /// Each with its media type.
     pub copies: Cache<Key, (String, Blob)>,

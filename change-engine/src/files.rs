@@ -65,7 +65,7 @@ impl Actor {
                     if let Some(rest) = rest {
                         return Ok(rest.part(0, length));
                     }
-                    // The CMS can only send all of it, and who wants one later part wants the next too.
+                    // The CMS can only send all of it, so a copy serves the parts that follow.
                     if file.item.size <= Some(COPIES_BYTES) {
                         let copy = copies.try_get_with(key, self.copy_of(file)).await;
                         return Ok(of_copy(copy.map_err(Arc::unwrap_or_clone)?));
@@ -136,9 +136,9 @@ impl Actor {
                 }
                 Err(refusal) => Err(refusal),
             };
-            let is_passing =
+            let is_temporary =
                 reading.as_ref().is_err_and(|it| it.kind == formats::ErrorKind::Interrupted);
-            if let Some(key) = self.key(file).filter(|_| !is_passing && is_current) {
+            if let Some(key) = self.key(file).filter(|_| !is_temporary && is_current) {
                 let named = encoding.filter(|_| kind != Kind::Document).map(String::from);
                 self.engine.files.texts.insert((key, named), reading.clone()).await;
             }

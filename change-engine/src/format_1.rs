@@ -42,7 +42,7 @@ pub fn convert(change: Option<&ChangeRow>, rows: &mut [StepRow], undone: &[StepR
     let undone: Vec<_> = undone.iter().rev().map(Step::from_row).collect::<Result<_>>()?;
     let undone: Vec<_> = undone
         .iter()
-        .filter(|it| it.stands() || it.has(|state| state == OpState::Undone))
+        .filter(|it| it.stands() || it.has_state(|state| state == OpState::Undone))
         .collect();
     for row in rows {
         let mut step = step(row, change)?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{
     actor::Actor,
     journal::{Claim, Claims, Header, Journal, Outcome, Outcomes, Status, StepFilter, StepRow},
-    ops::{Op, StepAction, Traits, has_visitors},
+    ops::{Facts, Op, StepAction, has_published_version},
     problem::{ChangeLink, Problem, Result},
     role::Role,
     scope::Scope,
@@ -203,14 +203,14 @@ impl Step {
 
     pub fn outcome(&self, is_rollback: bool) -> Outcome {
         match self.head.queue {
-            _ if self.has(OpState::may_arrive) => Outcome::Unanswered,
+            _ if self.has_state(OpState::may_arrive) => Outcome::Unanswered,
             _ if self.is_in_doubt() => Outcome::Unclear,
             _ if is_rollback => Outcome::Rollback,
             _ if self.head.states.is_empty() => Outcome::Unchanged,
             _ if self.is_whole() && self.head.obstacle.is_some() => Outcome::Permanent,
             _ if self.is_whole() => Outcome::Applied,
             _ if self.stands() => Outcome::Partial,
-            _ if self.has(|state| state == OpState::Undone) => Outcome::Undone,
+            _ if self.has_state(|state| state == OpState::Undone) => Outcome::Undone,
             Some(Queue::Waiting) => Outcome::Waiting,
             Some(Queue::LeftOut) => Outcome::LeftOut,
             None => Outcome::Failed,
@@ -260,7 +260,7 @@ impl Step {
 
     /// Says what the intent at `index`, which repeats this step or takes it back, depends on.
     pub fn look_ahead(&self, lookahead: &mut Lookahead, index: u32) {
-        let destination = self.ops.first().and_then(|op| op.traits().destination);
+        let destination = self.ops.first().and_then(|op| op.facts().destination);
         for path in [&self.head.first_path, self.path()].into_iter().chain(destination) {
             lookahead.needs(index, self.head.item.id, path, self.reaches_below());
         }
@@ -268,7 +268,7 @@ impl Step {
 
     /// What it locks.
     pub fn claims(&self) -> Claims {
-        let paths = self.ops.iter().flat_map(|op| [op.traits().source, op.traits().destination]);
+        let paths = self.ops.iter().flat_map(|op| [op.facts().source, op.facts().destination]);
         let others = self.ops.iter().flat_map(|op| op.claims());
         paths
             .flatten()
@@ -281,16 +281,16 @@ impl Step {
     /// What no other write may touch while this one may still arrive.
     pub fn reach(&self) -> Claims {
         let (mut claims, id) = (self.claims(), self.head.item.id);
-        claims.extend(self.ops.iter().flat_map(|op| op.held_too()));
+        claims.extend(self.ops.iter().flat_map(|op| op.unlocked_claims()));
         claims.extend((!is_planned(id)).then(|| Claim::id(id)));
         claims
     }
 
-    pub fn any(&self, has: impl Fn(Traits) -> bool) -> bool {
-        self.ops.iter().any(|op| has(op.traits()))
+    pub fn any_op(&self, has: impl Fn(Facts) -> bool) -> bool {
+        self.ops.iter().any(|op| has(op.facts()))
     }
 
-    pub fn has(&self, is_meant: impl Fn(OpState) -> bool) -> bool {
+    pub fn has_state(&self, is_meant: impl Fn(OpState) -> bool) -> bool {
         self.head.states.iter().copied().any(is_meant)
     }
 
@@ -305,21 +305,21 @@ impl Step {
     }
 
     pub fn was_sent(&self) -> bool {
-        self.has(|state| state != OpState::Planned)
+        self.has_state(|state| state != OpState::Planned)
     }
 
     /// Whether any of it is known to be in the CMS.
     pub fn stands(&self) -> bool {
-        self.has(OpState::is_in_effect)
+        self.has_state(OpState::is_in_effect)
     }
 
     /// Whether all of it is in the CMS, as it was asked for.
     pub fn is_whole(&self) -> bool {
-        !self.has(|state| state != OpState::Applied)
+        !self.has_state(|state| state != OpState::Applied)
     }
 
     pub fn is_in_doubt(&self) -> bool {
-        self.has(|state| state.may_arrive() || state == OpState::Unclear)
+        self.has_state(|state| state.may_arrive() || state == OpState::Unclear)
     }
 
     /// Why someone with this role cannot undo it, whatever has become of its item.
@@ -352,7 +352,7 @@ impl Step {
         let content_type = schema.get_or_base(&item.type_name);
         let diff = self.differences(schema, scope);
         let touched: Vec<_> = diff.iter().map(|difference| difference.field.as_str()).collect();
-        let is_shared = |op: &Op| op.traits().reaches_all_versions(content_type);
+        let is_shared = |op: &Op| op.facts().reaches_all_versions(content_type);
         let why_not_undoable = self.why_not_undoable(role).map(String::from);
         Write {
             item: shapes::Item::on_form(scope.masked(item.clone()), content_type, &touched),
@@ -362,7 +362,9 @@ impl Step {
             why_not_undoable,
             dry_run: change_id.is_none(),
             visible_to_readers: state == cms_client::State::Published
-                || (has_visitors(item) && !self.ops.is_empty() && self.ops.iter().all(is_shared)),
+                || (has_published_version(item)
+                    && !self.ops.is_empty()
+                    && self.ops.iter().all(is_shared)),
             left_to_do: self.left_to_do(state),
             version_between: self.head.version_between.map(|version| version.to_string()),
             review: Default::default(),

@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl Actor {
-    /// The caller has checked the role.
+    /// It does not check the role, so its caller must.
     #[boxed]
     pub async fn define_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
         // Two runs may both rewrite the definition of a container.

@@ -51,14 +51,14 @@ impl Actor {
                         first_path: &head.first_path,
                         makes_item: head.makes_item,
                         is_pinned: head.is_pinned,
-                        bytes: ops.iter().find_map(|op| op.traits().new_bytes),
+                        bytes: ops.iter().find_map(|op| op.facts().new_bytes),
                     })?;
                 }
             }
         })
     }
 
-    /// Those that came up after planning have their `step`.
+    /// Every error of the actor's own change. Those that came up after planning have their `step`.
     #[crate::boxed]
     pub async fn all_errors(&self, change_id: &str) -> Result<Vec<ItemError>> {
         let (change, mut all, mut next) = (self.own_change(change_id).await?, Vec::new(), Some(0));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::{ChangeCriteria, items_named, visible_callers},
-    steps::{ChangeStep, shown_steps, telling_steps, why_not_undoable},
+    steps::{ChangeStep, representative_steps, shown_steps, why_not_undoable},
     summary::counts_of,
 };
 use crate::{
@@ -159,15 +159,16 @@ async fn show(
     toolbox: &dyn Toolbox,
 ) -> Result<Option<ListedChange>> {
     let journal = actor.journal().await?;
-    let mut telling = telling_steps(journal, &row).await?;
-    telling.retain(|step| step.was_sent() || step.head.queue.is_some());
+    let mut representative = representative_steps(journal, &row).await?;
+    representative.retain(|step| step.was_sent() || step.head.queue.is_some());
     let is_refused = |tool: &str| toolbox.may_use(actor, tool).is_err();
     let is_beyond_caller =
-        is_refused("undo_change") || telling.iter().any(|it| is_refused(&it.head.tool));
-    let why_not_undoable = why_not_undoable(row.status, &telling, actor.role(), row.is_set())
-        .or(is_beyond_caller.then_some("your role, or the bridge's settings, do not allow it"))
-        .map(String::from);
-    let undone_by = telling.iter().find_map(|step| step.head.undone_by.clone());
+        is_refused("undo_change") || representative.iter().any(|it| is_refused(&it.head.tool));
+    let why_not_undoable =
+        why_not_undoable(row.status, &representative, actor.role(), row.is_set())
+            .or(is_beyond_caller.then_some("your role, or the bridge's settings, do not allow it"))
+            .map(String::from);
+    let undone_by = representative.iter().find_map(|step| step.head.undone_by.clone());
 
     let most =
         if filter.change_id.is_some() { actor.limits().batch_steps } else { STEPS_IN_A_LIST };
@@ -178,7 +179,7 @@ async fn show(
         let steps = Step::load(journal, &row.id, some).await?;
         (row.header.steps as usize, Some(counts_of(actor, &row).await?), steps)
     } else {
-        (telling.len(), None, telling)
+        (representative.len(), None, representative)
     };
     // The steps that were asked about come first.
     let (mut listed, others): (Vec<_>, Vec<_>) = listed.into_iter().partition(|step| {

@@ -18,7 +18,7 @@ pub use self::{
 };
 pub(crate) use self::{
     criteria::{filter_for, find_change, no_change},
-    sight::{check_sees_all, seen},
-    steps::{telling_steps, why_not_undoable},
+    sight::{check_sees_all, steps_in_sight},
+    steps::{representative_steps, why_not_undoable},
     summary::{edit_of, summary_of},
 };

@@ -23,12 +23,13 @@ pub enum Sight {
 
 /// Refuses another's change of which the actor cannot see all `steps`, as if it did not exist.
 pub async fn check_sees_all(actor: &Actor, change: &ChangeRow, steps: &[Step]) -> Result<()> {
-    let is_whole = seen(actor, change, &Vec::from_iter(steps)).await?.len() == steps.len();
+    let is_whole =
+        steps_in_sight(actor, change, &Vec::from_iter(steps)).await?.len() == steps.len();
     if is_whole { Ok(()) } else { Err(no_change(&change.id)) }
 }
 
 /// Those of `steps` that the actor may act on: all of its own change, and what it sees of another's.
-pub async fn seen<'a>(
+pub async fn steps_in_sight<'a>(
     actor: &Actor,
     change: &ChangeRow,
     steps: &[&'a Step],
@@ -146,6 +147,6 @@ async fn savable(actor: &Actor, items: Vec<Locator>) -> Result<Vec<Id>> {
 
 fn is_gone_by_record(step: &Step) -> bool {
     let is_unmade = is_planned(step.head.item.id)
-        || (step.head.makes_item && step.has(|state| state == OpState::RolledBack));
+        || (step.head.makes_item && step.has_state(|state| state == OpState::RolledBack));
     step.diff.is_none() || step.head.destroys_item || is_unmade
 }

@@ -8,7 +8,7 @@ use super::sight::{Sight, sights};
 use crate::{
     actor::Actor,
     journal::{ChangeRow, Journal, Outcome, Status, StepFilter},
-    ops::{StepAction, has_visitors, published_version},
+    ops::{StepAction, has_published_version, published_version},
     problem::{ChangeLink, ItemError, Result},
     role::Role,
     shapes::{Delta, Difference, shown_id},
@@ -77,7 +77,7 @@ pub async fn shown_steps(
             type_name: head.item.type_name.clone(),
             display_name: now.map(|now| now.display_name.clone()).or_else(|| new_title(step)),
             diff: step.differences(&schema, actor.scope()),
-            applied: step.stands() || step.has(|state| state == OpState::Undone),
+            applied: step.stands() || step.has_state(|state| state == OpState::Undone),
             outcome: step.outcome(false),
             visible_to_readers: reaches_visitors(
                 step,
@@ -130,13 +130,13 @@ fn reaches_visitors(step: &Step, now: Option<&Item>, content_type: &ContentType)
     Some(
         state == State::Published
             || was_published_since
-            || (is_in_all_versions && has_visitors(then)),
+            || (is_in_all_versions && has_published_version(then)),
     )
 }
 
 /// The steps that tell whether a change can be undone, without their values: all that the caller
 /// gave, or of a set write, the first of each outcome.
-pub async fn telling_steps(journal: &Journal, change: &ChangeRow) -> Result<Vec<Step>> {
+pub async fn representative_steps(journal: &Journal, change: &ChangeRow) -> Result<Vec<Step>> {
     let firsts = match change.is_set() {
         true => Some(journal.first_of_each_outcome(&change.id).await?),
         false => None,
@@ -156,7 +156,7 @@ pub fn why_not_undoable(status: Status, steps: &[Step], role: Role, in_part: boo
         _ if undoable.peek().is_some() => {
             (!in_part && undoable.any(|step| step.diff.is_none())).then_some(DESTROYED)
         }
-        _ if steps.iter().any(|step| step.has(|state| state == OpState::Undone)) => {
+        _ if steps.iter().any(|step| step.has_state(|state| state == OpState::Undone)) => {
             Some("it was undone already")
         }
         _ if standing().next().is_some() => {

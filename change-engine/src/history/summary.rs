@@ -4,7 +4,7 @@ use cms_client::{Locator, RepoPath, Schema, Value};
 
 use super::{
     sight::{Sight, sights},
-    steps::{telling_steps, why_not_undoable},
+    steps::{representative_steps, why_not_undoable},
 };
 use crate::{
     actor::Actor,
@@ -58,9 +58,9 @@ pub async fn counts_of(actor: &Actor, change: &ChangeRow) -> Result<Counts> {
 /// It has no examples if the actor can see none of the steps that they are taken from.
 pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
     let (journal, header) = (actor.journal().await?, &change.header);
-    let telling = telling_steps(journal, change).await?;
+    let representative = representative_steps(journal, change).await?;
     let mut positions: Vec<_> = header.plan.groups.iter().map(|group| group.first).collect();
-    let changing = telling.iter().filter(|step| !step.head.states.is_empty());
+    let changing = representative.iter().filter(|step| !step.head.states.is_empty());
     let firsts: Vec<_> = match change.is_set() {
         true => (0..EXAMPLES as u32).collect(),
         false => changing.map(|step| step.position).take(EXAMPLES).collect(),
@@ -83,10 +83,10 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
         Some(Edit { group: group.number, edit: edit_of(first, &schema, scope), count: group.count })
     };
     let example = |step: &&Step| Example::new(step.path(), step.differences(&schema, scope));
-    let mut standing = telling.iter().filter(|step| step.stands());
+    let mut standing = representative.iter().filter(|step| step.stands());
     let why_not_undoable = match change.status {
         Status::Proposed | Status::Pending => header.plan.obstacle.as_deref(),
-        status => why_not_undoable(status, &telling, actor.role(), change.is_set())
+        status => why_not_undoable(status, &representative, actor.role(), change.is_set())
             .or_else(|| standing.find_map(|step| step.why_not_undoable(actor.role()))),
     };
     let next = match change.status {

@@ -98,7 +98,7 @@ impl Journal {
 
     /// Whether a process that seems dead is sure to be. With PostgreSQL, it may only have lost its
     /// connection.
-    pub fn knows_deaths(&self) -> bool {
+    pub fn is_sure_of_deaths(&self) -> bool {
         self.0.process.has_file()
     }
 

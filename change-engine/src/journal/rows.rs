@@ -114,7 +114,7 @@ pub struct EditGroup {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SetRecord {
-    /// Of the plan. Only the items that it changes have steps.
+    /// As they were planned. Only the items that it changes have steps.
     pub counts: Counts,
     /// The role and the CMS user that it was planned with.
     pub role: Role,
@@ -154,7 +154,7 @@ impl ChangeRow {
     }
 }
 
-/// No change that was made before `time` has so high an id.
+/// The lowest id that a change made at `time` can have.
 pub fn first_id_at(time: Timestamp) -> String {
     let milliseconds = time.as_millisecond().max(0).unsigned_abs();
     uuid::Builder::from_unix_timestamp_millis(milliseconds, &[0; 10]).into_uuid().to_string()

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Evidence, Inversion, Op, Operation, Recheck, StepAction, StepPlan, Trace, Traits, has_visitors,
+    Evidence, Facts, Inversion, Op, Operation, Recheck, StepAction, StepPlan, Trace,
+    has_published_version,
 };
 use crate::{
     boxed,
@@ -118,7 +119,7 @@ impl View {
         let mut is_locked_out = false;
         for permission in ["Open", "SetPermissions"]
             .into_iter()
-            .chain((!has_visitors(item)).then_some("OpenMinor"))
+            .chain((!has_published_version(item)).then_some("OpenMinor"))
         {
             let takes_it_from =
                 |identities: &[Id]| takes_away(permission, identities, &current.entries, &after);
@@ -185,9 +186,9 @@ impl SetAccess {
 
 #[async_trait]
 impl Operation for SetAccess {
-    fn traits(&self) -> Traits<'_> {
+    fn facts(&self) -> Facts<'_> {
         let breaks_inheritance = self.before.inherits && !self.after.inherits;
-        Traits { is_unversioned: true, is_anonymous: true, breaks_inheritance, ..Traits::default() }
+        Facts { is_unversioned: true, is_anonymous: true, breaks_inheritance, ..Facts::default() }
     }
 
     fn action(&self) -> StepAction {

@@ -8,7 +8,7 @@ use cms_client::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
+    Confirmation, Evidence, Facts, Inversion, Operation, Recheck, StepAction, StepPlan, Trace,
     footprint::Footprint, link_to, trash::Origin,
 };
 use crate::{
@@ -162,16 +162,16 @@ async fn check_contents(source: &Item, tree: Option<&[Item]>, view: &View) -> Re
 
 #[async_trait]
 impl Operation for Copy {
-    fn traits(&self) -> Traits<'_> {
+    fn facts(&self) -> Facts<'_> {
         let (source, destination) = (self.source.path.as_ref(), Some(&self.to));
-        Traits {
+        Facts {
             source,
             destination,
             rests_on: [self.folder.as_ref(), Some(&self.source)],
             makes_item: true,
             is_long: true,
             takes_whole_item: true,
-            ..Traits::default()
+            ..Facts::default()
         }
     }
 
@@ -183,7 +183,7 @@ impl Operation for Copy {
         crate::to_json(&(&self.source, &self.to))
     }
 
-    fn held_too(&self) -> Vec<Claim> {
+    fn unlocked_claims(&self) -> Vec<Claim> {
         self.via.iter().map(Claim::subtree).collect()
     }
 
@@ -242,12 +242,12 @@ impl Operation for Copy {
         }
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
         let is_renamed = self.source.path.as_ref().is_some_and(|it| it.name() != self.to.name());
         let saves_top = is_renamed || !self.via.is_empty();
-        let footprint = Footprint::of_copy(outcome.now, saves_top, outcome.view).await;
+        let footprint = Footprint::of_copy(done.now, saves_top, done.view).await;
         self.footprint = Some(footprint.unwrap_or_default());
-        outcome.check_name(&self.to)
+        done.check_name(&self.to)
     }
 
     fn obstacle(&self) -> Option<&'static str> {

@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
+    Confirmation, Evidence, Facts, Inversion, Operation, Recheck, StepAction, StepPlan, Trace,
     files::{SHORT_UPLOAD_BYTES, delta, to_send},
     footprint::Footprint,
     link_to,
@@ -140,12 +140,12 @@ impl View {
 
 #[async_trait]
 impl Operation for Create {
-    fn traits(&self) -> Traits<'_> {
+    fn facts(&self) -> Facts<'_> {
         let new_bytes = self.digest.as_ref();
         let is_long =
             new_bytes.is_some_and(|it| it.size > SHORT_UPLOAD_BYTES || !self.fields.is_empty());
         let (destination, rests_on) = (Some(&self.path), [self.folder.as_ref(), None]);
-        Traits { destination, rests_on, makes_item: true, is_long, new_bytes, ..Traits::default() }
+        Facts { destination, rests_on, makes_item: true, is_long, new_bytes, ..Facts::default() }
     }
 
     fn action(&self) -> StepAction {
@@ -213,16 +213,16 @@ impl Operation for Create {
         Ok(Evidence::of(now, is_applied, false))
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
-        let Outcome { now, view, .. } = *outcome;
-        let is_own = now.authorship.is_some_and(|it| match outcome.trace {
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
+        let Confirmation { now, view, .. } = *done;
+        let is_own = now.authorship.is_some_and(|it| match done.trace {
             // The last part of a long upload looks like an edit. Its bytes have been compared.
-            Some(_) if !self.traits().is_long => !it.is_edited,
+            Some(_) if !self.facts().is_long => !it.is_edited,
             _ => it.saved_by == it.created_by,
         });
         // Only an upload is read back in a request of its own.
         let is_own = is_own
-            || (outcome.trace.is_none() && self.digest.is_none())
+            || (done.trace.is_none() && self.digest.is_none())
             || !view.scope().capabilities().records_authors;
         self.footprint = Some(Footprint::default());
         if is_own {
@@ -230,7 +230,7 @@ impl Operation for Create {
             self.footprint = Footprint::of_new(now, self.digest.clone(), view).await.ok();
             self.footprint.get_or_insert_default();
         }
-        outcome.check_name(&self.path)
+        done.check_name(&self.path)
     }
 
     fn obstacle(&self) -> Option<&'static str> {

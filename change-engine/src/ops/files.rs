@@ -8,8 +8,8 @@ use formats::file::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Purpose, Recheck, StepAction, StepPlan, Trace, Traits,
-    is_unsaved,
+    Confirmation, Evidence, Facts, Inversion, Operation, Purpose, Recheck, StepAction, StepPlan,
+    Trace, is_unsaved,
 };
 use crate::{
     boxed,
@@ -199,10 +199,10 @@ pub(super) fn to_send(bytes: &mut Option<Blob>) -> Result<Blob, Error> {
 
 #[async_trait]
 impl Operation for ReplaceFile {
-    fn traits(&self) -> Traits<'_> {
+    fn facts(&self) -> Facts<'_> {
         let is_long = self.after.size > SHORT_UPLOAD_BYTES;
         let (old_bytes, new_bytes) = (self.old.as_ref(), Some(&self.after));
-        Traits { saves: true, is_long, old_bytes, new_bytes, ..Traits::default() }
+        Facts { saves: true, is_long, old_bytes, new_bytes, ..Facts::default() }
     }
 
     fn action(&self) -> StepAction {
@@ -256,10 +256,10 @@ impl Operation for ReplaceFile {
         Ok(Evidence::of(now, is_applied, is_absent))
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
         // An undo must then bring back the bytes of that version, which are what was replaced.
-        if let Some(between) = outcome.between
-            && let Ok(old) = outcome.view.bytes(between, Some(between.version)).await
+        if let Some(between) = done.between
+            && let Ok(old) = done.view.bytes(between, Some(between.version)).await
             && *old.digest() != self.before
         {
             (self.before, self.kept, self.patch) =

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Recheck, StepAction, StepPlan, Trace, Traits, is_unsaved,
+    Evidence, Facts, Inversion, Operation, Recheck, StepAction, StepPlan, Trace, is_unsaved,
     read_back,
 };
 use crate::{
@@ -100,8 +100,8 @@ impl ChangeMembers {
 
 #[async_trait]
 impl Operation for ChangeMembers {
-    fn traits(&self) -> Traits<'_> {
-        Traits::default()
+    fn facts(&self) -> Facts<'_> {
+        Facts::default()
     }
 
     fn action(&self) -> StepAction {
@@ -179,8 +179,8 @@ impl Operation for ChangeMembers {
 
 #[async_trait]
 impl Operation for SetPassword {
-    fn traits(&self) -> Traits<'_> {
-        Traits::default()
+    fn facts(&self) -> Facts<'_> {
+        Facts::default()
     }
 
     fn action(&self) -> StepAction {
@@ -229,8 +229,8 @@ impl Operation for SetPassword {
 
 #[async_trait]
 impl Operation for RevokeKeys {
-    fn traits(&self) -> Traits<'_> {
-        Traits { comes_last: true, ..Traits::default() }
+    fn facts(&self) -> Facts<'_> {
+        Facts { comes_last: true, ..Facts::default() }
     }
 
     fn action(&self) -> StepAction {

@@ -103,7 +103,7 @@ impl std::fmt::Display for StepAction {
 
 /// What an op does, as far as code outside its family must know.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Traits<'a> {
+pub(crate) struct Facts<'a> {
     /// The path that the item leaves, or is copied from.
     pub source: Option<&'a RepoPath>,
     /// The path that the item gets.
@@ -137,7 +137,7 @@ pub(crate) struct Traits<'a> {
     pub destroys: &'a [Id],
 }
 
-impl<'a> Traits<'a> {
+impl<'a> Facts<'a> {
     fn relocation(from: &'a RepoPath, to: &'a RepoPath, folder: Option<&'a Link>) -> Self {
         let (source, destination, rests_on) = (Some(from), Some(to), [folder, None]);
         Self {
@@ -162,7 +162,7 @@ impl<'a> Traits<'a> {
 
 #[async_trait]
 pub(crate) trait Operation: Send + Sync {
-    fn traits(&self) -> Traits<'_>;
+    fn facts(&self) -> Facts<'_>;
 
     fn action(&self) -> StepAction;
 
@@ -176,7 +176,7 @@ pub(crate) trait Operation: Send + Sync {
     }
 
     /// What it may touch without locking it, which stays held while it has no answer.
-    fn held_too(&self) -> Vec<Claim> {
+    fn unlocked_claims(&self) -> Vec<Claim> {
         Vec::new()
     }
 
@@ -198,7 +198,7 @@ pub(crate) trait Operation: Send + Sync {
     async fn trace(&mut self, trace: &Trace<'_>) -> Result<Evidence>;
 
     /// Takes in what the CMS made of it. An error means that this is not what was asked for.
-    async fn confirm(&mut self, _outcome: &Outcome<'_>) -> Result<()> {
+    async fn confirm(&mut self, _done: &Confirmation<'_>) -> Result<()> {
         Ok(())
     }
 
@@ -265,8 +265,8 @@ impl StepPlan {
         !self.ops.is_empty()
     }
 
-    pub(crate) fn any(&self, has: impl Fn(Traits) -> bool) -> bool {
-        self.ops.iter().any(|op| has(op.traits()))
+    pub(crate) fn any_op(&self, has: impl Fn(Facts) -> bool) -> bool {
+        self.ops.iter().any(|op| has(op.facts()))
     }
 }
 
@@ -299,8 +299,8 @@ impl Recheck<'_> {
     }
 }
 
-/// An item around an op that was applied.
-pub(crate) struct Outcome<'a> {
+/// An op that was applied, with its item before and after.
+pub(crate) struct Confirmation<'a> {
     pub before: &'a Item,
     pub now: &'a Item,
     /// Present if `now` was read some time after the op, so that it may hold the work of others.
@@ -310,7 +310,7 @@ pub(crate) struct Outcome<'a> {
     pub view: &'a View,
 }
 
-impl Outcome<'_> {
+impl Confirmation<'_> {
     fn check_name(&self, wanted: &RepoPath) -> Result<()> {
         if wanted.name() == self.now.name() {
             return Ok(());
@@ -384,7 +384,7 @@ pub(crate) fn published_version(item: &Item) -> Option<Version> {
     (major > 0).then_some(Version { major, minor: 0 })
 }
 
-pub(crate) fn has_visitors(item: &Item) -> bool {
+pub(crate) fn has_published_version(item: &Item) -> bool {
     published_version(item).is_some()
 }
 

@@ -5,8 +5,7 @@ use cms_client::{Cms, Details, Edit, Error, Item, Link, RepoPath};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Recheck, StepAction, StepPlan, Trace, Traits, link_to,
-    read_back,
+    Evidence, Facts, Inversion, Operation, Recheck, StepAction, StepPlan, Trace, link_to, read_back,
 };
 use crate::{
     boxed,
@@ -72,10 +71,10 @@ impl Recheck<'_> {
 
 #[async_trait]
 impl Operation for Move {
-    fn traits(&self) -> Traits<'_> {
-        Traits {
+    fn facts(&self) -> Facts<'_> {
+        Facts {
             takes_whole_item: true,
-            ..Traits::relocation(&self.from, &self.to, self.to_folder.as_ref())
+            ..Facts::relocation(&self.from, &self.to, self.to_folder.as_ref())
         }
     }
 

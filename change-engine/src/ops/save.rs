@@ -9,7 +9,7 @@ use cms_client::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
+    Confirmation, Evidence, Facts, Inversion, Operation, Recheck, StepAction, StepPlan, Trace,
     files::{Kept, ReplaceFile},
     is_unsaved,
     values::FieldChange,
@@ -161,9 +161,9 @@ impl Update {
 
 #[async_trait]
 impl Operation for Update {
-    fn traits(&self) -> Traits<'_> {
+    fn facts(&self) -> Facts<'_> {
         let (source, destination) = self.rename.as_ref().map(|it| (&it.from, &it.to)).unzip();
-        Traits { source, destination, fields: Some(&self.fields), saves: true, ..Traits::default() }
+        Facts { source, destination, fields: Some(&self.fields), saves: true, ..Facts::default() }
     }
 
     fn action(&self) -> StepAction {
@@ -222,22 +222,22 @@ impl Operation for Update {
         Ok(Evidence::of(now, is_applied, is_absent))
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
         if let Some(fields) = self.if_late.take() {
             self.fields = fields;
         }
-        if let Some(between) = outcome.between {
+        if let Some(between) = done.between {
             self.fields.rebase(between).await?;
         }
-        if let Some(name) = self.fields.confirm(outcome.now).await? {
+        if let Some(name) = self.fields.confirm(done.now).await? {
             return Err(Problem::cms_error(format!(
                 "The CMS did not store the value for {name}, so the write was taken back. The \
                  field may be computed, or closed to your CMS user."
             )));
         }
         let Some(rename) = &mut self.rename else { return Ok(()) };
-        rename.changes_title &= outcome.before.display_name != outcome.now.display_name;
-        outcome.check_name(&rename.to)
+        rename.changes_title &= done.before.display_name != done.now.display_name;
+        done.check_name(&rename.to)
     }
 
     async fn invert(&self, inversion: &Inversion<'_>, plan: &mut StepPlan) -> Result<()> {
@@ -258,9 +258,9 @@ impl Operation for Update {
 
 #[async_trait]
 impl Operation for RestoreVersion {
-    fn traits(&self) -> Traits<'_> {
-        let old_bytes = self.bytes.as_ref().and_then(|bytes| bytes.traits().old_bytes);
-        Traits { fields: Some(&self.fields), saves: true, old_bytes, ..Traits::default() }
+    fn facts(&self) -> Facts<'_> {
+        let old_bytes = self.bytes.as_ref().and_then(|bytes| bytes.facts().old_bytes);
+        Facts { fields: Some(&self.fields), saves: true, old_bytes, ..Facts::default() }
     }
 
     fn action(&self) -> StepAction {
@@ -308,8 +308,8 @@ impl Operation for RestoreVersion {
         Ok(Evidence::of(now, is_applied, is_absent))
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
-        self.fields.confirm(outcome.now).await.map(drop)
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
+        self.fields.confirm(done.now).await.map(drop)
     }
 
     async fn invert(&self, inversion: &Inversion<'_>, plan: &mut StepPlan) -> Result<()> {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
+    Confirmation, Evidence, Facts, Inversion, Operation, Recheck, StepAction, StepPlan, Trace,
     is_unsaved,
 };
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
 pub(crate) struct SetStatus {
     from: Status,
     to: Status,
-    /// Of the item's texts, once the state has changed.
+    /// A digest of the item's texts, once the state has changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     texts: Option<Digest>,
 }
@@ -118,8 +118,8 @@ impl SetStatus {
 
 #[async_trait]
 impl Operation for SetStatus {
-    fn traits(&self) -> Traits<'_> {
-        Traits { state: Some(self.to.state), takes_whole_item: true, ..Traits::default() }
+    fn facts(&self) -> Facts<'_> {
+        Facts { state: Some(self.to.state), takes_whole_item: true, ..Facts::default() }
     }
 
     fn action(&self) -> StepAction {
@@ -186,9 +186,9 @@ impl Operation for SetStatus {
         Ok(Evidence::of(now, is_applied, is_absent))
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
-        self.texts = Some(texts_of(outcome.now));
-        let wanted = std::mem::replace(&mut self.to, Status::of(outcome.now)).state;
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
+        self.texts = Some(texts_of(done.now));
+        let wanted = std::mem::replace(&mut self.to, Status::of(done.now)).state;
         if self.to.state == wanted {
             return Ok(());
         }

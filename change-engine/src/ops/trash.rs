@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Op, Operation, Outcome, Purpose, Recheck, StepAction, StepPlan, Trace,
-    Traits,
+    Confirmation, Evidence, Facts, Inversion, Op, Operation, Purpose, Recheck, StepAction,
+    StepPlan, Trace,
     footprint::{Footprint, too_many},
     link_to, read_back,
 };
@@ -264,14 +264,14 @@ impl Inversion<'_> {
 
 #[async_trait]
 impl Operation for Delete {
-    fn traits(&self) -> Traits<'_> {
+    fn facts(&self) -> Facts<'_> {
         let destroys = if let Mode::Destroy { tree } = &self.mode { &tree[..] } else { &[] };
-        Traits {
+        Facts {
             source: Some(&self.from),
             is_unversioned: true,
             takes_whole_item: true,
             destroys,
-            ..Traits::default()
+            ..Facts::default()
         }
     }
 
@@ -366,7 +366,7 @@ impl Operation for Delete {
         let is_named = |it: &Trashed| self.record.is_some() || it.item.name() == self.from.name();
         let trashed = view.trashed(item.id).await.found()?.filter(is_named);
         let trashed = trashed.ok_or_else(|| inversion.changed("has left the trash"))?;
-        if !self.is_the_one(&trashed, inversion).await? {
+        if !self.is_behind_deletion(&trashed, inversion).await? {
             return Err(inversion.changed("was restored and deleted again"));
         }
         let home = inversion.home(self.folder.as_ref(), &self.from).await?.ok_or_else(|| {
@@ -382,7 +382,11 @@ impl Operation for Delete {
 
 impl Delete {
     /// Whether the item lies in the trash by this op, or because its later restore was taken back.
-    async fn is_the_one(&self, trashed: &Trashed, inversion: &Inversion<'_>) -> Result<bool> {
+    async fn is_behind_deletion(
+        &self,
+        trashed: &Trashed,
+        inversion: &Inversion<'_>,
+    ) -> Result<bool> {
         let view = inversion.view;
         let is_same = match self.mode {
             Mode::Trashed { at: Some(at) } => at == trashed.deleted_at,
@@ -399,9 +403,9 @@ impl Delete {
 
 #[async_trait]
 impl Operation for Restore {
-    fn traits(&self) -> Traits<'_> {
+    fn facts(&self) -> Facts<'_> {
         let state = self.record.as_ref().map(|record| record.state);
-        Traits { state, ..Traits::relocation(&self.from, &self.to, self.folder.as_ref()) }
+        Facts { state, ..Facts::relocation(&self.from, &self.to, self.folder.as_ref()) }
     }
 
     fn action(&self) -> StepAction {
@@ -440,8 +444,8 @@ impl Operation for Restore {
         Ok(Evidence::of(now, is_applied, is_absent))
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
-        outcome.check_name(&self.to)
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
+        done.check_name(&self.to)
     }
 
     async fn invert(&self, inversion: &Inversion<'_>, plan: &mut StepPlan) -> Result<()> {

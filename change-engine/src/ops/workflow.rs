@@ -5,7 +5,7 @@ use cms_client::{Action, Cms, Details, Error, Item, Link, Paging, Select, State}
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Evidence, Inversion, Operation, Outcome, Recheck, StepAction, StepPlan, Trace, Traits,
+    Confirmation, Evidence, Facts, Inversion, Operation, Recheck, StepAction, StepPlan, Trace,
     footprint::Footprint, is_unsaved, values::FieldChange,
 };
 use crate::{
@@ -90,11 +90,11 @@ impl ChangeState {
 
 #[async_trait]
 impl Operation for ChangeState {
-    fn traits(&self) -> Traits<'_> {
-        Traits {
+    fn facts(&self) -> Facts<'_> {
+        Facts {
             state: Some(self.to.unwrap_or(State::Draft)),
             takes_whole_item: true,
-            ..Traits::default()
+            ..Facts::default()
         }
     }
 
@@ -148,11 +148,11 @@ impl Operation for ChangeState {
         Ok(Evidence::of(now, is_applied, is_absent))
     }
 
-    async fn confirm(&mut self, outcome: &Outcome<'_>) -> Result<()> {
-        self.to = Some(outcome.now.state);
+    async fn confirm(&mut self, done: &Confirmation<'_>) -> Result<()> {
+        self.to = Some(done.now.state);
         if self.action == Action::Checkout {
             self.footprint =
-                Some(Footprint::of_item(outcome.now, outcome.view).await.unwrap_or_default());
+                Some(Footprint::of_item(done.now, done.view).await.unwrap_or_default());
         }
         Ok(())
     }

@@ -12,12 +12,12 @@ use crate::{
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Fingerprint {
-    /// Of its item's id, its ops, the items that they name, and the values that they change, before
-    /// and after.
+    /// A hash of its item's id, its ops, the items that they name, and the values that they change,
+    /// before and after.
     values: String,
     /// Where it acts on a whole item: that item's revision, and how many items are below it.
     basis: Option<(String, u64)>,
-    /// Of the revisions of all that it deletes or copies, unless that is too much to read.
+    /// A hash of the revisions of all that it deletes or copies, unless that is too much to read.
     #[serde(skip_serializing_if = "Option::is_none")]
     contents: Option<String>,
     /// Whether earlier steps of its plan change that basis, or those contents.
@@ -50,7 +50,7 @@ impl Fingerprint {
         let mut text = crate::to_json(&subject);
         for mut op in plan.ops.iter().cloned() {
             op.links().into_iter().for_each(&mut make_stable);
-            let rests_on = crate::to_json(&op.traits().rests_on);
+            let rests_on = crate::to_json(&op.facts().rests_on);
             text += &format!("\n{} {} {rests_on}", op.action(), op.effect());
         }
 
@@ -60,8 +60,8 @@ impl Fingerprint {
         };
         let mut made =
             Self { values: short_hash(&text), is_state_foreseen, planned, ..Self::default() };
-        if let Some(op) = plan.ops.iter().find(|op| op.traits().takes_whole_item) {
-            let whole = match op.traits().source.filter(|_| op.traits().makes_item) {
+        if let Some(op) = plan.ops.iter().find(|op| op.facts().takes_whole_item) {
+            let whole = match op.facts().source.filter(|_| op.facts().makes_item) {
                 Some(source) => {
                     view.foresee(&source.into()).await?.ok_or_else(Problem::fault)?.item
                 }
@@ -70,7 +70,7 @@ impl Fingerprint {
             if let Some(stored) = view.counterpart(&whole) {
                 // An edit below an item that is only moved or published is neither lost nor spread.
                 let in_full = matches!(op.action(), StepAction::Delete | StepAction::Copy);
-                let (count, contents) = view.reader().below(&stored, in_full).await?;
+                let (count, contents) = view.reader().survey_below(&stored, in_full).await?;
                 (made.basis, made.contents) = (Some((stored.revision, count)), contents);
             }
             let overlay = view.overlay();

@@ -53,13 +53,13 @@ impl Groups {
 
 /// What a step does, without what is particular to its item. `show` words the value of a field.
 pub fn describe(step: &Step, show: &dyn Fn(&str, &Value) -> String) -> String {
-    let destination = step.ops.first().and_then(|op| op.traits().destination);
+    let destination = step.ops.first().and_then(|op| op.facts().destination);
     let folder = || destination.map(|path| path.folder().to_string()).unwrap_or_default();
     match step.head.action {
         StepAction::Create => format!("new {}", step.head.item.type_name),
         StepAction::Copy => format!("copied to {}", folder()),
         StepAction::Move => format!("moved to {}", folder()),
-        StepAction::Delete if step.any(|op| !op.destroys.is_empty()) => "destroyed".to_owned(),
+        StepAction::Delete if step.any_op(|op| !op.destroys.is_empty()) => "destroyed".to_owned(),
         StepAction::Delete => "deleted".to_owned(),
         StepAction::Restore => "restored".to_owned(),
         StepAction::Update | StepAction::ChangeState | StepAction::SetPermissions => {

@@ -4,7 +4,7 @@
 use cms_client::{Details, Item, Modes, Policy, RepoPath, State, Versioning};
 
 use crate::{
-    ops::{StepPlan, has_visitors},
+    ops::{StepPlan, has_published_version},
     problem::{Problem, Result},
     role::Role,
     view::View,
@@ -26,12 +26,12 @@ pub async fn judge(view: &View, plan: &StepPlan) -> Result<Verdict> {
         return Ok(verdict);
     }
     let mut after = before.clone();
-    for traits in plan.ops.iter().map(|op| op.traits()) {
-        traits.fields.inspect(|fields| fields.apply_to(&mut after));
-        verdict.state = traits.state.unwrap_or(verdict.state);
+    for facts in plan.ops.iter().map(|op| op.facts()) {
+        facts.fields.inspect(|fields| fields.apply_to(&mut after));
+        verdict.state = facts.state.unwrap_or(verdict.state);
     }
     let is_published = before.state == State::Published;
-    if plan.any(|op| op.saves)
+    if plan.any_op(|op| op.saves)
         && before.state != State::Locked
         && (view.predicts_states || !is_published)
         && !view.keeps_state(before).await?
@@ -39,7 +39,10 @@ pub async fn judge(view: &View, plan: &StepPlan) -> Result<Verdict> {
         let policy = view.policy(&after).await?;
         verdict.state = policy.state_after_save();
         verdict.publishes = verdict.state == State::Published && !is_published && !plan.owns_draft;
-        if verdict.publishes && policy.versioning == Versioning::Off && has_visitors(before) {
+        if verdict.publishes
+            && policy.versioning == Versioning::Off
+            && has_published_version(before)
+        {
             return Err(Problem::conflict(format!(
                 "{} is {}, and with versioning off this save would put it in place of the \
                  published version, for good. Set its VersioningMode to 3, and publish it or \
@@ -50,13 +53,13 @@ pub async fn judge(view: &View, plan: &StepPlan) -> Result<Verdict> {
         }
     }
     if !plan.is_removed_later {
-        verdict.objection = Write::new(view, plan, after).objection().await?;
+        verdict.objection = Transition::new(view, plan, after).objection().await?;
     }
     Ok(verdict)
 }
 
 /// A step, as what it does to its item.
-struct Write<'a> {
+struct Transition<'a> {
     view: &'a View,
     plan: &'a StepPlan,
     after: Item,
@@ -66,9 +69,9 @@ struct Write<'a> {
     is_copy: bool,
 }
 
-impl<'a> Write<'a> {
+impl<'a> Transition<'a> {
     fn new(view: &'a View, plan: &'a StepPlan, after: Item) -> Self {
-        let (path, first) = (&plan.subject.item.path, plan.ops[0].traits());
+        let (path, first) = (&plan.subject.item.path, plan.ops[0].facts());
         let (from, to) = (first.source.unwrap_or(path), first.destination.unwrap_or(path));
         let is_copy = first.makes_item && first.source.is_some();
         Self { view, plan, after, from, to, makes_item: first.makes_item, is_copy }
@@ -94,7 +97,7 @@ impl<'a> Write<'a> {
             _ => return Ok(None),
         };
         if self.view.may_approve(judged.as_ref().unwrap_or(&self.plan.subject)).await?
-            || !self.holds(has_visitors).await?
+            || !self.holds(has_published_version).await?
         {
             return Ok(None);
         }
@@ -133,11 +136,11 @@ impl<'a> Write<'a> {
         let content_type = schema.get_or_base(&item.type_name);
         let is_shared =
             |name: &String| content_type.field(name).is_some_and(|field| field.is_unversioned);
-        let changes = self.plan.ops.iter().filter_map(|op| op.traits().fields);
+        let changes = self.plan.ops.iter().filter_map(|op| op.facts().fields);
         let sets_shared = changes.flat_map(|fields| fields.after.keys()).any(is_shared);
         // A new name is also a new path for all that lies below.
         if self.makes_item
-            || !(self.from.name() != self.to.name() || (sets_shared && has_visitors(item)))
+            || !(self.from.name() != self.to.name() || (sets_shared && has_published_version(item)))
         {
             return Ok(false);
         }

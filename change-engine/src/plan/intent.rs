@@ -53,7 +53,7 @@ pub struct NamedIntent {
     pub(crate) tool: String,
     /// An error, if its arguments could not be read.
     pub(crate) intent: Result<Box<dyn Intent>>,
-    /// Of its step.
+    /// The position of its step in the change.
     pub(crate) position: u32,
     /// What an error calls its item: a path, or a row of a table.
     pub(crate) label: String,
@@ -61,7 +61,7 @@ pub struct NamedIntent {
     pub(crate) reverts: Option<u32>,
     /// The change of that step, where one change undoes several.
     pub(crate) reverts_change: Option<Arc<str>>,
-    /// Where it was planned before, what it must come to again.
+    /// If it was planned before, the fingerprint that it must have again.
     pub(crate) expected: Option<Fingerprint>,
     /// Whether its error is only the reason why a set write passes over its item.
     pub(crate) is_skipped: bool,

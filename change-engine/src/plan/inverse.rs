@@ -18,7 +18,7 @@ use crate::{
     actor::Actor,
     concurrent::{PARALLEL_READS, try_buffered},
     journal::StepFilter,
-    ops::{Inversion, Purpose, StepPlan, Traits, published_version},
+    ops::{Facts, Inversion, Purpose, StepPlan, published_version},
     problem::{Code, Found, Problem, Result},
     step::{self, DESTROYED, Obstacle, Step},
     view::View,
@@ -33,7 +33,7 @@ struct Inverse {
     is_removed_later: bool,
 }
 
-/// Its step and its change are in the head of the step that it becomes.
+/// Its recipe needs only this flag. The head of the planned step names the step to take back.
 impl serde::Serialize for Inverse {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         self.is_removed_later.serialize(to)
@@ -145,7 +145,7 @@ impl Intent for Inverse {
         let is_refused = planned.as_ref().is_err_and(|problem| problem.code == Code::Conflict);
         // What later steps put below a break in inheritance would be opened without any refusal.
         if self.purpose == Purpose::Undo
-            && (is_refused || self.step.any(|op| op.breaks_inheritance))
+            && (is_refused || self.step.any_op(|op| op.breaks_inheritance))
             && let Some(later) = self.dependent_step(view, is_refused).await?
         {
             return Err(Problem::conflict(format!(
@@ -200,7 +200,7 @@ impl Inverse {
             false => view.foresee(&left.id.into()).await?,
         };
         let is_in_reach = |it: &Details| {
-            let deals_with_trash = step.any(|op| op.is_unversioned && op.source.is_some());
+            let deals_with_trash = step.any_op(|op| op.is_unversioned && op.source.is_some());
             head.is_identity
                 || view.scope().contains(&it.item.path)
                 || (deals_with_trash && it.item.path.is_in_trash())
@@ -223,11 +223,11 @@ impl Inverse {
         }
         let schema = view.schema().await?;
         let is_versioned =
-            |op: Traits| op.saves && !op.reaches_all_versions(schema.get_or_base(&left.type_name));
+            |op: Facts| op.saves && !op.reaches_all_versions(schema.get_or_base(&left.type_name));
         Ok(StepPlan {
             is_identity: head.is_identity,
             owns_draft: head.was_published && version == left.version,
-            undoes_live: is_live && !self.is_removed_later && plan.any(is_versioned),
+            undoes_live: is_live && !self.is_removed_later && plan.any_op(is_versioned),
             is_removed_later: self.is_removed_later,
             ..plan
         })

@@ -12,9 +12,9 @@ use crate::{
 /// What must come before a step.
 #[derive(Clone, Copy, Default)]
 pub struct After {
-    /// So many steps, counted from the first.
+    /// How many of the first steps must be planned before it.
     pub steps: usize,
-    /// So many waves.
+    /// How many waves must run before it.
     pub waves: u32,
 }
 
@@ -37,7 +37,7 @@ impl Touches {
         if plan.ops.is_empty() && !plan.rests_on_contents {
             return Self { writes: Vec::new(), reads: own };
         }
-        let paths = plan.ops.iter().flat_map(|op| [op.traits().source, op.traits().destination]);
+        let paths = plan.ops.iter().flat_map(|op| [op.facts().source, op.facts().destination]);
         // What a user or a group may do bears on every item.
         let everything = plan.is_identity.then(|| RepoPath::root().key());
         let writes = paths.flatten().map(RepoPath::key).chain(own).chain(everything).collect();

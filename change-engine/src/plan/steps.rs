@@ -171,7 +171,7 @@ async fn accept(
             after = item.clone();
         }
     }
-    let first = plan.ops.first().map(|op| op.traits()).unwrap_or_default();
+    let first = plan.ops.first().map(|op| op.facts()).unwrap_or_default();
     let obstacle = plan.ops.iter().find_map(|op| op.obstacle());
     let head = Head {
         tool: named.tool.clone(),
@@ -214,7 +214,7 @@ async fn accept(
 /// What [`Head::rests_on`] and [`Head::stored_version`] hold for a step that is not yet accepted.
 fn stored_basis(view: &View, plan: &StepPlan) -> (Vec<Id>, Option<(State, Version)>) {
     let (overlay, item) = (view.overlay(), &plan.subject.item);
-    let links = plan.ops.iter().flat_map(|op| op.traits().rests_on).flatten();
+    let links = plan.ops.iter().flat_map(|op| op.facts().rests_on).flatten();
     let own = is_planned(item.id).then_some((item.id, Some(&item.path)));
     let all = links.map(|link| (link.id, link.path.as_ref())).chain(own);
     let mut ids: Vec<_> = all.flat_map(|(id, path)| overlay.stored_for(id, path)).collect();

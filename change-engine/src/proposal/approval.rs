@@ -24,11 +24,11 @@ use crate::{
     work::Written,
 };
 
-/// So many fit in the request that leaves them out.
+/// A refusal names no more steps than fit in the `without` of the next request.
 const MOST_REFUSED_STEPS: usize = 50_000;
 
 pub struct Approval {
-    /// That of the plan which the approver has seen.
+    /// The hash of the plan that the approver has seen.
     pub plan_hash: String,
     /// The positions of the steps to leave out.
     pub without: Vec<u32>,

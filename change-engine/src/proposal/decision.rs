@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::{
     actor::{Actor, Engine},
     boxed,
-    history::{check_sees_all, find_change, summary_of, telling_steps},
+    history::{check_sees_all, find_change, representative_steps, summary_of},
     journal::{ChangeRow, Decision, Event, Lock, Status, StepFilter, Transaction, first_id_at},
     problem::{Problem, Result},
     role::Writes,
@@ -67,7 +67,7 @@ impl Actor {
     async fn locked_change(&self, change_id: &str) -> Result<(ChangeRow, Lock)> {
         let lock = self.lock_change(&find_change(self, change_id).await?.id).await?;
         let change = find_change(self, change_id).await?;
-        let steps = telling_steps(self.journal().await?, &change).await?;
+        let steps = representative_steps(self.journal().await?, &change).await?;
         check_sees_all(self, &change, &steps).await?;
         Ok((change, lock))
     }

@@ -32,7 +32,7 @@ impl<'a> LeftOut<'a> {
             let and_above = |path: &RepoPath| -> Vec<_> {
                 with_those_above(&path.key()).map(|key| (key.to_owned(), step)).collect()
             };
-            for op in step.ops.iter().map(|op| op.traits()) {
+            for op in step.ops.iter().map(|op| op.facts()) {
                 let vacated = op.source.filter(|_| !op.makes_item);
                 let closed = op.breaks_inheritance.then(|| step.path());
                 let places = [op.destination, vacated, closed].into_iter().flatten();
@@ -51,7 +51,7 @@ impl<'a> LeftOut<'a> {
     /// Refuses if `step`, which is kept, would then do something other than what was shown.
     pub fn check(&self, step: &Step) -> Result<()> {
         let (head, mut needed) = (&step.head, Vec::<&Step>::new());
-        let destinations = step.ops.iter().filter_map(|op| op.traits().destination);
+        let destinations = step.ops.iter().filter_map(|op| op.facts().destination);
         for key in destinations.chain([&head.first_path]).map(RepoPath::key) {
             needed.extend(with_those_above(&key).filter_map(|key| self.places.get(key)));
         }

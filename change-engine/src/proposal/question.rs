@@ -45,7 +45,7 @@ impl Question {
         self.change.header.plan.hash.as_deref().unwrap_or_default()
     }
 
-    /// That of its proposal.
+    /// The status of its proposal.
     pub fn status(&self) -> Status {
         self.change.status
     }

@@ -19,7 +19,7 @@ use crate::{
 /// Added to a step's position, for the number of the error that it met when it ran.
 pub const RUN_ERRORS: u32 = 1 << 31;
 
-/// Of a set write, it holds only the steps that run under its lock.
+/// A change with its steps in memory. Of a set write, those are only the steps under its lock.
 pub struct Change {
     pub actor: Actor,
     pub row: ChangeRow,
@@ -36,7 +36,7 @@ pub struct Change {
     unsaved: BTreeSet<u32>,
     errors: Vec<(u32, ItemError)>,
     destroyed: Vec<Id>,
-    /// Those of the steps that it does not hold.
+    /// The holds of a set write's steps that are not in `steps`.
     other_holds: Vec<Hold>,
 }
 
@@ -195,7 +195,8 @@ impl Change {
     }
 
     fn holds(&self) -> Vec<Hold> {
-        let unanswered = self.steps().filter(|step| step.has(|state| state == OpState::Unanswered));
+        let unanswered =
+            self.steps().filter(|step| step.has_state(|state| state == OpState::Unanswered));
         let hold = |step: &Step| Some(Hold { claims: step.reach(), until: step.head.sent?.until });
         unanswered.filter_map(hold).chain(self.other_holds.iter().cloned()).collect()
     }

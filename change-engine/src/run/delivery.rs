@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::change::Change;
 use crate::{
     actor::Actor,
-    ops::{Evidence, Op, Outcome, Trace, version_between},
+    ops::{Confirmation, Evidence, Op, Trace, version_between},
     problem::{Problem, Result},
     step::{Obstacle, OpState, Sent, Step},
     view::View,
@@ -43,7 +43,7 @@ impl Request {
     }
 
     pub fn is_long(&self) -> bool {
-        self.op.traits().is_long
+        self.op.facts().is_long
     }
 
     pub fn is_settled(&self) -> bool {
@@ -118,8 +118,8 @@ impl Request {
     }
 
     async fn confirm(&mut self, now: Item, trace: Option<&Trace<'_>>, view: &View) {
-        let traits = self.op.traits();
-        let adds_version = traits.saves || traits.state.is_some();
+        let facts = self.op.facts();
+        let adds_version = facts.saves || facts.state.is_some();
         self.version_between =
             version_between(self.item.version, now.version).filter(|_| adds_version);
         let between = match self.version_between {
@@ -128,9 +128,9 @@ impl Request {
             }
             None => None,
         };
-        let outcome =
-            Outcome { before: &self.item, now: &now, trace, between: between.as_ref(), view };
-        self.problem = self.op.confirm(&outcome).await.err();
+        let done =
+            Confirmation { before: &self.item, now: &now, trace, between: between.as_ref(), view };
+        self.problem = self.op.confirm(&done).await.err();
         self.state = if self.problem.is_some() { OpState::Misapplied } else { OpState::Applied };
         self.item = now;
     }
@@ -140,7 +140,7 @@ impl Change {
     /// Takes in what became of a request, and gives why it has failed its step.
     pub(super) fn absorb(&mut self, request: Request) -> Option<Problem> {
         let Request { position, index, op, item, sent, state, version_between, problem } = request;
-        let (is_rollback, destroyed) = (self.is_rollback(position), op.traits().destroys.to_vec());
+        let (is_rollback, destroyed) = (self.is_rollback(position), op.facts().destroys.to_vec());
         let step = self.step_mut(position);
         let head = &mut step.head;
         (head.states[index], head.item, head.sent) = (state, item, Some(sent));
@@ -169,7 +169,7 @@ impl Change {
         let Some(by) = by.map(|by| self.step(by).head.clone()) else { return };
         let unanswered = self
             .given_steps()
-            .filter(|it| it.head.item.id == by.item.id && it.has(OpState::may_arrive));
+            .filter(|it| it.head.item.id == by.item.id && it.has_state(OpState::may_arrive));
         for position in unanswered.map(|step| step.position).collect::<Vec<_>>() {
             let step = self.step_mut(position);
             match by.destroys_item {

@@ -64,7 +64,7 @@ impl<'a> Execution<'a> {
         for position in positions.iter().rev() {
             let step = self.change.step(*position);
             // A CMS may end a user's keys as soon as the user is disabled, so the whole step waits.
-            let waits = written_later.insert(step.head.item.id) && step.any(|op| op.comes_last);
+            let waits = written_later.insert(step.head.item.id) && step.any_op(|op| op.comes_last);
             let wave = if waits && positions.len() > 1 { u32::MAX } else { step.head.wave };
             waves.entry(wave).or_default().push_front(*position);
         }
@@ -143,14 +143,14 @@ impl<'a> Execution<'a> {
                     break;
                 };
                 let step = self.change.step(position);
-                match step.next_op().map(|index| step.ops[index].traits().comes_last) {
+                match step.next_op().map(|index| step.ops[index].facts().comes_last) {
                     Some(true) if read_at.is_some() => self.waiting.push_back(position),
                     Some(_) => starting.push(position),
                     None => self.report_step(),
                 }
             }
             is_first = false;
-            for request in self.journal(&starting).await {
+            for request in self.journal_as_sent(&starting).await {
                 let (actor, turns, stopped) = (&actor, &turns, &stopped);
                 flying.push(async move {
                     let _turn = turns.acquire().await;
@@ -174,7 +174,7 @@ impl<'a> Execution<'a> {
     }
 
     /// Puts the next op of each of these steps on disk, as sent. If that fails, none is sent.
-    async fn journal(&mut self, positions: &[u32]) -> Vec<Request> {
+    async fn journal_as_sent(&mut self, positions: &[u32]) -> Vec<Request> {
         if positions.is_empty() {
             return Vec::new();
         }
@@ -193,7 +193,7 @@ impl<'a> Execution<'a> {
         let change = &mut *self.change;
         for position in positions.iter().filter(|position| !change.is_rollback(**position)) {
             let step = change.step(*position);
-            if let Some(old) = step.next_op().and_then(|index| step.ops[index].traits().old_bytes) {
+            if let Some(old) = step.next_op().and_then(|index| step.ops[index].facts().old_bytes) {
                 change.journal.keep_bytes(&change.row, *position, step.head.item.id, old).await?;
             }
         }

@@ -114,7 +114,7 @@ pub async fn repeat(
         actor.scope().admit(step.path())?;
     }
     let was_applied =
-        |step: &Step| !step.has(|state| !matches!(state, OpState::Applied | OpState::Undone));
+        |step: &Step| !step.has_state(|state| !matches!(state, OpState::Applied | OpState::Undone));
     let cause = || {
         Problem::cms_error(
             "The first call with this key did not end as planned, and is not sent again.",

@@ -69,7 +69,7 @@ impl Effects {
             };
             now = Recheck { item, is_as_left: is_as_left && !follows_failure, view };
             // Whether a save publishes anything was judged by the state.
-            if !is_as_left && item.state != planned.state && step.any(|op| op.saves) {
+            if !is_as_left && item.state != planned.state && step.any_op(|op| op.saves) {
                 return Err(now.changed("had its state changed"));
             }
         }

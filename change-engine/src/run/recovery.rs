@@ -107,7 +107,8 @@ pub async fn settled(actor: &Actor, change_id: &str) -> Result<Option<Change>> {
     let Some(row) = journal.change(&repository, change_id).await? else { return Ok(None) };
     let change = Change::resume(actor, lock, row.clone()).await?;
     let author = actor.engine.author_of(&row);
-    let Some(author) = author.filter(|_| change.steps().any(|step| step.has(OpState::may_arrive)))
+    let Some(author) =
+        author.filter(|_| change.steps().any(|step| step.has_state(OpState::may_arrive)))
     else {
         return Ok(Some(change));
     };
@@ -129,15 +130,14 @@ impl Change {
         // A request that is made within a process ends with that process.
         let is_over = abandoned_for.is_some()
             && !actor.scope().capabilities().late_writes
-            && self.journal.knows_deaths();
+            && self.journal.is_sure_of_deaths();
         if let Some(age) = abandoned_for.filter(|_| !is_over) {
             // Looking for an upload clears it away, so it gets its time first.
             examine(requests.iter_mut().filter(|request| !request.is_long()), &actor, false)
                 .await?;
-            for request in requests
-                .iter_mut()
-                .filter(|it| it.is_long() && self.step(it.position).has(|it| it == OpState::Sent))
-            {
+            for request in requests.iter_mut().filter(|it| {
+                it.is_long() && self.step(it.position).has_state(|it| it == OpState::Sent)
+            }) {
                 request.restart_hold(&actor);
             }
             if !requests.iter().all(Request::is_settled) {
@@ -152,7 +152,7 @@ impl Change {
         let mut arrived_late = Vec::new();
         for request in requests {
             let (position, is_settled) = (request.position, request.is_settled());
-            let was_missing = self.step(position).has(|state| state == OpState::Unanswered);
+            let was_missing = self.step(position).has_state(|state| state == OpState::Unanswered);
             self.absorb(request);
             if is_settled && self.step(position).stands() && !self.is_rollback(position) {
                 self.reopen_rollback(position);
@@ -165,7 +165,7 @@ impl Change {
             let step = self.step_mut(position);
             let last = step.head.states.iter().rposition(|state| state.is_in_effect());
             if let Some(index) = last.filter(|_| takes_all || !step.is_whole())
-                && step.ops.get(index).is_some_and(|op| op.traits().is_anonymous)
+                && step.ops.get(index).is_some_and(|op| op.facts().is_anonymous)
             {
                 step.head.states[index] = OpState::Unclear;
             }
@@ -184,8 +184,9 @@ impl Change {
     /// back. So the earlier steps on its item must then be rolled back once more.
     fn reopen_rollback(&mut self, late: u32) {
         let item = self.step(late).head.item.id;
-        let is_affected =
-            |it: &&Step| it.head.item.id == item && it.has(|state| state == OpState::RolledBack);
+        let is_affected = |it: &&Step| {
+            it.head.item.id == item && it.has_state(|state| state == OpState::RolledBack)
+        };
         for position in
             self.given_steps().filter(is_affected).map(|it| it.position).collect::<Vec<_>>()
         {

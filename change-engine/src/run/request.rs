@@ -23,6 +23,7 @@ pub struct WriteRequest {
     pub skips_errors: bool,
     /// How long a set write is waited for. With none, to its end.
     pub wait: Option<Duration>,
-    /// For a command, what tells its work from others, and perhaps a space and its way of doing that.
+    /// For a command such as `upload`: a hash of what it works on, and perhaps, after a space, one
+    /// of its options. A later run with the same text carries the change on.
     pub command: Option<String>,
 }

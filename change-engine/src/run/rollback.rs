@@ -22,8 +22,9 @@ impl Change {
     pub async fn roll_back(&mut self, purpose: Purpose) {
         let takes_all = self.takes_all_back();
         // A rollback's request with no answer is not sent again while it may arrive.
-        let awaited =
-            self.steps().filter(|it| self.is_rollback(it.position) && it.has(OpState::may_arrive));
+        let awaited = self
+            .steps()
+            .filter(|it| self.is_rollback(it.position) && it.has_state(OpState::may_arrive));
         let mut given_up: HashSet<u32> = awaited.filter_map(|step| step.head.reverts).collect();
         while !self.is_cut_off {
             let is_unwanted = |it: &&Step| {
@@ -101,7 +102,7 @@ impl Change {
             .map(name)
             .collect();
         let unknown: Box<[_]> = steps.clone().filter(|step| step.is_in_doubt()).map(name).collect();
-        let unanswered = steps.clone().filter(|step| step.has(OpState::may_arrive));
+        let unanswered = steps.clone().filter(|step| step.has_state(OpState::may_arrive));
         let until = unanswered.filter_map(|step| Some(retry_at(step.head.sent?.until))).max();
         let problem = if !standing.is_empty() {
             let advice = match self.is_cut_off || until.is_some() {
@@ -144,7 +145,7 @@ impl Change {
             cause.clone()
         };
         let disabled = steps.filter(|step| {
-            step.any(|op| op.comes_last) && step.has(|it| it == OpState::RolledBack)
+            step.any_op(|op| op.comes_last) && step.has_state(|it| it == OpState::RolledBack)
         });
         let problem = match disabled.map(name).collect::<Vec<_>>() {
             none if none.is_empty() => problem,

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{HEADS_AT_ONCE, UNCLEAR, hidden, label_of};
 use crate::{
     actor::Actor,
-    history::{no_change, seen},
+    history::{no_change, steps_in_sight},
     journal::{ChangeRow, StepFilter},
     plan::{NamedIntent, Revert, Toolbox, reverted_steps, stored_inverses},
     problem::Result,
@@ -52,7 +52,7 @@ impl Gathered {
                 |it: &Step| it.reverted(&change.header).is_some_and(|(id, _)| others.contains(id));
             let may_stand = |it: &&Step| (it.stands() || it.is_in_doubt()) && !is_paired(it);
             let standing: Vec<_> = page.iter().filter(may_stand).collect();
-            let visible = seen(actor, change, &standing).await?;
+            let visible = steps_in_sight(actor, change, &standing).await?;
             unseen += standing.len() - visible.len();
             for step in visible {
                 if !step.stands() {

@@ -10,8 +10,8 @@ use crate::{
     boxed,
     concurrent::{PARALLEL_READS, try_buffered},
     history::{
-        ChangeCriteria, check_sees_all, filter_for, find_change, no_change, seen, telling_steps,
-        why_not_undoable,
+        ChangeCriteria, check_sees_all, filter_for, find_change, no_change, representative_steps,
+        steps_in_sight, why_not_undoable,
     },
     journal::{ChangeFilter, ChangeRow, Outcome, Status, StepFilter},
     ops::Purpose,
@@ -41,18 +41,19 @@ impl Actor {
     ) -> Result<Work> {
         let (journal, change_id) = (self.journal().await?, find_change(self, change_id).await?.id);
         let change = settled(self, &change_id).await?.ok_or_else(|| no_change(&change_id))?;
-        let (row, telling) = (&change.row, telling_steps(journal, &change.row).await?);
-        let sent = Vec::from_iter(telling.iter().filter(|it| it.was_sent()));
-        if !row.is_set() && !sent.is_empty() && seen(self, row, &sent).await?.is_empty() {
+        let (row, representative) =
+            (&change.row, representative_steps(journal, &change.row).await?);
+        let sent = Vec::from_iter(representative.iter().filter(|it| it.was_sent()));
+        if !row.is_set() && !sent.is_empty() && steps_in_sight(self, row, &sent).await?.is_empty() {
             return Err(no_change(&change_id));
         }
         if let Some(until) = change.held_until().filter(|until| *until > jiff::Timestamp::now()) {
             return Err(held("an item of that change", until));
         }
         let in_part = skips_errors || positions.is_some() || row.is_set();
-        if let Some(why) = why_not_undoable(row.status, &telling, self.role(), in_part) {
+        if let Some(why) = why_not_undoable(row.status, &representative, self.role(), in_part) {
             let is_for_admins =
-                why_not_undoable(row.status, &telling, Role::Admin, in_part).is_none();
+                why_not_undoable(row.status, &representative, Role::Admin, in_part).is_none();
             let refusal = if is_for_admins { Problem::forbidden } else { Problem::conflict };
             let advice = match row.status {
                 Status::Proposed => " cancel_change withdraws it.",
@@ -82,7 +83,7 @@ impl Actor {
 
         let filter = StepFilter { outcomes: Outcome::MAY_STAND, with_values: true, ..chosen };
         let standing = Step::load(journal, &change_id, filter).await?;
-        let visible = seen(self, row, &Vec::from_iter(&standing)).await?;
+        let visible = steps_in_sight(self, row, &Vec::from_iter(&standing)).await?;
         let (mut steps, mut skipped) = (Vec::new(), Vec::new());
         match standing.len() - visible.len() {
             0 => {}
@@ -205,6 +206,7 @@ impl Actor {
         errors: &mut [ItemError],
     ) -> Result<()> {
         for error in errors.iter_mut().filter(|error| error.path.starts_with('/')) {
+            // With a character added, an id sorts just after itself.
             let (under, since) =
                 (Some(cms_client::RepoPath::stored(&error.path)), Some(format!("{undone}0")));
             let filter = ChangeFilter { under, since, ..filter_for(self) };

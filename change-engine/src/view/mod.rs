@@ -95,7 +95,7 @@ impl View {
         &self.actor
     }
 
-    /// It knows nothing of earlier steps.
+    /// The CMS as it is now, without the effects of earlier steps.
     pub fn scope(&self) -> &Scope {
         &self.scope
     }

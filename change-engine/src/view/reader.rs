@@ -37,10 +37,10 @@ const ASSUMED_RIGHTS: Rights = Rights {
     set_permissions: true,
 };
 
-/// The CMS's word on one item, or `None` if the item was only missing from a page.
+/// `None` if the item was missing from a page, which does not tell why. Asking for it alone does.
 type Lookup<T> = Option<Result<T>>;
 
-/// It knows nothing of the roots.
+/// It does not keep to the actor's roots. The `View` above it does.
 pub struct Reader {
     actor: Actor,
     /// Whether it serves many steps.
@@ -106,7 +106,7 @@ impl Reader {
         self.schema.once("", self.actor.scope().schema()).await
     }
 
-    /// With `alone`, it is asked for by itself, which always gives the CMS's word.
+    /// With `alone`, it is not read as part of a page, so the answer is never `None`.
     pub async fn details(&self, item: &Locator, alone: bool) -> Result<Lookup<Details>> {
         let cms = self.actor.cms();
         let ask = |page: Vec<Locator>| async move {
@@ -148,7 +148,7 @@ impl Reader {
 
     /// How many items the user can open below `item`. With `in_full`, also a hash of their revisions,
     /// unless they are too many to read.
-    pub async fn below(&self, item: &Item, in_full: bool) -> Result<(u64, Option<String>)> {
+    pub async fn survey_below(&self, item: &Item, in_full: bool) -> Result<(u64, Option<String>)> {
         let most = if in_full { MOST_TREE_ITEMS - 1 } else { MOST_COUNTED_BY_READING };
         let survey = |below: Vec<Item>| {
             let revisions: BTreeMap<_, _> = below.iter().map(|it| (it.id, &it.revision)).collect();
@@ -169,7 +169,7 @@ impl Reader {
         Ok((total.saturating_sub(1), None))
     }
 
-    /// With `alone`, it is asked for by itself, which always gives the CMS's word.
+    /// `alone` is as in [`Self::details`].
     pub async fn locate(&self, item: &Locator, alone: bool) -> Result<Lookup<Located>> {
         let cms = self.actor.cms();
         let ask = |page: Vec<Locator>| async move {
