@@ -28,7 +28,6 @@ pub struct App {
     pub metrics: Arc<Metrics>,
     shared_key: Option<SharedKey>,
     backend: Backend,
-    local: CallerSettings,
 }
 
 impl App {
@@ -50,7 +49,7 @@ impl App {
             name: LOCAL_CALLER.to_owned(),
             role: settings.local.role,
             roots: settings.local.roots.clone(),
-            cms: backend.connect(None, settings.local.user.as_deref()),
+            cms: backend.connect(settings.shared_key(), settings.local.user.as_deref()),
             has_local_files: door == Door::Terminal,
             writes: settings.local.writes,
             is_approver: settings.local.approver,
@@ -62,23 +61,27 @@ impl App {
         options.on_call = Some(Arc::new(move |tool, error, took| {
             observer.record_call(tool, error, took);
         }));
-        let with_key = settings.remote().filter(|(.., remote)| remote.api_key.is_some());
-        let shared_key =
-            with_key.map(|(cms, ..)| SharedKey::new(backend.connect(None, None), cms.section()));
-        let bridge = Bridge::new(options, vec![local.clone()]);
+        let shared_key = settings.remote().zip(settings.shared_key()).map(|((cms, ..), key)| {
+            SharedKey::new(backend.connect(Some(key), None), cms.section())
+        });
+        let bridge = Bridge::new(options, vec![local]);
         bridge.set_site(settings.server.url(settings.server.port));
-        let app = Self { bridge, settings, metrics, shared_key, backend, local };
+        let app = Self { bridge, settings, metrics, shared_key, backend };
         app.set_callers(&app.settings);
         Ok(app)
     }
 
     /// Gives the bridge the named callers and the groups of these settings, in place of any others.
     pub fn set_callers(&self, settings: &Settings) {
+        // A changed shared key takes a restart, since `check_key` vouches only for the first.
+        let shared_key = self.settings.shared_key();
         let connect = |(name, caller): (&String, &NamedCaller)| CallerSettings {
             name: name.clone(),
             role: caller.role,
             roots: caller.roots.clone(),
-            cms: self.backend.connect(caller.api_key.as_ref(), caller.user.as_deref()),
+            cms: self
+                .backend
+                .connect(caller.api_key.as_ref().or(shared_key), caller.user.as_deref()),
             has_local_files: false,
             writes: caller.writes,
             is_approver: caller.approver,
@@ -88,26 +91,18 @@ impl App {
                 .zip(caller.subject.as_ref())
                 .map(|(oauth, subject)| Member::id(&oauth.issuer, subject)),
         };
-        let callers = settings.callers.iter().map(connect).chain([self.local.clone()]).collect();
+        let callers = settings.callers.iter().map(connect).collect();
         self.bridge.set_callers(callers, settings.groups.iter().map(connect).collect());
     }
 
     /// Refuses a caller below `admin` who would fall back to an administrator's shared key.
-    pub async fn check_key(&self, section: &str, caller: &NamedCaller) -> Result<(), Problem> {
+    pub async fn check_key(&self, caller: &NamedCaller) -> Result<(), Problem> {
         match &self.shared_key {
             Some(key) if caller.api_key.is_none() && caller.role < Role::Admin => {
-                Box::pin(key.check(section)).await
+                Box::pin(key.check(&caller.section)).await
             }
             _ => Ok(()),
         }
-    }
-
-    /// A caller with the rights of each named caller and each group, and that one's section.
-    pub fn callers_and_groups(&self) -> Vec<(String, Caller)> {
-        let named = self.bridge.callers().filter(|caller| caller.name() != LOCAL_CALLER);
-        let named = named.map(|caller| (format!("callers.{}", caller.name()), caller));
-        let groups = self.bridge.groups().map(|group| (format!("groups.{}", group.name()), group));
-        named.chain(groups).collect()
     }
 
     pub fn local_caller(&self) -> Caller {
@@ -125,8 +120,8 @@ impl App {
 
 enum Backend {
     Embedded(embedded::Repository),
-    Sensenet { server: sensenet::Server, shared_key: Option<SecretString> },
-    WordPress { server: wordpress::Server, shared_key: Option<SecretString> },
+    Sensenet(sensenet::Server),
+    WordPress(wordpress::Server),
 }
 
 impl Backend {
@@ -155,26 +150,18 @@ impl Backend {
             ca_pem: ca_pem.transpose()?,
             on_request: Some(Arc::new(move |took| metrics.record_cms_request(took))),
         };
-        let shared_key = remote.api_key.clone();
         Ok(match cms {
-            Product::Sensenet => {
-                Self::Sensenet { server: sensenet::Server::new(connection)?, shared_key }
-            }
-            Product::WordPress => {
-                Self::WordPress { server: wordpress::Server::new(connection)?, shared_key }
-            }
+            Product::Sensenet => Self::Sensenet(sensenet::Server::new(connection)?),
+            Product::WordPress => Self::WordPress(wordpress::Server::new(connection)?),
         })
     }
 
-    fn connect(&self, own_key: Option<&SecretString>, user: Option<&str>) -> Arc<dyn Cms> {
+    /// The embedded repository goes by `user`, and any other CMS by `key`.
+    fn connect(&self, key: Option<&SecretString>, user: Option<&str>) -> Arc<dyn Cms> {
         match self {
             Self::Embedded(repository) => Arc::new(repository.as_user(user)),
-            Self::Sensenet { server, shared_key } => {
-                Arc::new(server.as_user(own_key.or(shared_key.as_ref()).cloned()))
-            }
-            Self::WordPress { server, shared_key } => {
-                Arc::new(server.as_user(own_key.or(shared_key.as_ref()).cloned()))
-            }
+            Self::Sensenet(server) => Arc::new(server.as_user(key.cloned())),
+            Self::WordPress(server) => Arc::new(server.as_user(key.cloned())),
         }
     }
 }

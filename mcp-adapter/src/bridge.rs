@@ -16,6 +16,8 @@ const ROUNDS_BETWEEN_PRUNES: u32 = 1200;
 pub struct Bridge {
     shared: Arc<Shared>,
     engine: Arc<Engine>,
+    /// Those given to [`Self::new`].
+    fixed_callers: Vec<ActorSettings>,
 }
 
 impl Bridge {
@@ -35,8 +37,10 @@ impl Bridge {
             proposal_life,
             webhooks,
         };
+        let fixed_callers = actors(callers);
         Arc::new(Self {
-            engine: Engine::new(settings, actors(callers)),
+            engine: Engine::new(settings, fixed_callers.clone()),
+            fixed_callers,
             shared: Arc::new(Shared {
                 tools: registry::tools_with(options.features),
                 options,
@@ -45,10 +49,6 @@ impl Bridge {
                 silent_peer: silent_peer(),
             }),
         })
-    }
-
-    pub fn options(&self) -> &Options {
-        &self.shared.options
     }
 
     /// Says where the review page is served, with no final slash.
@@ -74,9 +74,11 @@ impl Bridge {
         self.engine.member(id, member).map(|actor| self.caller_for(actor))
     }
 
-    /// Replaces all callers and groups. Who may name local files stays as it was at the start.
+    /// Replaces all groups, and all callers but those given to [`Self::new`]. Only those can have
+    /// local files.
     pub fn set_callers(&self, callers: Vec<CallerSettings>, groups: Vec<CallerSettings>) {
-        self.engine.set_actors(actors(callers), actors(groups));
+        let callers = [actors(callers), self.fixed_callers.clone()].concat();
+        self.engine.set_actors(callers, actors(groups));
     }
 
     fn caller_for(&self, actor: Actor) -> Caller {
@@ -95,8 +97,8 @@ impl Bridge {
         }
     }
 
-    /// Does the same again and again, for a process that serves for long, and carries on with the
-    /// set writes that no process is running. It never returns.
+    /// Repeats the work of [`Self::start`] while the process serves, and carries on with the set
+    /// writes that no process is running. It never returns.
     pub async fn keep_up(self: Arc<Self>) {
         for round in (1..=ROUNDS_BETWEEN_PRUNES).cycle() {
             if let Some(caller) = self.callers().next().filter(|_| self.tends_journal())

@@ -7,7 +7,7 @@ use unicode_normalization::char::is_combining_mark;
 /// Where issuers put a name for people to read. A program has only its client's.
 const USER_NAMES: [&str; 6] = ["preferred_username", "upn", "email", "name", "client_id", "azp"];
 /// These ask the issuer for a name or a refresh token. They grant nothing, and tokens often lack them.
-const OF_THE_ISSUER: [&str; 4] = ["openid", "profile", "email", "offline_access"];
+const SIGN_IN_SCOPES: [&str; 4] = ["openid", "profile", "email", "offline_access"];
 const LONGEST_USER_NAME: usize = 80;
 
 pub struct Claims(pub Value);
@@ -44,7 +44,7 @@ impl Claims {
         let scopes = [self.texts("scope"), self.texts("scp")].concat().join(" ");
         let roles = self.texts("roles");
         let mut carried = scopes.split_whitespace().chain(roles.iter().map(String::as_str));
-        OF_THE_ISSUER.contains(&scope) || carried.any(|it| it == scope || it == short)
+        SIGN_IN_SCOPES.contains(&scope) || carried.any(|it| it == scope || it == short)
     }
 
     /// Entra leaves the groups out when there are too many, and says where to ask for them.

@@ -4,6 +4,7 @@ mod anonymous;
 mod claims;
 mod issuer;
 mod roster;
+mod sweeper;
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
@@ -61,7 +62,7 @@ impl Clients {
         *roster = Roster::new(app, settings, Some(&roster));
     }
 
-    /// Whom every request comes from, where none needs a token.
+    /// The client of every request, where no callers are set and so none needs a token.
     pub fn anyone(&self) -> Option<&Client> {
         self.anyone.as_ref()
     }

@@ -11,7 +11,7 @@ use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::claims::Claims;
+use super::{claims::Claims, sweeper::Sweeper};
 use crate::{
     capacity::Capacity,
     client::Client,
@@ -19,29 +19,23 @@ use crate::{
     startup::App,
 };
 
-/// With more, the limits of those who have nothing under way are forgotten.
-const MOST_MEMBERS: usize = 10_000;
-
-/// A named caller or a group, as the settings have it.
-pub struct Entry {
-    pub section: String,
-    pub settings: NamedCaller,
-}
-
 #[derive(Clone)]
 pub struct Admitted {
     pub client: Client,
-    pub entry: Arc<Entry>,
+    /// Those of the named caller, or of the member's group.
+    pub settings: Arc<NamedCaller>,
 }
 
 pub struct Roster {
     /// By the token's hash, so that comparing takes the same time for every length.
     by_token: Vec<([u8; 32], Admitted)>,
     by_subject: HashMap<String, Admitted>,
-    /// With their names. Of those that a token names, the first counts.
-    groups: Vec<(String, Arc<Entry>)>,
+    /// With their names, those with the most rights first. A member gets the first that fits.
+    groups: Vec<(String, Arc<NamedCaller>)>,
     /// By a member's id and group.
     members: Mutex<HashMap<(String, String), Client>>,
+    /// Forgets the limits of the members who have nothing under way.
+    sweeper: Sweeper,
     capacity: Capacity,
 }
 
@@ -49,43 +43,48 @@ impl Roster {
     /// The bridge must have the callers of `settings`. Those that `earlier` has unchanged keep their
     /// limits and their open streams.
     pub fn new(app: &App, settings: &Settings, earlier: Option<&Self>) -> Self {
+        // A group counts as two, since even one has several members to share among.
         let callers = settings.callers.len() + 2 * settings.groups.len();
         let capacity = Capacity::new(&app.settings, callers);
-        let entry = |section: &str, name: &str, settings: &NamedCaller| {
-            Arc::new(Entry { section: format!("{section}.{name}"), settings: settings.clone() })
-        };
-
+        let before = earlier.into_iter().flat_map(Self::named);
+        let before: HashMap<_, _> = before.map(|old| (&old.settings.section, old)).collect();
         let (mut by_token, mut by_subject) = (Vec::new(), HashMap::new());
         for caller in app.bridge.callers() {
             let Some(named) = settings.callers.get(caller.name()) else { continue };
-            let entry = entry("callers", caller.name(), named);
-            let unchanged = earlier.and_then(|it| it.named().find(|old| old.entry.is_like(&entry)));
-            let client = match unchanged {
+            let client = match before.get(&named.section).filter(|old| *old.settings == *named) {
                 Some(old) => old.client.acting_as(caller),
                 None => Client::over_http(caller, &app.settings, &capacity),
             };
-            let admitted = Admitted { client, entry };
+            let admitted = Admitted { client, settings: Arc::new(named.clone()) };
             by_token
                 .extend(named.token.iter().map(|it| (hash(it.expose_secret()), admitted.clone())));
             by_subject.extend(named.subject.clone().map(|subject| (subject, admitted)));
         }
 
-        let group = |(name, group): (&String, _)| (name.clone(), entry("groups", name, group));
+        let group =
+            |(name, group): (&String, &NamedCaller)| (name.clone(), Arc::new(group.clone()));
         let mut groups: Vec<_> = settings.groups.iter().map(group).collect();
         // The sort is stable, so the first name wins among equals.
         groups.sort_by_key(|(_, group)| {
             let order = [Writes::Propose, Writes::Confirm, Writes::Direct];
-            (Reverse(group.settings.role), order.iter().position(|it| *it == group.settings.writes))
+            (Reverse(group.role), order.iter().position(|it| *it == group.writes))
         });
         let mut members = HashMap::new();
         if let Some(earlier) = earlier {
-            let is_kept = |old: &Entry| groups.iter().any(|(_, new)| new.is_like(old));
-            let kept = earlier.groups.iter().filter(|(_, old)| is_kept(old));
+            let kept =
+                earlier.groups.iter().filter(|(name, old)| settings.groups.get(name) == Some(old));
             let kept: HashSet<_> = kept.map(|(name, _)| name).collect();
             members.clone_from(&earlier.members.lock().unwrap_or_else(PoisonError::into_inner));
             members.retain(|(_, group), _| kept.contains(group));
         }
-        Self { by_token, by_subject, groups, members: members.into(), capacity }
+        Self {
+            by_token,
+            by_subject,
+            groups,
+            members: members.into(),
+            sweeper: Sweeper::default(),
+            capacity,
+        }
     }
 
     fn named(&self) -> impl Iterator<Item = &Admitted> {
@@ -106,21 +105,22 @@ impl Roster {
             return Ok(admitted.clone());
         }
         let named = claims.texts(&oauth.groups_claim);
-        let is_named = |(name, group): &&(String, Arc<Entry>)| {
-            named.contains(group.settings.claim.as_ref().unwrap_or(name))
+        let is_named = |(name, group): &&(String, Arc<NamedCaller>)| {
+            named.contains(group.claim.as_ref().unwrap_or(name))
         };
-        let admitted = self.groups.iter().find(is_named).and_then(|(group, entry)| {
+        let admitted = self.groups.iter().find(is_named).and_then(|(group, settings)| {
             let id = Member::id(&oauth.issuer, subject);
             let member = Member { group: group.clone(), user_name: claims.user_name(subject) };
             let caller = app.bridge.member(&id, member)?;
             let mut members = self.members.lock().unwrap_or_else(PoisonError::into_inner);
-            if members.len() >= MOST_MEMBERS {
+            self.sweeper.run_if_due(members.len(), || {
                 members.retain(|_, client| client.is_in_use());
-            }
+                members.len()
+            });
             let limited = || Client::over_http(caller.clone(), &app.settings, &self.capacity);
             let client =
                 members.entry((id, group.clone())).or_insert_with(limited).acting_as(caller);
-            Some(Admitted { client, entry: Arc::clone(entry) })
+            Some(Admitted { client, settings: Arc::clone(settings) })
         });
         admitted.ok_or_else(|| {
             let claim = &oauth.groups_claim;
@@ -138,12 +138,6 @@ impl Roster {
                  operator to let you in."
             ))
         })
-    }
-}
-
-impl Entry {
-    fn is_like(&self, other: &Self) -> bool {
-        self.section == other.section && self.settings == other.settings
     }
 }
 

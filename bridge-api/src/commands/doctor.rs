@@ -82,7 +82,7 @@ async fn examine(mut settings: Settings, report: &mut Report) {
 /// Notes settings that work, but are probably a mistake.
 fn advise(settings: &Settings, report: &Report) {
     let has_key = settings.sensenet.api_key.is_some()
-        || settings.callers_and_groups().any(|(_, caller)| caller.api_key.is_some());
+        || settings.callers_and_groups().any(|caller| caller.api_key.is_some());
     let unused = "it is not set, so no api_key is used";
     match settings.remote() {
         None if settings.wordpress.api_key.is_some() => report.warn("wordpress.url", unused),
@@ -97,13 +97,13 @@ fn advise(settings: &Settings, report: &Report) {
     if settings.server.public_url.is_some() && !settings.has_callers() {
         report.warn("server.public_url", "whoever reaches the proxy gets in. Add callers");
     }
-    for (section, caller) in settings.callers_and_groups() {
+    for caller @ NamedCaller { section, .. } in settings.callers_and_groups() {
         let length = caller.token.as_ref().map(|token| token.expose_secret().len());
         if length.is_some_and(|length| length < SHORTEST_GOOD_TOKEN) {
             let advice = "it is short enough to guess. Make one with `openssl rand -hex 32`";
             report.warn(&format!("{section}.token"), advice);
         }
-        let can_decide = |(_, other): (_, &NamedCaller)| {
+        let can_decide = |other: &NamedCaller| {
             (other.approver || other.role == Role::Admin) && other.writes == Writes::Direct
         };
         if caller.writes != Writes::Direct && !settings.callers_and_groups().any(can_decide) {
@@ -133,10 +133,13 @@ async fn check_issuer(issuer: &Issuer) -> Result<String> {
 async fn check_callers(app: &App, report: &mut Report) {
     let (settings, mut is_reached) = (&app.settings, false);
     // Where each caller brings its own key, the local one has none and is not meant to work.
-    let has_no_key = settings.remote().is_some_and(|(.., remote)| remote.api_key.is_none());
-    let skips_local = has_no_key && settings.has_callers();
-    let local = (!skips_local).then(|| (LOCAL_CALLER.to_owned(), app.local_caller()));
-    for (section, caller) in app.callers_and_groups().into_iter().chain(local) {
+    let skips_local =
+        settings.remote().is_some() && settings.shared_key().is_none() && settings.has_callers();
+    let local = (!skips_local).then(|| (None, app.local_caller()));
+    let named = app.bridge.callers().map(|it| (settings.callers.get(it.name()), it));
+    let groups = app.bridge.groups().map(|it| (settings.groups.get(it.name()), it));
+    for (entry, caller) in named.chain(groups).filter(|(entry, _)| entry.is_some()).chain(local) {
+        let section = entry.map_or(LOCAL_CALLER, |it| &it.section);
         let about = caller.about().await;
         if let Err(problem) = &about
             && problem.code == Code::CmsUnavailable
@@ -157,14 +160,13 @@ async fn check_callers(app: &App, report: &mut Report) {
             };
             format!("{}, acting as {user}{writes}", caller.role())
         });
-        let named = settings.callers_and_groups().find(|(other, _)| is_known && *other == section);
-        let is_allowed = match named {
-            Some((_, named)) => app.check_key(&section, named).await,
+        let is_allowed = match entry.filter(|_| is_known) {
+            Some(entry) => app.check_key(entry).await,
             None => Ok(()),
         };
-        report.check(&section, is_allowed.and(acts_as).map_err(Into::into));
+        report.check(section, is_allowed.and(acts_as).map_err(Into::into));
         if is_known {
-            check_roots(&caller, &section, report).await;
+            check_roots(&caller, section, report).await;
         }
     }
 }

@@ -55,12 +55,11 @@ impl FromRequest for Client {
                 return Ok(anyone.clone());
             }
             let identity = request.extensions().get::<Identity>().cloned();
-            let Admitted { client, entry } =
-                identity
-                    .expect("the gate identifies every request")
-                    .map_err(|refusal| challenge(state, &request, refusal))?;
+            let Admitted { client, settings } = identity
+                .expect("the gate identifies every request")
+                .map_err(|refusal| challenge(state, &request, refusal))?;
             client.charge(1)?;
-            let checked = state.app.check_key(&entry.section, &entry.settings).await;
+            let checked = state.app.check_key(&settings).await;
             checked.inspect_err(|it| tracing::warn!(reason = ?it.detail, "refused"))?;
             Ok(client)
         })

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use actix_web::{HttpResponse, web::Data};
-use mcp_adapter::{Code, Problem, Role};
+use mcp_adapter::{Caller, Code, Problem, Role};
 use serde::Serialize;
 use tokio::{sync::Mutex, time::timeout};
 use utoipa::ToSchema;
@@ -12,7 +12,7 @@ use super::{
     State,
     failure::{Answer, Failure},
 };
-use crate::{client::Client, startup::App};
+use crate::{client::Client, settings::LOCAL_CALLER, startup::App};
 
 /// A probe gives up soon, so a CMS that hangs must be reported before that.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3);
@@ -67,9 +67,9 @@ async fn check(app: &App) -> Result<(), Problem> {
 
 /// One caller's bad key does not make the bridge useless to the others.
 async fn check_cms(app: &App) -> Result<(), Problem> {
-    let local = (!app.settings.has_callers()).then(|| app.local_caller());
+    let is_served = |caller: &Caller| !app.settings.has_callers() || caller.name() != LOCAL_CALLER;
     let mut outcome = Ok(());
-    for caller in app.callers_and_groups().into_iter().map(|(_, caller)| caller).chain(local) {
+    for caller in app.bridge.callers().filter(is_served).chain(app.bridge.groups()) {
         outcome = caller.about().await.map(drop);
         if outcome.as_ref().err().is_none_or(|problem| problem.code == Code::CmsUnavailable) {
             break;

@@ -37,7 +37,10 @@ impl Default for Local {
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NamedCaller {
-    /// Only a group has one. It has no token and no subject.
+    /// `callers.NAME` or `groups.NAME`, for messages. It is filled in once the settings are read.
+    #[serde(skip)]
+    pub section: String,
+    /// What the issuer's tokens call this group, if not by its name. A caller has none.
     #[serde(deserialize_with = "values::exact_text")]
     pub claim: Option<String>,
     #[serde(deserialize_with = "values::secret")]
@@ -61,6 +64,7 @@ impl Default for NamedCaller {
     fn default() -> Self {
         let (role, roots) = (Role::Reader, default_roots());
         Self {
+            section: String::new(),
             claim: None,
             token: None,
             subject: None,
@@ -77,10 +81,20 @@ impl Default for NamedCaller {
 impl PartialEq for NamedCaller {
     fn eq(&self, other: &Self) -> bool {
         fn parts(caller: &NamedCaller) -> impl PartialEq {
-            let NamedCaller { claim, token, subject, role, roots, api_key, user, writes, approver } =
-                caller;
+            let NamedCaller {
+                section,
+                claim,
+                token,
+                subject,
+                role,
+                roots,
+                api_key,
+                user,
+                writes,
+                approver,
+            } = caller;
             let secrets = [token, api_key].map(|it| it.as_ref().map(ExposeSecret::expose_secret));
-            (claim, subject, role, roots, user, writes, approver, secrets)
+            (section, claim, subject, role, roots, user, writes, approver, secrets)
         }
         parts(self) == parts(other)
     }

@@ -1,5 +1,7 @@
 //! Rules that span several settings.
 
+use std::collections::{BTreeMap, HashMap};
+
 use anyhow::{Result, anyhow, bail, ensure};
 use mcp_adapter::{Member, Role};
 use secrecy::ExposeSecret;
@@ -29,7 +31,9 @@ impl Settings {
         }
         self.check_user("local", self.local.user.as_deref())?;
         self.callers.iter().try_for_each(|(name, caller)| self.check_caller(name, caller))?;
-        self.groups.iter().try_for_each(|(name, group)| self.check_group(name, group))?;
+        check_distinct(&self.callers)?;
+        self.groups.values().try_for_each(|group| self.check_group(group))?;
+        check_distinct(&self.groups)?;
         for (name, hook) in &self.webhooks {
             ensure!(
                 !hook.events.is_empty(),
@@ -50,12 +54,12 @@ impl Settings {
         for (name, caller) in &self.callers {
             ensure!(
                 caller.token.is_some() || caller.subject.is_some(),
-                "callers.{name}: give it a token (in the file, or as \
-                 CMS_BRIDGE_CALLERS__{}__TOKEN), or a subject",
+                "{}: give it a token (in the file, or as CMS_BRIDGE_CALLERS__{}__TOKEN), or a subject",
+                caller.section,
                 as_variable(name)
             );
         }
-        for (section, caller) in self.callers_and_groups() {
+        for caller @ NamedCaller { section, .. } in self.callers_and_groups() {
             ensure!(
                 self.remote().is_some() || caller.user.is_some() || caller.role == Role::Admin,
                 "{section}: it has the {} role, but would act as the repository's \
@@ -84,60 +88,37 @@ impl Settings {
     }
 
     fn check_caller(&self, name: &str, caller: &NamedCaller) -> Result<()> {
+        let section = &caller.section;
         ensure!(
             !name.eq_ignore_ascii_case(LOCAL_CALLER),
-            "callers.{name}: that is the name of the caller on stdio and the command line, \
+            "{section}: that is the name of the caller on stdio and the command line, \
              which [local] sets. Choose another"
         );
         ensure!(
             Member::id_in(name).is_none(),
-            "callers.{name}: names that end like this are those of members of groups. Choose another"
+            "{section}: names that end like this are those of members of groups. Choose another"
         );
-        ensure!(caller.claim.is_none(), "callers.{name}.claim: only a [groups.NAME] has a claim");
+        ensure!(caller.claim.is_none(), "{section}.claim: only a [groups.NAME] has a claim");
         let token = caller.token.as_ref().map(ExposeSecret::expose_secret);
         ensure!(
             token.is_none_or(|token| token.bytes().all(|byte| byte.is_ascii_graphic())),
-            "callers.{name}.token: use ASCII letters, digits and signs, with no spaces"
+            "{section}.token: use ASCII letters, digits and signs, with no spaces"
         );
         ensure!(
             caller.subject.is_none() || self.oauth.is_some(),
-            "callers.{name}.subject needs oauth.issuer, whose tokens name that subject"
+            "{section}.subject needs oauth.issuer, whose tokens name that subject"
         );
-        for (earlier, other) in self.callers.iter().take_while(|(other, _)| *other != name) {
-            let shared = if as_variable(earlier) == as_variable(name) {
-                "name"
-            } else if token.is_some() && token == other.token.as_ref().map(|it| it.expose_secret())
-            {
-                "token"
-            } else if caller.subject.is_some() && caller.subject == other.subject {
-                "subject"
-            } else {
-                continue;
-            };
-            bail!("callers.{earlier} and callers.{name} have the same {shared}. Give each its own");
-        }
-        self.check_user(&format!("callers.{name}"), caller.user.as_deref())
+        self.check_user(section, caller.user.as_deref())
     }
 
-    fn check_group(&self, name: &str, group: &NamedCaller) -> Result<()> {
-        ensure!(self.oauth.is_some(), "groups.{name} needs oauth.issuer, whose tokens name groups");
+    fn check_group(&self, group: &NamedCaller) -> Result<()> {
+        let section = &group.section;
+        ensure!(self.oauth.is_some(), "{section} needs oauth.issuer, whose tokens name groups");
         ensure!(
             group.token.is_none() && group.subject.is_none(),
-            "groups.{name}: a group has no token and no subject. Its members sign in at the issuer"
+            "{section}: a group has no token and no subject. Its members sign in at the issuer"
         );
-        for (earlier, other) in self.groups.iter().take_while(|(other, _)| *other != name) {
-            let shared = if as_variable(earlier) == as_variable(name) {
-                "name"
-            } else if other.claim.as_ref().unwrap_or(earlier)
-                == group.claim.as_deref().unwrap_or(name)
-            {
-                "claim"
-            } else {
-                continue;
-            };
-            bail!("groups.{earlier} and groups.{name} have the same {shared}. Give each its own");
-        }
-        self.check_user(&format!("groups.{name}"), group.user.as_deref())
+        self.check_user(section, group.user.as_deref())
     }
 
     /// Whether the callers and groups of `new` can take the place of these while the bridge runs.
@@ -182,4 +163,23 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// Refuses two callers, or two groups, that a variable or a token could not tell apart.
+fn check_distinct(all: &BTreeMap<String, NamedCaller>) -> Result<()> {
+    let mut owners = HashMap::new();
+    for (name, NamedCaller { section, token, subject, claim, .. }) in all {
+        let marks = [
+            ("name", Some(as_variable(name))),
+            ("token", token.as_ref().map(|it| it.expose_secret().to_owned())),
+            ("subject", subject.clone()),
+            ("claim", Some(claim.as_ref().unwrap_or(name).clone())),
+        ];
+        for (kind, value) in marks {
+            if let Some(earlier) = value.and_then(|value| owners.insert((kind, value), section)) {
+                bail!("{earlier} and {section} have the same {kind}. Give each its own");
+            }
+        }
+    }
+    Ok(())
 }

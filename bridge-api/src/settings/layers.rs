@@ -72,8 +72,11 @@ impl Settings {
             .set_override_option("read_only", flags.read_only.then_some(true))?
             .set_override_option("toolsets", flags.toolsets.clone())?
             .build()?;
-        let settings: Self =
+        let mut settings: Self =
             serde_path_to_error::deserialize(merged).map_err(|error| explain(error, None))?;
+        for (kind, all) in [("callers", &mut settings.callers), ("groups", &mut settings.groups)] {
+            all.iter_mut().for_each(|(name, entry)| entry.section = format!("{kind}.{name}"));
+        }
         settings.check()?;
         Ok(settings)
     }

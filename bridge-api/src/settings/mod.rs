@@ -347,12 +347,13 @@ impl Settings {
         !self.callers.is_empty() || !self.groups.is_empty()
     }
 
-    /// Each named caller and each group, with its section in the settings.
-    pub fn callers_and_groups(&self) -> impl Iterator<Item = (String, &NamedCaller)> {
-        let sections = [("callers", &self.callers), ("groups", &self.groups)].into_iter();
-        sections.flat_map(|(section, all)| {
-            all.iter().map(move |(name, caller)| (format!("{section}.{name}"), caller))
-        })
+    pub fn callers_and_groups(&self) -> impl Iterator<Item = &NamedCaller> {
+        self.callers.values().chain(self.groups.values())
+    }
+
+    /// The key beside the CMS's address, which serves the callers that have none of their own.
+    pub fn shared_key(&self) -> Option<&SecretString> {
+        self.remote()?.2.api_key.as_ref()
     }
 
     /// The CMS whose address is set. With none, the embedded repository is used.

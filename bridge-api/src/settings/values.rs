@@ -98,10 +98,14 @@ pub fn address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Err
     exact_text(from)?.map(|raw| parse_address(&raw)).transpose().map_err(Error::custom)
 }
 
+fn web_address(raw: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(raw).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("give a full address that starts with https:// or http://")
+}
+
 /// Addresses are shown in messages, so one that could hold a secret is refused.
 pub fn parse_address(raw: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(raw).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("give a full address that starts with https:// or http://")?;
+    let url = web_address(raw)?;
     let has_extras = url.query().is_some() || url.fragment().is_some();
     if has_extras || !url.username().is_empty() || url.password().is_some() {
         return Err("give the address with no user name, password, query or fragment");
@@ -111,11 +115,7 @@ pub fn parse_address(raw: &str) -> Result<Url, &'static str> {
 
 /// An address that is never shown, so that it may hold a token.
 pub fn secret_address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
-    let parse = |raw: String| {
-        let url = Url::parse(&raw).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.ok_or_else(|| Error::custom("give a full address that starts with https:// or http://"))
-    };
-    exact_text(from)?.map(parse).transpose()
+    exact_text(from)?.map(|raw| web_address(&raw)).transpose().map_err(Error::custom)
 }
 
 /// A secret of Standard Webhooks. Their libraries take it with or without its prefix.

@@ -1,7 +1,7 @@
 //! The MCP sessions that stay open, over HTTP+SSE or WebSocket.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -58,8 +58,13 @@ impl Streams {
     }
 
     fn remove(&self, client: &Client, id: &str) {
-        if let Some(own) = self.by_caller().get_mut(client.caller().name()) {
-            own.remove(id);
+        if let Entry::Occupied(mut own) = self.by_caller().entry(client.caller().name().to_owned())
+        {
+            own.get_mut().remove(id);
+            // A group can have any number of members, so none may leave an entry behind.
+            if own.get().is_empty() {
+                own.remove();
+            }
         }
     }
 
