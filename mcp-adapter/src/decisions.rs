@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use change_engine::{Approval, Decider, Written};
+use futures::future::BoxFuture;
 use tracing::Instrument;
 
 use crate::{Caller, Problem, Progress, Result, boxed, registry, shapes::Summary, tools::toolbox};
@@ -30,7 +31,8 @@ impl Caller {
         let toolbox = toolbox(&Self { only_tools: None, ..self.clone() }, registry::handlers());
         let approval = Approval { plan_hash, without, decider, toolbox, wait, progress };
         let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
-        self.decide("approve", async move { actor.approve(&change_id, approval).await }).await
+        let work = async move { actor.approve(&change_id, approval).await };
+        self.decide("approve", Box::pin(work)).await
     }
 
     pub async fn reject(
@@ -45,13 +47,15 @@ impl Caller {
             return Err(Problem::invalid_arguments(detail));
         }
         let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
-        self.decide("reject", async move { actor.reject(&change_id, comment, decider).await }).await
+        let work = async move { actor.reject(&change_id, comment, decider).await };
+        self.decide("reject", Box::pin(work)).await
     }
 
     /// What `cancel_change` does, whether or not that tool is offered.
     pub async fn cancel(&self, change_id: &str) -> Result<Summary> {
         let (actor, change_id) = (self.actor.clone(), change_id.to_owned());
-        self.decide("cancel", async move { actor.cancel(&change_id).await }).await
+        let work = async move { actor.cancel(&change_id).await };
+        self.decide("cancel", Box::pin(work)).await
     }
 
     pub async fn summary_of(&self, change_id: &str) -> Result<Summary> {
@@ -66,7 +70,7 @@ impl Caller {
     async fn decide<T: Send + 'static>(
         &self,
         decision: &'static str,
-        work: impl Future<Output = Result<T>> + Send + 'static,
+        work: BoxFuture<'static, Result<T>>,
     ) -> Result<T> {
         if self.bridge.options.read_only {
             return Err(Problem::forbidden(

@@ -31,7 +31,11 @@ pub async fn blocking<T: Send + 'static>(
     caller: &Caller,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    caller.bridge.writes.spawn_blocking(work).await.map_err(|_| Problem::fault())?
+    // Boxed, so that tokio's task is compiled once, and not for each closure and result.
+    let (sender, result) = tokio::sync::oneshot::channel();
+    let work: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work())));
+    caller.bridge.writes.spawn_blocking(work);
+    result.await.map_err(|_| Problem::fault())?
 }
 
 pub trait At<T> {

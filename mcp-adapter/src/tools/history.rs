@@ -83,7 +83,7 @@ impl Call {
         }
         let toolbox = toolbox(&self.caller, self.handlers);
         let work = self.caller.actor.undo(&change_id, steps.as_deref(), run.skip_errors, &toolbox);
-        Ok(Json(self.change(write.options.with_run(run), work).await?))
+        Ok(Json(self.change(write.options.with_run(run), Box::pin(work)).await?))
     }
 
     /// Stop a pending change, or withdraw a proposal. What is done stays, and can be undone.

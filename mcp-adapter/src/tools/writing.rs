@@ -4,6 +4,7 @@ use std::{sync::atomic::Ordering, time::Duration};
 
 use change_engine::{Batch, NamedIntent, Set, Work, WriteRequest, Written};
 use cms_client::Details;
+use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 
 use super::{prelude::*, toolbox::toolbox};
 use crate::shapes::{BatchResult, StepResult, Summary};
@@ -117,9 +118,18 @@ impl Call {
         if self.is_step {
             return Err(Failure::Step(intent));
         }
+        self.write_alone(intent, write.options).await
+    }
+
+    /// This and [`Self::change`] are not generic, so that they are compiled once for all tools.
+    async fn write_alone(
+        &self,
+        intent: Box<dyn Intent>,
+        options: WriteOptions,
+    ) -> Result<Json<Write>, Failure> {
         let batch = Batch::whole(vec![NamedIntent::new(self.tool.name(), Ok(intent))]);
         let BatchResult { mut results, review, .. } =
-            self.write_batch(write.options, async { Ok(batch) }).await?;
+            self.write_batch(options, async { Ok(batch) }).await?;
         match results.pop() {
             Some(StepResult::Write(write)) => Ok(Json(Write { review, ..*write })),
             _ => Err(Problem::fault().into()),
@@ -131,7 +141,7 @@ impl Call {
         options: WriteOptions,
         batch: impl Future<Output = Result<Batch>> + Send,
     ) -> Result<BatchResult> {
-        match self.change(options, async { batch.await.map(Work::Batch) }).await? {
+        match self.change(options, batch.map_ok(Work::Batch).boxed()).await? {
             Written::Batch(result) => Ok(result),
             Written::Set(_) => Err(Problem::fault()),
         }
@@ -142,7 +152,7 @@ impl Call {
         options: WriteOptions,
         set: impl Future<Output = Result<Set>> + Send,
     ) -> Result<Json<Summary>, Failure> {
-        match self.change(options, async { set.await.map(Work::Set) }).await? {
+        match self.change(options, set.map_ok(Work::Set).boxed()).await? {
             Written::Set(summary) => Ok(Json(summary)),
             Written::Batch(_) => Err(Problem::fault().into()),
         }
@@ -152,7 +162,7 @@ impl Call {
     pub async fn change(
         &self,
         options: WriteOptions,
-        work: impl Future<Output = Result<Work>> + Send,
+        work: BoxFuture<'_, Result<Work>>,
     ) -> Result<Written> {
         let WriteOptions { dry_run, idempotency_key, plan, run } = options;
         let wait = Duration::from_secs(run.wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS));
@@ -171,7 +181,7 @@ impl Call {
             wait: (!self.options.is_command).then_some(wait),
             command: self.command.clone(),
         };
-        let written = self.caller.actor.write(request, Box::pin(work)).await?;
+        let written = self.caller.actor.write(request, work).await?;
         self.is_proposed.store(written.is_proposed(), Ordering::Relaxed);
         Ok(written)
     }
