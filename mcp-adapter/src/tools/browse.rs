@@ -1,10 +1,11 @@
 //! Reading one item, and what is in it.
 
-use cms_client::{Listing, Locator, Position, Select};
+use cms_client::{Listing, Locator, Position, RepoPath, Select};
 
 use super::{
     listing::{ListArguments, field_names},
     prelude::*,
+    reads::side_by_side,
 };
 use crate::shapes::DEFAULT_MAX_CHARS;
 
@@ -105,10 +106,12 @@ impl Call {
             if let Select::Named(names) = &listing.select { names.clone() } else { Vec::new() };
         names.extend(listing.sort.iter().map(|sort| sort.field.clone()));
         let select = Select::Named(names);
-        let mut roots = Vec::new();
-        for root in self.scope().roots() {
-            roots.extend(self.scope().get(&root.into(), &select, None).await.in_reach()?);
-        }
+        let read = |root: &RepoPath| {
+            let (root, select) = (root.into(), &select);
+            async move { self.scope().get(&root, select, None).await.in_reach() }
+        };
+        let roots = side_by_side(self.scope().roots().iter().map(read).collect()).await?;
+        let mut roots: Vec<_> = roots.into_iter().flatten().collect();
         roots.sort_by_key(|root| root.id);
         roots.dedup_by_key(|root| root.id);
         if let Some(sort) = &listing.sort {

@@ -6,7 +6,7 @@ use cms_client::{
 };
 use jiff::SignedDuration;
 
-use super::{listing::definitions, prelude::*};
+use super::{listing::definitions, prelude::*, reads::side_by_side};
 use crate::{
     Scope,
     values::{self, Target},
@@ -80,11 +80,8 @@ impl Where {
             (Op::In, None, [_, ..]) => {
                 // Any value that can be read can be compared whole.
                 Condition::check(name, *kind, Comparison::NotEmpty)?;
-                let mut any_of = Vec::new();
-                for value in values {
-                    any_of.extend(alternatives(scope, &fields, op, value).await?);
-                }
-                query.alternatives.push(any_of);
+                let each = values.iter().map(|value| alternatives(scope, &fields, op, value));
+                query.alternatives.push(side_by_side(each.collect()).await?.concat());
             }
             (Op::In, ..) => return takes("in takes values, a list of at least one, and no value."),
             (_, Some(value), []) => {

@@ -1,5 +1,7 @@
 //! The bridge about itself.
 
+use change_engine::blocking;
+
 use super::prelude::*;
 use crate::{Role, Toolset, Writes, manual, shapes::Reference};
 
@@ -100,7 +102,7 @@ impl Call {
         &self,
         Parameters(arguments): Parameters<SearchDocs>,
     ) -> Result<Json<DocHits>, Failure> {
-        Ok(Json(DocHits { results: manual::search(&arguments.query) }))
+        Ok(Json(DocHits { results: blocking(move || manual::search(&arguments.query)).await? }))
     }
 
     /// Read a page of the manual, or with no page its table of contents.

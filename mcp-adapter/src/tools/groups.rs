@@ -5,7 +5,7 @@ use cms_client::{Link, Locator, RepoPath, check_name, kind};
 use secrecy::SecretString;
 use serde_json::{Map, Value};
 
-use super::prelude::*;
+use super::{prelude::*, reads::side_by_side};
 use crate::IdentityKind;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -134,8 +134,7 @@ impl Intent for UpdateGroup {
 
 async fn identities(view: &View, input: &[String]) -> Result<Vec<Link>> {
     let mut links = Vec::new();
-    for input in input {
-        let link = view.identity(input).await?;
+    for link in side_by_side(input.iter().map(|it| view.identity(it)).collect()).await? {
         if !links.contains(&link) {
             links.push(link);
         }

@@ -57,7 +57,7 @@ impl Call {
         };
         let (type_name, columns) = (Some(type_name), columns.unwrap_or_default());
         let options = TableOptions { parent, type_name, key, columns, encoding };
-        Import::read(&self.caller, bytes, &options).await?.into_set(self.scope()).await
+        Import::read(&self.caller, bytes, &options).await?.into_set().await
     }
 }
 

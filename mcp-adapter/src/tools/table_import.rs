@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use change_engine::{Lookahead, NamedIntent, Set, steps_that_fit};
+use change_engine::{Lookahead, NamedIntent, Set, blocking, steps_that_fit};
 use cms_client::{
     ContentType, FieldDef, FieldKind, Hit, Id, Query, RepoPath, Scan, Select, Value,
     field::{DISPLAY_NAME, NAME},
@@ -141,28 +141,39 @@ impl Import {
         })
     }
 
-    pub async fn into_set(mut self, scope: &Scope) -> Result<Set> {
-        self.learn_items(scope).await?;
-        let (lookahead, at_once) = (self.lookahead(), steps_that_fit(self.row_bytes));
-        Ok(Set::new(stream::iter(self.map(Ok)), lookahead, at_once))
+    pub async fn into_set(mut self) -> Result<Set> {
+        // Each of the two reads the whole table.
+        let survey = move || (self.learn_names(), self.lookahead(), self);
+        let (lacks_name, lookahead, mut import) = blocking(survey).await?;
+        if lacks_name || import.key.is_some() {
+            import.learn_items(lacks_name).await?;
+        }
+        let at_once = steps_that_fit(import.row_bytes);
+        Ok(Set::new(stream::iter(import.map(Ok)), lookahead, at_once))
     }
 
-    async fn learn_items(&mut self, scope: &Scope) -> Result<()> {
-        let column = self.table.columns().iter().position(|it| it.name == NAME);
-        let (mut given, mut lacks_name) = (HashSet::new(), column.is_none());
-        for cells in
-            self.table.by_ref().filter(|_| column.is_some()).filter_map(|row| row.cells.ok())
-        {
-            match column.map(|column| &cells[column]) {
-                Some(Cell::Value(name)) => drop(given.insert(name.to_lowercase())),
+    /// Tells whether some row has no name. If so, it notes the names that the other rows take.
+    fn learn_names(&mut self) -> bool {
+        let Some(column) = self.table.columns().iter().position(|it| it.name == NAME) else {
+            return true;
+        };
+        let (mut given, mut lacks_name) = (HashSet::new(), false);
+        for cells in self.table.by_ref().filter_map(|row| row.cells.ok()) {
+            match &cells[column] {
+                Cell::Value(name) => drop(given.insert(name.to_lowercase())),
                 _ => lacks_name = true,
             }
         }
         self.table.rewind();
-        if !lacks_name && self.key.is_none() {
-            return Ok(());
+        if lacks_name {
+            self.names = given;
         }
-        self.names = if lacks_name { given } else { HashSet::new() };
+        lacks_name
+    }
+
+    /// Notes the key of each item below the parent, and with `lacks_name`, the names that are taken.
+    async fn learn_items(&mut self, lacks_name: bool) -> Result<()> {
+        let scope = &self.scope;
 
         let schema = scope.schema().await?;
         let fields = self

@@ -135,8 +135,9 @@ impl Call {
     ) -> Result<Json<User>, Failure> {
         let scope = self.scope();
         let user = scope.identity(&arguments.user, IdentityKind::ANY).await?;
-        let item = scope.identity_details(&user).await?.item;
-        let mut identities = scope.groups_of(&user).await?;
+        let (details, groups) =
+            futures::join!(scope.identity_details(&user), scope.groups_of(&user));
+        let (item, mut identities) = (details?.item, groups?);
         let groups = identities.iter().map(Reference::from).collect();
         identities.push(user);
         let grant = |grant: &cms_client::Grant| Grant {

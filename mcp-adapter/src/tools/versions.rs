@@ -58,8 +58,9 @@ impl Call {
     ) -> Result<Json<VersionDiff>, Failure> {
         let (scope, locator) = (self.scope(), arguments.content_id.parse()?);
         let to = arguments.to.as_deref().map(str::parse::<Version>).transpose()?;
-        let old = scope.get(&locator, &Select::Content, Some(arguments.from.parse()?)).await?;
-        let new = scope.get(&locator, &Select::Content, to).await?;
+        let read = |version| scope.get(&locator, &Select::Content, version);
+        let (old, new) = futures::join!(read(Some(arguments.from.parse()?)), read(to));
+        let (old, new) = (old?, new?);
         let diff = View::new(&self.caller.actor, 1).compare(Some(&old), &new, false).await?;
         Ok(Json(VersionDiff { diff }))
     }

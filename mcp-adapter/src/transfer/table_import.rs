@@ -30,7 +30,7 @@ impl Run {
             let intents = Box::pin(async {
                 let import = Import::read(caller, bytes, options).await?;
                 let rows = import.table.len();
-                Ok((import.into_set(caller.scope()).await?, rows))
+                Ok((import.into_set().await?, rows))
             });
             let note = format!("Import of {}", file.file_name().unwrap_or_default().display());
             let report = self.write(caller, "import_rows", note, command, intents).await?;

@@ -8,15 +8,18 @@ mod fields;
 use std::collections::BTreeMap;
 
 use actix_web::{
-    FromRequest, HttpRequest, HttpResponse,
-    web::{Data, Query},
+    FromRequest, HttpRequest,
+    web::{Data, Query, block},
 };
 use cms_client::ContentType;
 use mcp_adapter::{Caller, Code, Problem, Role, Tool, offered_tools};
 use serde_json::{Map, Value, json};
+use tokio::sync::Mutex;
 use utoipa::OpenApi;
 
-use super::{State, decisions, failure::Answer, files, model_apis, operations, tools, typed};
+use super::{
+    State, decisions, failure::Answer, files, model_apis, operations, respond, tools, typed,
+};
 use crate::{
     client::Client,
     settings::{Settings, comma_separated},
@@ -65,7 +68,14 @@ pub async fn get(state: Data<State>, request: HttpRequest, asked: Query<Asked>) 
         None => Vec::new(),
     };
     let url = state.site.url_for(request.headers());
-    Ok(HttpResponse::Ok().json(document(&state.app.settings, &url, &filter, &types)))
+    // It takes tens of milliseconds and needs no token, so it gets one thread, and not a worker.
+    static TURN: Mutex<()> = Mutex::const_new(());
+    let turn = TURN.lock().await;
+    let text = block(move || {
+        let _turn = turn;
+        document(&state.app.settings, &url, &filter, &types).to_string()
+    });
+    Ok(respond::json(text.await.map_err(|_| Problem::fault())?))
 }
 
 pub async fn types_named(caller: &Caller, names: &str) -> Result<Vec<ContentType>, Problem> {
