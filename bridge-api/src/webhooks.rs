@@ -25,7 +25,7 @@ const LONGEST_BACKOFF_SECONDS: u64 = 900;
 
 struct Hook {
     name: String,
-    /// That of a chat is as good as a password, so it is never logged.
+    /// Never logged: a chat service's webhook address is as good as a password.
     url: Url,
     key: hmac::Key,
     http: reqwest::Client,
@@ -80,7 +80,7 @@ impl Hook {
         Ok(())
     }
 
-    /// The reason for a failure is in the bridge's own words, since the library's name the address.
+    /// Gives the reason for a failure in its own words, since reqwest's errors name the address.
     async fn post(&self, Delivery { id, body, .. }: &Delivery) -> Result<(), String> {
         let timestamp = jiff::Timestamp::now().as_second();
         let request = (self.http.post(self.url.clone()))

@@ -30,13 +30,13 @@ pub use call::{CallOptions, Hold, Image, Reply};
 pub use caller::{Caller, CallerSettings};
 pub use catalog::Tool;
 pub use change_engine::{
-    Code, Consent, Decider, Delivery, Event, Limits, Member, Problem, Progress, Result, Role,
-    Standing, Status, Writes, Written, shapes,
+    Code, Decider, Delivery, Event, Limits, Member, Problem, Progress, Result, Role, Status,
+    Writes, Written, shapes,
 };
-use change_engine::{Found, IdentityKind, Scope, boxed, values};
+use change_engine::{Consent, Found, IdentityKind, Scope, boxed, values};
 pub use decisions::Approving;
 pub use json_text::{MOST_JSON_VALUES, ValueLimit};
-pub use options::{CallObserver, Options, PackOptions, Toolset};
+pub use options::{CallObserver, DEFAULT_WAIT_SECONDS, Options, PackOptions, Toolset};
 pub use plan_text::{PlanText, visible};
 pub use registry::{all_tools, offered_tools};
 pub use server::{McpServer, Questions};

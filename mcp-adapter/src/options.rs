@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Code, Event, Limits};
 
+/// How long a set write is waited for, where `waitSeconds` does not say.
+pub const DEFAULT_WAIT_SECONDS: u64 = 20;
+
 /// Told of each call: the tool, the error if there was one, and how long it took.
 pub type CallObserver = Arc<dyn Fn(&'static str, Option<Code>, Duration) + Send + Sync>;
 

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{Caller, Problem, Result, Status, boxed};
 
-/// Of a longer change, or one whose text is cut, deletes and the rarest kinds of step come first.
+/// Up to this many steps are shown in their order. Of a longer change, or one whose text is cut, a
+/// few steps of each kind are shown: first the deletes, and then the rarest kinds.
 const STEPS_IN_ORDER: u64 = 30;
 const STEPS_OF_A_KIND: u64 = 2;
 const STEPS_IN_A_PAGE: u64 = 100;

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{
     INTERRUPTED, complain, print,
     progress::Bar,
-    stopping::{cancel_if_meant, halting},
+    stopping::{cancel_on_ctrl_c, halting},
 };
 use crate::{
     capacity::most_values,
@@ -89,7 +89,7 @@ impl CallTool {
         let (mut outcome, signal) = halting(app, stop, call).await;
         let json = outcome.as_ref().ok().filter(|_| signal.is_some());
         if let Some(mut summary) = json.and_then(|json| serde_json::from_str(json).ok()) {
-            let cancelled = cancel_if_meant(&caller, signal, &mut summary).await;
+            let cancelled = cancel_on_ctrl_c(&caller, signal, &mut summary).await;
             outcome = cancelled.map(|()| serde_json::json!(summary).to_string());
         }
         (Some(outcome), signal.is_some())

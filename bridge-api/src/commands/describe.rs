@@ -7,7 +7,7 @@ use mcp_adapter::{Tool, offered_tools};
 
 use super::print;
 use crate::{
-    http::{Site, openapi},
+    http::openapi,
     settings::Settings,
     startup::{App, Door},
     tool_filter::{self, FilterInput},
@@ -58,7 +58,7 @@ pub struct Openapi {
 impl Openapi {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
         let filter = FilterInput { tools: self.tools, toolsets: None, role: self.role }.parse()?;
-        let url = Site::new(&settings.server, settings.server.port).url();
+        let url = settings.server.url(settings.server.port);
         let document = match self.types {
             Some(names) => {
                 let app = App::build(settings, Door::Terminal)?;

@@ -2,7 +2,6 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    pin::pin,
     process::ExitCode,
 };
 
@@ -12,10 +11,14 @@ use mcp_adapter::{
 };
 use serde_json::{Value, json};
 
-use super::{INTERRUPTED, complain, print, progress::Bar};
+use super::{
+    INTERRUPTED, complain, print,
+    progress::Bar,
+    stopping::{cancel_on_ctrl_c, halting},
+};
 use crate::{
     settings::Settings,
-    signals::{Stop, stop_signal},
+    signals::stop_signal,
     startup::{App, Door},
 };
 
@@ -164,25 +167,16 @@ impl Decision {
     }
 }
 
-/// Ctrl-C cancels a set write. After SIGTERM, a server carries it on.
 async fn approve(app: &App, id: &str, plan_hash: String, without: Vec<u32>) -> Result<ExitCode> {
     let (caller, bar, stop) = (app.local_caller(), Bar::new(), stop_signal()?);
     let progress = Some(bar.progress());
     let approving =
         Approving { plan_hash, without, decider: Decider::Person, wait: None, progress };
-    let mut approval = pin!(caller.approve(id, approving));
-    let signal = tokio::select! {
-        outcome = &mut approval => outcome.map(|_| None)?,
-        signal = stop => {
-            app.bridge.halt_sets();
-            approval.await.map(|_| Some(signal))?
-        }
-    };
+    let (approved, signal) = halting(app, stop, caller.approve(id, approving)).await;
     drop(bar);
+    approved?;
     let mut summary = caller.summary_of(id).await?;
-    if signal == Some(Stop::Interrupt) && summary.status == Status::Pending {
-        summary = caller.cancel(id).await?;
-    }
+    cancel_on_ctrl_c(&caller, signal, &mut summary).await?;
     let Summary { status, counts, errors, .. } = summary;
     for error in errors {
         complain(visible(&format!("failed: {}: {}", error.path, error.detail)));

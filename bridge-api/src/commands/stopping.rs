@@ -6,7 +6,7 @@ use mcp_adapter::{Caller, Result, Status, shapes::Summary};
 
 use crate::{signals::Stop, startup::App};
 
-/// Runs `work` to its end. A signal halts the set writes, so that this comes soon.
+/// Runs `work` to its end. A signal halts the set writes, so that the end comes soon.
 pub async fn halting<T>(
     app: &App,
     stop: impl Future<Output = Stop>,
@@ -21,8 +21,8 @@ pub async fn halting<T>(
     (work.await, Some(signal))
 }
 
-/// Ctrl-C cancels a set write. After SIGTERM, the same command carries it on.
-pub async fn cancel_if_meant(
+/// Ctrl-C cancels a set write. After SIGTERM it stays pending, so that it can be carried on.
+pub async fn cancel_on_ctrl_c(
     caller: &Caller,
     signal: Option<Stop>,
     summary: &mut Summary,

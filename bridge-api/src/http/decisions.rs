@@ -6,7 +6,7 @@ use actix_web::{
     HttpRequest, HttpResponse,
     web::{Data, Path, Payload},
 };
-use mcp_adapter::{Approving, Decider, Hold, Problem};
+use mcp_adapter::{Approving, DEFAULT_WAIT_SECONDS, Decider, Hold, Problem};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -21,8 +21,7 @@ use crate::{
 };
 
 const REVIEW_KEY: &str = "x-review-key";
-const DEFAULT_WAIT_SECONDS: u16 = 20;
-const MOST_WAIT_SECONDS: u16 = 3600;
+const MOST_WAIT_SECONDS: u64 = 3600;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -71,12 +70,12 @@ pub async fn approve(
 ) -> Answer {
     let (Approval { plan_hash, without, wait_seconds }, decider, _turn) =
         read(&client, &state, &request, payload).await?;
-    let seconds = wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS);
+    let seconds = wait_seconds.map_or(DEFAULT_WAIT_SECONDS, u64::from);
     if seconds > MOST_WAIT_SECONDS {
         let detail = format!("waitSeconds is at most {MOST_WAIT_SECONDS}.");
         return Err(Problem::invalid_arguments(detail).into());
     }
-    let (without, wait) = (without.unwrap_or_default(), Some(Duration::from_secs(seconds.into())));
+    let (without, wait) = (without.unwrap_or_default(), Some(Duration::from_secs(seconds)));
     let approving = Approving { plan_hash, without, decider, wait, progress: None };
     client.caller().approve(&change_id, approving).await?;
     Ok(HttpResponse::Ok().json(client.caller().summary_of(&change_id).await?))

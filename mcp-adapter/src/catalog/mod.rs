@@ -23,7 +23,8 @@ pub struct Tool {
     pub named_output_schema: Arc<JsonObject>,
     /// What the CMS must be able to do for it.
     needs: Option<Feature>,
-    /// It also has the arguments that are not offered, so that the CMS can say why it lacks them.
+    /// The input schema with all arguments. Those that this CMS lacks are still read, so that their
+    /// refusal can say why.
     arguments: Arc<JsonObject>,
 }
 

@@ -16,7 +16,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
     Ok(text.into_owned())
 }
 
-pub fn check_size(size: u64) -> Result<(), String> {
+fn check_size(size: u64) -> Result<(), String> {
     if size > MOST_TEXT_BYTES {
         return Err(format!(
             "is too large: a manifest or a text has {MOST_TEXT_BYTES} bytes at most. Split it."

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tokio::{sync::mpsc, time::Instant};
 
 use crate::{
-    Approving, Caller, Decider, Problem, Progress, Result, Tool, Writes, Written, budget, packs,
+    Approving, Caller, DEFAULT_WAIT_SECONDS, Decider, Problem, Progress, Result, Tool, Writes,
+    Written, budget, packs,
     shapes::{BatchResult, StepResult},
 };
 
@@ -20,7 +21,6 @@ const KEY: &str = "approval";
 const PLAN_BYTES: usize = 4000;
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(200);
-const DEFAULT_WAIT_SECONDS: u64 = 20;
 
 /// Takes JSON-RPC messages for the client. A door closes it once no answer can come.
 pub type Questions = mpsc::Sender<String>;
@@ -58,7 +58,7 @@ impl<'a> Confirmable<'a> {
         let [ticket, proposed]: [String; 2] =
             serde_json::from_str(state).map_err(|_| not_asked())?;
         let question = self.caller.actor.question(&ticket).await?;
-        if !question.is_about(&self.call(&proposed)) {
+        if !question.is_about(&self.subject(&proposed)) {
             return Err(not_asked());
         }
         let answer = answer_in(responses.as_ref().and_then(|all| all.get(KEY)));
@@ -77,7 +77,7 @@ impl<'a> Confirmable<'a> {
         };
         (request["jsonrpc"], request["id"]) = (json!("2.0"), json!(ticket));
         questions.send(request.to_string()).await.ok();
-        let mut open = Open { questions, ticket: Some(&ticket) };
+        let mut open = OpenQuestion { questions, ticket: Some(&ticket) };
         let end = Instant::now() + LONGEST_WAIT;
         loop {
             let is_over = questions.is_closed() || Instant::now() > end;
@@ -111,12 +111,12 @@ impl<'a> Confirmable<'a> {
         );
         let schema = json!({"type": "object", "properties": {}});
         let params = json!({"mode": "form", "message": message, "requestedSchema": schema});
-        let ticket = self.caller.actor.open_question(change_id, &self.call(proposed)).await?;
+        let ticket = self.caller.actor.open_question(change_id, &self.subject(proposed)).await?;
         Ok((ticket, json!({"method": "elicitation/create", "params": params})))
     }
 
-    /// What a ticket is bound to.
-    fn call(&self, proposed: &str) -> String {
+    /// Binds a ticket to this call and its proposal, so that it answers for no other.
+    fn subject(&self, proposed: &str) -> String {
         command_of(self.tool.name(), &self.arguments) + proposed
     }
 
@@ -181,12 +181,12 @@ impl<'a> Confirmable<'a> {
 }
 
 /// Takes an unanswered question back from the client when the call ends, or is cancelled.
-struct Open<'a> {
+struct OpenQuestion<'a> {
     questions: &'a Questions,
     ticket: Option<&'a str>,
 }
 
-impl Drop for Open<'_> {
+impl Drop for OpenQuestion<'_> {
     fn drop(&mut self) {
         let Some(ticket) = self.ticket else { return };
         let (method, params) = ("notifications/cancelled", json!({"requestId": ticket}));

@@ -1,4 +1,5 @@
-//! The step of an import that closes an item which was closed when it was exported.
+//! The step of an import that restores an item's restrictions. An item is *closed* if it does not
+//! inherit permissions, or denies some.
 
 use change_engine::ops::{OwnAccess, in_order};
 use cms_client::{AccessEntry, Permissions, RepoPath};

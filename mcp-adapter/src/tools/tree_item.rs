@@ -20,7 +20,7 @@ pub struct TreeItem {
     pub is_draft: bool,
     /// Whether an earlier step has made the item, so that this one only completes it.
     pub is_rest: bool,
-    /// The item, itself or above it, that must be closed before this is written.
+    /// This item or a folder above it, whose permissions must be restricted before this is written.
     pub closed: Option<RepoPath>,
 }
 

@@ -1,4 +1,4 @@
-//! The steps of an upload that no tool makes just so.
+//! The steps of an upload that are not plain calls of a tool.
 
 use change_engine::ops::NewItem;
 use cms_client::{

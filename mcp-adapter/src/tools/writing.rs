@@ -7,9 +7,10 @@ use cms_client::Details;
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 
 use super::{prelude::*, toolbox::toolbox};
-use crate::shapes::{BatchResult, StepResult, Summary};
-
-const DEFAULT_WAIT_SECONDS: u64 = 20;
+use crate::{
+    DEFAULT_WAIT_SECONDS,
+    shapes::{BatchResult, StepResult, Summary},
+};
 
 /// A write's own arguments, with those that every write takes.
 #[derive(Deserialize, JsonSchema)]

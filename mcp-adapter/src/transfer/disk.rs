@@ -13,7 +13,7 @@ use tokio::io::AsyncWriteExt;
 use super::names::fits_here;
 use crate::{Problem, Result};
 
-/// For `map_err`.
+/// For `map_err`: makes an I/O error a problem that names `path`.
 pub fn at(path: &Path) -> impl Fn(io::Error) -> Problem + use<> {
     let path = PathBuf::from(path);
     move |error| Problem::invalid_arguments(format!("{}: {error}.", path.display()))

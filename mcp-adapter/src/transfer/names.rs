@@ -15,6 +15,7 @@ impl Caller {
     }
 }
 
+/// Whether the CMS takes this name as it is.
 pub fn is_kept(scope: &Scope, name: &str) -> bool {
     check_name(name).is_ok() && scope.clean_file_name(name) == name
 }

@@ -30,7 +30,7 @@ pub enum Fate {
     Skipped,
     Failed,
     /// Its step has not run, or has had no answer.
-    Open,
+    NotDone,
 }
 
 /// Why something has failed, or was passed over.
@@ -56,12 +56,12 @@ pub struct Report {
 pub(super) type Intents<'a> = BoxFuture<'a, Result<(Set, usize)>>;
 
 impl Run {
-    pub(super) fn is_proposed(&self, caller: &Caller) -> bool {
+    pub fn is_proposed(&self, caller: &Caller) -> bool {
         self.propose || caller.writes() != Writes::Direct
     }
 
-    /// `command` tells this command from others: the work, and then the way to do it. If a change of
-    /// the same was interrupted, that is carried on, and `intents` is not awaited.
+    /// `command` identifies the command line: first what is written where, and then its options. If a
+    /// change of the same command was interrupted, that is carried on, and `intents` is not awaited.
     pub(super) async fn write(
         &self,
         caller: &Caller,
@@ -155,7 +155,7 @@ impl Report {
         {
             return Ok(());
         }
-        steps.iter().for_each(|index| self.fates[*index] = Fate::Open);
+        steps.iter().for_each(|index| self.fates[*index] = Fate::NotDone);
         let index_of = |position: u32| steps.get(position as usize).copied();
         let mut applied = |step: change_engine::StepEffect| {
             index_of(step.position).inspect(|index| self.fates[*index] = Fate::Changed);

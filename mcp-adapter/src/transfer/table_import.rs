@@ -17,37 +17,31 @@ use crate::{
 
 impl Run {
     /// `refused` is the file for the rows that fail.
-    pub fn import_table<'a>(
-        &'a self,
-        caller: &'a Caller,
-        file: &'a Path,
-        options: &'a TableOptions,
-        refused: Option<&'a Path>,
-    ) -> futures::future::BoxFuture<'a, Result<Report>> {
-        Box::pin(async move {
-            let (bytes, part) = (read(file)?, refused.map(Part::of).transpose()?);
-            let command = [json!([Digest::of(&bytes), options.parent]), json!(options)];
-            let intents = Box::pin(async {
-                let import = Import::read(caller, bytes, options).await?;
-                let rows = import.table.len();
-                Ok((import.into_set().await?, rows))
-            });
-            let note = format!("Import of {}", file.file_name().unwrap_or_default().display());
-            let report = self.write(caller, "import_rows", note, command, intents).await?;
-            if let Some((part, refused)) = part.zip(refused)
-                && (report.summary.is_ok() || !report.errors.is_empty())
-            {
-                let import = Import::read(caller, read(file)?, options).await?;
-                write_refused(
-                    &report,
-                    import,
-                    FileType::of(refused).unwrap_or(FileType::Csv),
-                    part,
-                )
+    #[boxed]
+    pub async fn import_table(
+        &self,
+        caller: &Caller,
+        file: &Path,
+        options: &TableOptions,
+        refused: Option<&Path>,
+    ) -> Result<Report> {
+        let (bytes, part) = (read(file)?, refused.map(Part::of).transpose()?);
+        let command = [json!([Digest::of(&bytes), options.parent]), json!(options)];
+        let intents = Box::pin(async {
+            let import = Import::read(caller, bytes, options).await?;
+            let rows = import.table.len();
+            Ok((import.into_set().await?, rows))
+        });
+        let note = format!("Import of {}", file.file_name().unwrap_or_default().display());
+        let report = self.write(caller, "import_rows", note, command, intents).await?;
+        if let Some((part, refused)) = part.zip(refused)
+            && (report.summary.is_ok() || !report.errors.is_empty())
+        {
+            let import = Import::read(caller, read(file)?, options).await?;
+            write_refused(&report, import, FileType::of(refused).unwrap_or(FileType::Csv), part)
                 .await?;
-            }
-            Ok(report)
-        })
+        }
+        Ok(report)
     }
 }
 

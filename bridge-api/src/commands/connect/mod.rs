@@ -69,12 +69,8 @@ impl Connect {
             // Off loopback, a bridge always has callers.
             let needs_token = has_callers || !url.host_str().is_some_and(is_loopback);
             let base = url.as_str().trim_end_matches('/');
-            let base = if url.path().trim_end_matches('/').ends_with("/mcp") {
-                &base[..base.len() - "/mcp".len()]
-            } else {
-                base
-            };
-            return Ok(Some((format!("{base}/mcp"), needs_token)));
+            let rest = if url.path().trim_end_matches('/').ends_with("/mcp") { "" } else { "/mcp" };
+            return Ok(Some((format!("{base}{rest}"), needs_token)));
         }
         if self.http && settings.server.port == 0 && settings.server.public_url.is_none() {
             bail!("with port 0, the address is known only once it serves. Give it with --url");

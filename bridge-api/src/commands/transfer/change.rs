@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use mcp_adapter::{
-    Caller, Status, Writes,
+    Caller, Status,
     shapes::Summary,
     transfer::{Remark, Report, Run},
 };
@@ -15,7 +15,7 @@ use crate::{
         INTERRUPTED, complain, print,
         progress::Bar,
         quoted,
-        stopping::{cancel_if_meant, halting},
+        stopping::{cancel_on_ctrl_c, halting},
     },
     settings::{Flags, Settings},
     signals::stop_signal,
@@ -59,25 +59,26 @@ impl ChangeFlags {
             progress: Some(bar.progress()),
             ..Run::default()
         };
+        let is_proposed = run.is_proposed(&caller);
         let (mut outcome, signal) = halting(&app, stop_signal()?, work(&caller, run)).await;
         let cancelled = match outcome.as_mut().map(|it| &mut report(it).summary) {
-            Ok(Ok(summary)) => cancel_if_meant(&caller, signal, summary).await,
+            Ok(Ok(summary)) => cancel_on_ctrl_c(&caller, signal, summary).await,
             _ => Ok(()),
         };
         app.bridge.finish().await;
         cancelled?;
-        let is_proposed = self.propose || caller.writes() != Writes::Direct;
+
         Ok(Ended { outcome: outcome?, is_stopped: signal.is_some(), is_proposed, flags: self })
     }
 }
 
 impl<T> Ended<T> {
-    /// `verb` is for a change that is not proposed.
+    /// An empty tally that counts with `verb`, or with "proposed" for a proposal.
     pub fn tally(&self, verb: &str) -> Tally {
         Tally::new(if self.is_proposed { "proposed" } else { verb }, self.flags.dry_run)
     }
 
-    /// Prints how it ended. `tally` counts what `summary` does, as people would.
+    /// Prints how it ended: `tally` for people, or with `--json`, the summary.
     pub fn conclude(
         &self,
         summary: &mcp_adapter::Result<Summary>,

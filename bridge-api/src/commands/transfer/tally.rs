@@ -31,8 +31,8 @@ impl fmt::Display for Tally {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { verb, done, unchanged, failed, skipped, more } = self;
         write!(formatter, "{done} {verb}, {unchanged} unchanged, {failed} failed")?;
-        let more =
+        let mut more =
             more.iter().copied().chain([(*skipped, "skipped")]).filter(|(count, _)| *count > 0);
-        more.into_iter().try_for_each(|(count, word)| write!(formatter, ", {count} {word}"))
+        more.try_for_each(|(count, word)| write!(formatter, ", {count} {word}"))
     }
 }

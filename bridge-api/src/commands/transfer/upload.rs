@@ -78,14 +78,14 @@ impl Upload {
         name_remarks("skipped", &report.skipped, usize::MAX);
         name_remarks("failed", &report.errors, usize::MAX);
 
-        let (mut tally, mut moved, mut trashed, mut open) = (ended.tally("uploaded"), 0, 0, 0);
+        let (mut tally, mut moved, mut trashed, mut not_done) = (ended.tally("uploaded"), 0, 0, 0);
         tally.skipped = report.skipped.len() as u64;
         for ((action, label), fate) in steps.iter().zip(&report.fates) {
             let (count, verb) = match (fate, action) {
                 (Fate::Failed, _) => (&mut tally.failed, None),
                 (Fate::Skipped, _) | (_, Action::Prepare) => continue,
                 (Fate::Unchanged, _) => (&mut tally.unchanged, None),
-                (Fate::Open, _) => (&mut open, None),
+                (Fate::NotDone, _) => (&mut not_done, None),
                 (Fate::Changed, Action::Send) => (&mut tally.done, Some(tally.verb.as_str())),
                 (Fate::Changed, Action::Move) => (&mut moved, Some("would be moved")),
                 (Fate::Changed, Action::Trash) => (&mut trashed, Some("would be trashed")),
@@ -95,7 +95,7 @@ impl Upload {
                 print(format_args!("{verb}: {label}"))?;
             }
         }
-        tally.more = vec![(moved, "moved"), (trashed, "trashed"), (open, "not done")];
+        tally.more = vec![(moved, "moved"), (trashed, "trashed"), (not_done, "not done")];
         let is_idle =
             report.summary.as_ref().is_ok_and(|it| it.change_id.is_none() && it.counts.failed == 0);
         match resumed.clone().filter(|it| is_idle && it.counts.failed == 0) {

@@ -39,7 +39,7 @@ impl Components {
         self.add(name, if self.is_for_models { schema } else { with_numbers_as_ids(schema) })
     }
 
-    /// Gives a reference to it.
+    /// Adds a schema, and gives a reference to it.
     pub fn add(&mut self, name: String, schema: Value) -> Value {
         let reference = reference(&name);
         self.schemas.insert(name, schema);
@@ -77,9 +77,7 @@ impl Components {
         if let Some((name, _)) = shared.find(|(_, known)| is_same(known)) {
             return reference(name);
         }
-        let name = format!("{}Result", type_name(tool));
-        self.schemas.insert(name.clone(), result);
-        reference(&name)
+        self.add(format!("{}Result", type_name(tool)), result)
     }
 
     fn share<T: JsonSchema + 'static>(&mut self) {
@@ -136,7 +134,7 @@ fn plain(schema: &Value, rename: &dyn Fn(&str) -> String) -> Value {
     keywords.collect()
 }
 
-/// The bridge takes a number for any text. For these, that is what a client has at hand.
+/// Lets the arguments that name an item be integers too, since results give ids as numbers.
 fn with_numbers_as_ids(mut schema: Value) -> Value {
     const IDS: &str =
         "contentId parent target under file ids exclude user group identity add remove members";

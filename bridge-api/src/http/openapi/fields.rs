@@ -54,7 +54,7 @@ fn value(field: &FieldDef, is_written: bool) -> Value {
     schema
 }
 
-/// `operation` is the tool's own.
+/// The tool's plain `operation`, with the fields of one content type.
 pub fn typed_operation(
     operation: &Value,
     tool: &Tool,

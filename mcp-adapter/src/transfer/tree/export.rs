@@ -10,7 +10,7 @@ use cms_client::{
     FieldDef, FieldKind, Id, Item, RepoPath, Schema, Select, State, Value, field::DISPLAY_NAME,
 };
 use formats::text::composed;
-use futures::{StreamExt, TryStreamExt, future::BoxFuture};
+use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde_json::Value as Json;
 use walkdir::WalkDir;
@@ -19,7 +19,7 @@ use super::form::{
     CONTENT, DESCRIPTION, Description, FORMAT, Layout, LeftOut, MANIFEST, Manifest, local_name,
 };
 use crate::{
-    Caller, Problem, Progress, Result,
+    Caller, Problem, Progress, Result, boxed,
     tools::Restriction,
     transfer::{
         disk::{Part, at, folder_of, make_folder, present},
@@ -51,68 +51,67 @@ struct Exporter<'a> {
 }
 
 impl Caller {
-    pub fn export_tree<'a>(
-        &'a self,
-        top: &'a str,
-        folder: &'a Path,
+    #[boxed]
+    pub async fn export_tree(
+        &self,
+        top: &str,
+        folder: &Path,
         progress: Progress,
-    ) -> BoxFuture<'a, Result<Exported>> {
-        Box::pin(async move {
-            self.tool("read_file")?;
-            check_folder(folder)?;
-            let scope = self.scope();
-            let top = scope.get(&top.parse()?, &Select::Content, None).await?;
-            if top.size.is_some() {
-                return Err(Problem::invalid_arguments(format!(
-                    "{} is a file. Use download.",
-                    top.path
-                )));
-            }
-            let tree = scope.tree(&top.path, Some(Vec::new())).await?;
-            self.actor.limits().check_set_size(tree.len())?;
-            let (closed, schema) = (scope.closed_items(&tree).await?, scope.schema().await?);
-            let mut manifest = Manifest {
-                format: FORMAT,
-                permissions_unread: closed.is_none(),
-                closed_above: scope.is_closed_place(&top.path.folder()).await? != Some(false),
-                ..Manifest::default()
-            };
-            let mut exporter = Exporter {
-                caller: self,
-                schema: &schema,
-                top: top.path.clone(),
-                folder,
-                layout: Layout::default(),
-                paths: HashMap::new(),
-                closed: closed.into_iter().flatten().collect(),
-            };
-            let ids = exporter.choose(tree.into_iter().filter_map(|hit| hit.item), &mut manifest);
-            let staging = folder.join(STAGING);
-            if present(&staging)?.is_some() {
-                fs::remove_dir_all(&staging).map_err(at(&staging))?;
-            }
-            make_folder(folder, &staging, false)?;
-            let written = async {
-                manifest.top = exporter.describe(&top, ".", &mut manifest.left_out).await?;
-                exporter.write_items(&ids, &mut manifest, progress).await?;
-                exporter.take_place_of_earlier(&mut manifest)
-            };
-            let written = written.await;
-            fs::remove_dir_all(&staging).ok();
-            written?;
-            // Git must not change line ends, since a file's bytes are the item's.
-            let attributes = folder.join(CONTENT).join(".gitattributes");
-            if present(&attributes)?.is_none() {
-                fs::write(&attributes, "* -text\n").map_err(at(&attributes))?;
-            }
-            let named = |it: LeftOut| {
-                (top.path.join(&it.path).as_str().trim_end_matches("/.").to_owned(), it.reason)
-            };
-            Ok(Exported {
-                items: manifest.items.len(),
-                left_out: manifest.left_out.into_iter().map(named).collect(),
-                are_permissions_unread: manifest.permissions_unread,
-            })
+    ) -> Result<Exported> {
+        self.tool("read_file")?;
+        check_folder(folder)?;
+        let scope = self.scope();
+        let top = scope.get(&top.parse()?, &Select::Content, None).await?;
+        if top.size.is_some() {
+            return Err(Problem::invalid_arguments(format!(
+                "{} is a file. Use download.",
+                top.path
+            )));
+        }
+        let tree = scope.tree(&top.path, Some(Vec::new())).await?;
+        self.actor.limits().check_set_size(tree.len())?;
+        let (closed, schema) = (scope.closed_items(&tree).await?, scope.schema().await?);
+        let mut manifest = Manifest {
+            format: FORMAT,
+            permissions_unread: closed.is_none(),
+            closed_above: scope.is_closed_place(&top.path.folder()).await? != Some(false),
+            ..Manifest::default()
+        };
+        let mut exporter = Exporter {
+            caller: self,
+            schema: &schema,
+            top: top.path.clone(),
+            folder,
+            layout: Layout::default(),
+            paths: HashMap::new(),
+            closed: closed.into_iter().flatten().collect(),
+        };
+        let ids = exporter.choose(tree.into_iter().filter_map(|hit| hit.item), &mut manifest);
+        let staging = folder.join(STAGING);
+        if present(&staging)?.is_some() {
+            fs::remove_dir_all(&staging).map_err(at(&staging))?;
+        }
+        make_folder(folder, &staging, false)?;
+        let written = async {
+            manifest.top = exporter.describe(&top, ".", &mut manifest.left_out).await?;
+            exporter.write_items(&ids, &mut manifest, progress).await?;
+            exporter.take_place_of_earlier(&mut manifest)
+        };
+        let written = written.await;
+        fs::remove_dir_all(&staging).ok();
+        written?;
+        // Git must not change line ends, since a file's bytes are the item's.
+        let attributes = folder.join(CONTENT).join(".gitattributes");
+        if present(&attributes)?.is_none() {
+            fs::write(&attributes, "* -text\n").map_err(at(&attributes))?;
+        }
+        let named = |it: LeftOut| {
+            (top.path.join(&it.path).as_str().trim_end_matches("/.").to_owned(), it.reason)
+        };
+        Ok(Exported {
+            items: manifest.items.len(),
+            left_out: manifest.left_out.into_iter().map(named).collect(),
+            are_permissions_unread: manifest.permissions_unread,
         })
     }
 }

@@ -8,12 +8,12 @@ use std::{
 
 use change_engine::{Intent, Lookahead, NamedIntent, Set, steps_that_fit};
 use cms_client::{FieldDef, FieldKind, RepoPath, Schema, Select, kind::FILE};
-use futures::{StreamExt, future::BoxFuture, stream};
+use futures::{StreamExt, stream};
 use serde_json::{Map, Value, json};
 
 use super::{form::Description, order::order, reading::Tree};
 use crate::{
-    Caller, Found, Problem, Result,
+    Caller, Found, Problem, Result, boxed,
     tools::{CLOSE, Closing, IMPORT, LocalBytes, TreeItem},
     transfer::run::{Report, Run},
 };
@@ -58,35 +58,34 @@ struct Importer {
 }
 
 impl TreeImport {
-    pub fn run<'a>(&'a self, caller: &'a Caller, run: &'a Run) -> BoxFuture<'a, Result<Report>> {
-        Box::pin(async move {
-            let scope = caller.scope();
-            let there = scope.get(&self.target.parse()?, &Select::Nothing, None).await.found()?;
-            let top =
-                there.as_ref().map_or_else(|| self.target.parse(), |item| Ok(item.path.clone()))?;
-            let tree = Tree::read(&self.folder, &top)?;
-            let command = [json!([tree.stamp, top.key()]), json!(self.open)];
-            let intents = Box::pin(async {
-                if !self.open {
-                    check_stays_closed(caller, &tree, there.is_some()).await?;
-                }
-                let (schema, is_proposed) = (scope.schema().await?, run.is_proposed(caller));
-                let mut importer = Importer {
-                    caller: caller.clone(),
-                    tree,
-                    schema,
-                    outlines: Vec::new(),
-                    is_proposed,
-                };
-                let at_once = importer.outline(self.open, there.is_some())?;
-                let (steps, lookahead) = importer.steps(there.is_some());
-                let (importer, count) = (Arc::new(importer), steps.len());
-                let intents = stream::iter(steps)
-                    .then(move |(index, part)| Arc::clone(&importer).intent(index, part));
-                Ok((Set::new(intents.map(Ok), lookahead, at_once), count))
-            });
-            run.write(caller, IMPORT, format!("Import to {top}"), command, intents).await
-        })
+    #[boxed]
+    pub async fn run(&self, caller: &Caller, run: &Run) -> Result<Report> {
+        let scope = caller.scope();
+        let there = scope.get(&self.target.parse()?, &Select::Nothing, None).await.found()?;
+        let top =
+            there.as_ref().map_or_else(|| self.target.parse(), |item| Ok(item.path.clone()))?;
+        let tree = Tree::read(&self.folder, &top)?;
+        let command = [json!([tree.stamp, top.key()]), json!(self.open)];
+        let intents = Box::pin(async {
+            if !self.open {
+                check_stays_closed(caller, &tree, there.is_some()).await?;
+            }
+            let (schema, is_proposed) = (scope.schema().await?, run.is_proposed(caller));
+            let mut importer = Importer {
+                caller: caller.clone(),
+                tree,
+                schema,
+                outlines: Vec::new(),
+                is_proposed,
+            };
+            let at_once = importer.outline(self.open, there.is_some())?;
+            let (steps, lookahead) = importer.steps(there.is_some());
+            let (importer, count) = (Arc::new(importer), steps.len());
+            let intents = stream::iter(steps)
+                .then(move |(index, part)| Arc::clone(&importer).intent(index, part));
+            Ok((Set::new(intents.map(Ok), lookahead, at_once), count))
+        });
+        run.write(caller, IMPORT, format!("Import to {top}"), command, intents).await
     }
 }
 

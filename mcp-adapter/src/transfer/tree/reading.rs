@@ -1,7 +1,7 @@
 //! Reads a tree from its folder, and refuses one that is not whole.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
 };
@@ -11,7 +11,7 @@ use formats::text::composed;
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
-use super::form::{CONTENT, Description, FORMAT, Layout, MANIFEST, Manifest};
+use super::form::{CONTENT, DESCRIPTION, Description, FORMAT, Layout, MANIFEST, Manifest};
 use crate::{
     Problem, Result,
     litter::{is_hidden, is_litter},
@@ -130,7 +130,7 @@ fn read_manifest(folder: &Path) -> Result<Manifest> {
 
 /// The plain files in a folder by [`key`], and a text of their sizes and times.
 fn files_in(content: &Path) -> Result<(HashMap<String, PathBuf>, String)> {
-    let (mut files, mut stamps) = (HashMap::new(), HashSet::new());
+    let (mut files, mut stamps) = (HashMap::new(), BTreeSet::new());
     let is_wanted = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !is_hidden(&name)
@@ -150,20 +150,15 @@ fn files_in(content: &Path) -> Result<(HashMap<String, PathBuf>, String)> {
             files.insert(key(&path), path);
         }
     }
-    // An item may have such a name, and then it has a description too.
-    let litter: Vec<_> = files
-        .iter()
-        .filter(|(key, path)| {
-            is_litter(&path.file_name().unwrap_or_default().to_string_lossy())
-                && !key.ends_with(super::form::DESCRIPTION)
-                && !files.contains_key(&format!("{key}{}", super::form::DESCRIPTION))
-        })
-        .map(|(key, _)| key.clone())
-        .collect();
+    // A file with a name like Thumbs.db is an item's only if it has a description.
+    let is_stray = |(key, path): &(&String, &PathBuf)| {
+        is_litter(&path.file_name().unwrap_or_default().to_string_lossy())
+            && !key.ends_with(DESCRIPTION)
+            && !files.contains_key(&format!("{key}{DESCRIPTION}"))
+    };
+    let litter: Vec<_> = files.iter().filter(is_stray).map(|(key, _)| key.clone()).collect();
     litter.iter().for_each(|key| drop(files.remove(key)));
-    let mut stamps = Vec::from_iter(stamps);
-    stamps.sort();
-    Ok((files, stamps.concat()))
+    Ok((files, stamps.into_iter().collect()))
 }
 
 /// A Mac, or Git on it, may store a name's accents in another form.

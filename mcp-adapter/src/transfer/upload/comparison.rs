@@ -1,33 +1,26 @@
 //! What a file in the CMS holds, compared with the local file and with the last upload.
 
-use std::collections::HashMap;
-
 use cms_client::{Blob, Digest, Item};
 
-use super::{
-    listing::Entry,
-    memory::{Remembered, key_of},
-};
+use super::{listing::Entry, memory::Remembered};
 use crate::{Caller, Problem, Result};
 
-/// How a file in the CMS stands.
 pub struct Comparison {
-    /// Its bytes, unless their size alone shows that they are neither the local nor the last ones.
+    /// Of its bytes, unless their size alone shows that they are neither the local nor the last ones.
     pub digest: Option<Digest>,
     pub is_same: bool,
     /// Whether an upload has known other bytes at its path.
     pub is_edited: bool,
 }
 
-pub struct Comparer<'a> {
-    pub caller: &'a Caller,
-    pub known: &'a HashMap<String, Remembered>,
-}
-
-impl Comparer<'_> {
-    /// With no `local`, the local file is gone.
-    pub async fn compare(&self, item: &Item, local: Option<&Entry>) -> Result<Comparison> {
-        let known = self.known.get(&key_of(item));
+impl Comparison {
+    /// With no `local`, the local file is gone. `known` is what the last upload left at the path.
+    pub async fn of(
+        caller: &Caller,
+        item: &Item,
+        local: Option<&Entry>,
+        known: Option<&Remembered>,
+    ) -> Result<Self> {
         let last = known.and_then(|it| it.digest.as_ref());
         let sizes = [last.map(|it| it.size), local.map(|it| it.size)];
         let digest = match item.size {
@@ -36,7 +29,7 @@ impl Comparer<'_> {
             }
             Some(0) => Some(Digest::of(&[])),
             size if sizes.contains(&size) => {
-                Some(Digest::of_stream(self.caller.download(item, None, None).await?.bytes).await?)
+                Some(Digest::of_stream(caller.download(item, None, None).await?.bytes).await?)
             }
             _ => None,
         };
@@ -44,7 +37,7 @@ impl Comparer<'_> {
             Some(local) => digest == Some(digest_of(local).await?),
             None => false,
         };
-        Ok(Comparison { is_edited: last.is_some() && last != digest.as_ref(), digest, is_same })
+        Ok(Self { is_edited: last.is_some() && last != digest.as_ref(), digest, is_same })
     }
 }
 
@@ -52,10 +45,10 @@ pub async fn digest_of(entry: &Entry) -> Result<Digest> {
     Ok(Blob::of_file(&entry.local).await?.digest().clone())
 }
 
-/// `deed` is what `--force` would do to it.
-pub fn edited(item: &Item, deed: &str) -> Problem {
+/// `verb` is what `--force` would do to it.
+pub fn edited(item: &Item, verb: &str) -> Problem {
     Problem::conflict(format!(
-        "{} was edited in the CMS since the last upload. To {deed} it all the same, as after a merge, add --force.",
+        "{} was edited in the CMS since the last upload. To {verb} it all the same, as after a merge, add --force.",
         item.path
     ))
 }

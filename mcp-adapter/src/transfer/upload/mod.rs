@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use change_engine::{Intent, NamedIntent, Set};
 use cms_client::RepoPath;
-use futures::{StreamExt, future::BoxFuture, stream};
+use futures::{StreamExt, stream};
 use serde_json::json;
 
 pub use self::steps::Action;
@@ -18,14 +18,14 @@ use self::{
     exclusions::Exclusions,
     listing::Listing,
     memory::Memory,
-    steps::{Planner, Rules, Step, Work},
+    steps::{Planner, Step, Work},
 };
 use super::{
     disk::at,
     run::{Fate, Report, Run},
 };
 use crate::{
-    Caller, Consent, Result, Status, registry,
+    Caller, Consent, Result, Status, boxed, registry,
     shapes::Summary,
     tools::{LocalBytes, UPLOAD, UploadStep, toolbox},
 };
@@ -58,33 +58,31 @@ pub struct Uploaded {
 }
 
 impl Upload {
-    pub fn run<'a>(&'a self, caller: &'a Caller, run: &'a Run) -> BoxFuture<'a, Result<Uploaded>> {
-        Box::pin(async move {
-            caller.tool("write_file")?;
-            let run = Run { skips_errors: true, ..run.clone() };
-            let real = self.local.canonicalize().map_err(at(&self.local))?;
-            let memory =
-                Memory::open(&caller.bridge.options.data_dir, caller.scope().repository())?;
-            let (source, mut resumed) = (source_of(&real, &self.target.parse()?), None);
-            loop {
-                let (mut steps, note) = (Vec::new(), format!("Upload to {}", self.target));
-                let intents = Box::pin(self.intents(caller, &run, &memory, &source, &mut steps));
-                // With other flags it is other work, since an upload compares before it sends.
-                let command = [json!([real.to_string_lossy(), self]), json!(null)];
-                let report = run.write(caller, UPLOAD, note, command, intents).await?;
-                if let Ok(Summary { change_id: Some(id), .. }) = &report.summary {
-                    memory.add_change(id, &source)?;
-                    memory.catch_up(caller).await?;
-                }
-                match report.summary {
-                    // The folder may have changed since that run.
-                    Ok(summary) if report.is_resumed && summary.status != Status::Pending => {
-                        resumed = Some(summary)
-                    }
-                    _ => return Ok(Uploaded::new(report, steps, resumed)),
-                }
+    #[boxed]
+    pub async fn run(&self, caller: &Caller, run: &Run) -> Result<Uploaded> {
+        caller.tool("write_file")?;
+        let run = Run { skips_errors: true, ..run.clone() };
+        let real = self.local.canonicalize().map_err(at(&self.local))?;
+        let memory = Memory::open(&caller.bridge.options.data_dir, caller.scope().repository())?;
+        let (source, mut resumed) = (source_of(&real, &self.target.parse()?), None);
+        loop {
+            let (mut steps, note) = (Vec::new(), format!("Upload to {}", self.target));
+            let intents = Box::pin(self.intents(caller, &run, &memory, &source, &mut steps));
+            // With other flags it is other work, since an upload compares before it sends.
+            let command = [json!([real.to_string_lossy(), self]), json!(null)];
+            let report = run.write(caller, UPLOAD, note, command, intents).await?;
+            if let Ok(Summary { change_id: Some(id), .. }) = &report.summary {
+                memory.add_change(id, &source)?;
+                memory.catch_up(caller).await?;
             }
-        })
+            match report.summary {
+                // The folder may have changed since that run.
+                Ok(summary) if report.is_resumed && summary.status != Status::Pending => {
+                    resumed = Some(summary)
+                }
+                _ => return Ok(Uploaded::new(report, steps, resumed)),
+            }
+        }
     }
 
     async fn intents(
@@ -100,10 +98,9 @@ impl Upload {
             Listing::of(caller.scope(), &self.local, &self.target, &exclusions).await?;
         caller.actor.limits().check_set_size(listing.entries.len())?;
         memory.catch_up(caller).await?;
-        let Self { overwrite, force, permanent, delete, .. } = *self;
-        let (rules, known) = (Rules { overwrite, force, permanent, delete }, &memory.within(&top)?);
+        let known = &memory.within(&top)?;
         let (steps, lookahead, learnt) = Default::default();
-        let mut planner = Planner { caller, rules, source, known, steps, lookahead, learnt };
+        let mut planner = Planner { caller, upload: self, source, known, steps, lookahead, learnt };
         planner.plan(listing, &top, &exclusions).await?;
         let Planner { mut steps, lookahead, learnt, .. } = planner;
         if !run.dry_run {

@@ -12,7 +12,8 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::{
-    comparison::{Comparer, Comparison, digest_of, edited},
+    Upload,
+    comparison::{Comparison, digest_of, edited},
     exclusions::Exclusions,
     listing::{Entry, Listing, Obstacle},
     memory::{Remembered, key_of},
@@ -49,17 +50,10 @@ pub enum Work {
     Failed(Box<Problem>),
 }
 
-#[derive(Clone, Copy, serde::Serialize)]
-pub struct Rules {
-    pub overwrite: bool,
-    pub force: bool,
-    pub permanent: bool,
-    pub delete: bool,
-}
-
 pub struct Planner<'a> {
     pub caller: &'a Caller,
-    pub rules: Rules,
+    pub upload: &'a Upload,
+    /// What tells this upload's files from those of other uploads.
     pub source: &'a str,
     pub known: &'a HashMap<String, Remembered>,
     pub steps: Vec<Step>,
@@ -75,7 +69,7 @@ impl Planner<'_> {
         top: &RepoPath,
         exclusions: &Exclusions,
     ) -> Result<()> {
-        let orphans = if self.rules.delete {
+        let orphans = if self.upload.delete {
             self.orphans(&listing, top, exclusions).await?
         } else {
             Vec::new()
@@ -142,8 +136,11 @@ impl Planner<'_> {
         &self,
         pairs: Vec<(&Item, Option<&Entry>)>,
     ) -> Result<Vec<Result<Comparison>>> {
-        let (comparer, mut all) = (Comparer { caller: self.caller, known: self.known }, Vec::new());
-        let compare = |index: usize| comparer.compare(pairs[index].0, pairs[index].1);
+        let mut all = Vec::new();
+        let compare = |index: usize| {
+            let (item, local) = pairs[index];
+            Comparison::of(self.caller, item, local, self.known.get(&key_of(item)))
+        };
         let mut results = stream::iter(0..pairs.len()).map(compare).buffered(COMPARED_AT_ONCE);
         while let Some(result) = results.next().await {
             match result {
@@ -160,7 +157,7 @@ impl Planner<'_> {
         item: &Item,
         comparison: Comparison,
     ) -> (Action, Work) {
-        let Rules { overwrite, force, permanent, delete } = self.rules;
+        let Upload { overwrite, force, permanent, delete, .. } = *self.upload;
         let work = if comparison.is_same {
             let known = self.known.get(&key_of(item)).filter(|it| it.id == item.id);
             // An upload from another folder takes the file over.
@@ -235,7 +232,7 @@ impl Planner<'_> {
         let taken: HashSet<_> =
             gone.iter().map(|item| &item.path).chain(local.iter().copied()).collect();
         let sizes: HashSet<_> = gone.iter().filter_map(|item| item.size).collect();
-        // Under no name, and under its own, each new file that may be a moved one.
+        // Each new file that may be a moved one, twice: by bytes and name, and by bytes alone.
         let mut new: HashMap<(Digest, String), Vec<usize>> = HashMap::new();
         for (index, entry) in listing.entries.iter().enumerate().rev() {
             let is_new = !entry.is_folder && entry.item.is_none() && entry.obstacle.is_none();
@@ -278,7 +275,7 @@ impl Planner<'_> {
         {
             let work = match comparison {
                 Err(problem) => Work::Failed(problem.into()),
-                Ok(it) if it.is_edited && !self.rules.force => {
+                Ok(it) if it.is_edited && !self.upload.force => {
                     Work::Failed(edited(item, "trash").into())
                 }
                 Ok(_) => Work::Tool(
