@@ -33,7 +33,7 @@ pub use change_engine::{
     Code, Decider, Delivery, Event, Limits, Member, Problem, Progress, Result, Role, Status,
     Writes, Written, shapes,
 };
-use change_engine::{Consent, Found, IdentityKind, Scope, boxed, values};
+use change_engine::{Found, IdentityKind, Scope, boxed, values};
 pub use decisions::Approving;
 pub use json_text::{MOST_JSON_VALUES, ValueLimit};
 pub use options::{CallObserver, DEFAULT_WAIT_SECONDS, Options, PackOptions, Toolset};

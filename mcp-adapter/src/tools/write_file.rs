@@ -1,11 +1,11 @@
 //! Making a file, or changing its bytes.
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
-use change_engine::ops::NewItem;
+use change_engine::{Consent, ops::NewItem};
 use cms_client::{Blob, Details, Locator, RepoPath, check_name, field::DISPLAY_NAME};
 
 use super::prelude::*;
-use crate::{Consent, values::TextEdit};
+use crate::values::TextEdit;
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -8,6 +8,7 @@ mod table_export;
 mod table_import;
 mod tree;
 mod upload;
+mod wording;
 
 pub use self::{
     run::{Fate, Remark, Report, Run},

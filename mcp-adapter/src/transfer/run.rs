@@ -7,8 +7,9 @@ use cms_client::Digest;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
+use super::wording::{for_command, with_flags};
 use crate::{
-    Caller, Consent, Problem, Progress, Result, Status, Writes, registry,
+    Caller, Problem, Progress, Result, Status, Writes, registry,
     shapes::{Skipped, Summary},
     tools::toolbox,
 };
@@ -39,7 +40,6 @@ pub struct Remark {
     pub index: Option<usize>,
     pub label: String,
     pub text: String,
-    pub(super) needs: Option<Consent>,
 }
 
 pub struct Report {
@@ -103,7 +103,7 @@ impl Run {
         };
         let written = caller.actor.write(request, Box::pin(work)).await;
         let mut report = std::mem::replace(&mut *lock(&shared), Report::new());
-        report.summary = written.and_then(|written| match written {
+        report.summary = written.map_err(for_command).and_then(|written| match written {
             Written::Set(summary) => Ok(summary),
             Written::Batch(_) => Err(Problem::fault()),
         });
@@ -125,19 +125,14 @@ impl Report {
     /// Gives how many intents have been planned.
     fn add(&mut self, label: &str, verdict: Verdict, skipped: &[Skipped]) -> usize {
         let index = Some(self.fates.len());
-        let remark = |text: &str, needs| Remark {
-            index,
-            label: label.to_owned(),
-            text: text.to_owned(),
-            needs,
-        };
-        self.skipped.extend(skipped.iter().map(|place| remark(&place.reason, None)));
+        let remark = |text: &str| Remark { index, label: label.to_owned(), text: with_flags(text) };
+        self.skipped.extend(skipped.iter().map(|place| remark(&place.reason)));
         self.fates.push(match verdict {
             Verdict::Planned => Fate::Changed,
             Verdict::Unchanged => Fate::Unchanged,
             Verdict::Skipped => Fate::Skipped,
             Verdict::Refused(problem) => {
-                self.errors.push(remark(&problem.detail, problem.needs));
+                self.errors.push(remark(&problem.detail));
                 Fate::Failed
             }
         });
@@ -169,8 +164,7 @@ impl Report {
                 self.errors.push(Remark {
                     index,
                     label: error.path,
-                    text: error.detail,
-                    needs: None,
+                    text: with_flags(&error.detail),
                 });
             }
         }

@@ -11,7 +11,7 @@ use formats::table::{FileType, Typed, Writer};
 use futures::TryStreamExt;
 use serde_json::{Value, json};
 
-use super::disk::Part;
+use super::{disk::Part, wording::for_command};
 use crate::{
     Caller, Problem, Progress, Result, boxed,
     tools::{ID, REVISION, Selection, exported},
@@ -32,6 +32,10 @@ impl TableExport {
     /// Gives the number of rows.
     #[boxed]
     pub async fn run(&self, caller: &Caller, progress: Progress) -> Result<u64> {
+        self.write(caller, progress).await.map_err(for_command)
+    }
+
+    async fn write(&self, caller: &Caller, progress: Progress) -> Result<u64> {
         let (scope, part) = (caller.scope(), Part::of(&self.file)?);
         let select = json!({"under": self.under, "type": self.type_name, "where": self.conditions});
         let select = caller.tool("search_content")?.read_arguments(select)?;

@@ -25,7 +25,7 @@ use super::{
     run::{Fate, Report, Run},
 };
 use crate::{
-    Caller, Consent, Result, Status, boxed, registry,
+    Caller, Result, Status, boxed, registry,
     shapes::Summary,
     tools::{LocalBytes, UPLOAD, UploadStep, toolbox},
 };
@@ -178,11 +178,6 @@ impl Uploaded {
         });
         for remark in report.errors.iter_mut().chain(&mut report.skipped) {
             remark.index.inspect(|index| remark.label.clone_from(&steps[*index].1));
-            if remark.needs == Some(Consent::Permanent)
-                && remark.index.is_some_and(|it| steps[it].0 == Action::Send)
-            {
-                remark.text += " On the command line, that is --permanent --role admin.";
-            }
         }
         Self {
             report,
