@@ -49,7 +49,35 @@ fn kind(schema: &Value) -> String {
     }
 }
 
-fn section(tool: &Tool) -> String {
+/// The members of each object that has its rows already, and where those are.
+type Explained = Vec<(Value, String)>;
+
+/// A row for each member of `object`, and below one that is an object, the rows of its own members.
+fn rows(tool: &str, prefix: &str, object: &Value, explained: &mut Explained) -> String {
+    let mut text = String::new();
+    for (name, schema) in members(object) {
+        let mut meaning = schema["description"].as_str().unwrap_or_default().trim().to_owned();
+        assert!(!meaning.is_empty(), "{prefix}{name} of {tool} has no meaning");
+        let path = format!("{prefix}{}", name.trim_end_matches('?'));
+        let (path, inner) = match schema.get("items") {
+            Some(items) => (path + "[]", items),
+            None => (path, schema),
+        };
+        let mut inner_rows = String::new();
+        if let Some(own) = inner.get("properties") {
+            if let Some((_, place)) = explained.iter().find(|(known, _)| known == own) {
+                meaning += &format!(" Its members are those of {place}.");
+            } else {
+                explained.push((own.clone(), format!("`{path}` in [{tool}](#{tool})")));
+                inner_rows = rows(tool, &format!("{path}."), inner, explained);
+            }
+        }
+        text += &format!("| `{prefix}{name}` | {} | {meaning} |\n{inner_rows}", kind(schema));
+    }
+    text
+}
+
+fn section(tool: &Tool, explained: &mut Explained) -> String {
     let definition = json!(tool.definition);
     let mut text = format!(
         "\n## {}\n\n{}\n\nToolset `{}`, role `{}`. Gives {}.\n",
@@ -59,16 +87,9 @@ fn section(tool: &Tool) -> String {
         tool.role,
         shape(&definition["outputSchema"])
     );
-    let arguments = members(&definition["inputSchema"]);
-    if !arguments.is_empty() {
-        text += "\n| Argument | Takes | Meaning |\n|---|---|---|\n";
-    }
-    for (name, schema) in arguments {
-        text += &format!(
-            "| `{name}` | {} | {} |\n",
-            kind(schema),
-            schema["description"].as_str().unwrap_or_default()
-        );
+    let rows = rows(tool.name(), "", &definition["inputSchema"], explained);
+    if !rows.is_empty() {
+        text += &format!("\n| Argument | Takes | Meaning |\n|---|---|---|\n{rows}");
     }
     text
 }
@@ -93,8 +114,9 @@ fn capabilities() -> String {
 
 #[test]
 fn the_tool_reference_is_fresh() {
-    let head = HEAD.to_owned() + &capabilities();
-    let reference = all_tools().iter().map(section).fold(head, |all, one| all + &one);
+    let mut explained = Explained::new();
+    let sections: String = all_tools().iter().map(|tool| section(tool, &mut explained)).collect();
+    let reference = format!("{HEAD}{}{sections}", capabilities());
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(FILE, &reference).unwrap();
     }
