@@ -59,6 +59,7 @@ def subjects(url: str) -> list[Subject]:
         Subject("floor", "/", lambda: serve([RELEASE / "floor", "PORT", url], {})),
         Subject("cms-bridge, REST", "/mcp/tools/get_content", lambda: bridge(url)),
         Subject("cms-bridge, /mcp", "/mcp", lambda: bridge(url)),
+        Subject("Rust SDK", "/mcp", lambda: serve([RELEASE / "rust-sdk", "PORT", url], {})),
         Subject("TypeScript SDK", "/mcp", lambda: serve(typescript, {})),
         Subject("FastMCP", "/mcp", lambda: serve(fastmcp, environment)),
         Subject(
@@ -137,10 +138,11 @@ def report(everyone: list[Subject]) -> None:
         ["", *columns.values()],
         [[each.name, *(cell(each, name) for name in columns)] for each in everyone],
     )
-    floor, rest, mcp, typescript, _, mcpo = everyone
+    floor, rest, mcp, rust, typescript, _, mcpo = everyone
     ratios = {
         "CPU: REST to the floor": rest["cpu"] / floor["cpu"],
         "CPU: `/mcp` to the floor": mcp["cpu"] / floor["cpu"],
+        "CPU: the Rust SDK to `/mcp`": rust["cpu"] / mcp["cpu"],
         "CPU: the TypeScript SDK to `/mcp`": typescript["cpu"] / mcp["cpu"],
         "CPU: mcpo to REST": mcpo["cpu"] / rest["cpu"],
         "Start: the TypeScript SDK to `/mcp`": typescript["start"] / mcp["start"],
