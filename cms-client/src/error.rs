@@ -64,6 +64,10 @@ impl Error {
         ))
     }
 
+    pub(crate) fn taken(path: impl fmt::Display) -> Self {
+        Self::conflict(format!("{path} exists already. Choose another name."))
+    }
+
     pub fn not_in_trash(id: impl fmt::Display) -> Self {
         Self::not_found(format!(
             "Item {id} is not in the trash. list_trash shows what can be restored."

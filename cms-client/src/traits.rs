@@ -59,7 +59,7 @@ pub trait Content: Send + Sync {
     async fn fresh_schema(&self) -> Result<Arc<Schema>>;
 
     /// Adds what a types file has and the CMS lacks, and gives a sentence for each change. All is
-    /// checked first, and what would lose values is refused. After a failure, the same call goes on.
+    /// checked first, and what would lose values is refused. After a failure, it can be run again.
     async fn define_types(&self, _file: &str, _dry_run: bool) -> Result<Vec<String>> {
         Err(Error::unsupported(
             "Only sensenet can be given types. The embedded repository reads its own from the \

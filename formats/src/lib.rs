@@ -2,6 +2,7 @@
 
 pub mod document;
 mod error;
+mod excel;
 pub mod file;
 pub mod isolation;
 pub mod picture;

@@ -7,10 +7,10 @@ use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options:
 
 use crate::{Error, ErrorKind, Result};
 
-pub const MAX_SIDE: u32 = 2000;
+const MAX_SIDE: u32 = 2000;
 pub const MAX_BYTES: usize = 750_000;
 /// Of a picture that is decoded, at up to four bytes each.
-pub const MAX_PIXELS: usize = 100_000_000;
+const MAX_PIXELS: usize = 100_000_000;
 
 const PNG: &str = "image/png";
 const JPEG: &str = "image/jpeg";

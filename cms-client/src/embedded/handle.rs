@@ -240,8 +240,8 @@ impl Files for Embedded {
         self.upload(
             new.path.clone(),
             bytes,
-            move |tx| tx.check_new_file(&checked.path, &checked.type_name),
-            move |tx, bytes| tx.create(&new, Some(bytes)),
+            Box::new(move |tx| tx.check_new_file(&checked.path, &checked.type_name)),
+            Box::new(move |tx, bytes| tx.create(&new, Some(bytes))),
         )
         .await
     }
@@ -251,8 +251,8 @@ impl Files for Embedded {
         self.upload(
             file.path.clone(),
             bytes,
-            move |tx| tx.replaceable_file(id).map(drop),
-            move |tx, bytes| tx.replace_file(id, bytes),
+            Box::new(move |tx| tx.replaceable_file(id).map(drop)),
+            Box::new(move |tx, bytes| tx.replace_file(id, bytes)),
         )
         .await
     }

@@ -10,9 +10,12 @@ use futures::{StreamExt, stream};
 use super::{
     Embedded,
     rules::Transaction,
-    store::{CHUNK_BYTES, DocumentText, RowId, StoredBytes, finished},
+    store::{CHUNK_BYTES, DocumentText, RowId, StoredBytes, interrupted},
 };
 use crate::{Blob, Download, Id, Item, RepoPath, Result, Version};
+
+type Check = Box<dyn FnOnce(&Transaction) -> Result<()> + Send>;
+type Attach = Box<dyn FnOnce(&Transaction, StoredBytes) -> Result<Item> + Send>;
 
 impl Embedded {
     /// Stores `bytes` where nothing shows them, and then lets `attach` make them a file's, which
@@ -21,8 +24,8 @@ impl Embedded {
         &self,
         path: RepoPath,
         bytes: &Blob,
-        check: impl FnOnce(&Transaction) -> Result<()> + Send + 'static,
-        attach: impl FnOnce(&Transaction, StoredBytes) -> Result<Item> + Send + 'static,
+        check: Check,
+        attach: Attach,
     ) -> Result<Item> {
         let size = bytes.size();
         // Before any transaction, since a document can take seconds.
@@ -44,7 +47,7 @@ impl Embedded {
         }
         let (this, bytes) = (self.clone(), bytes.clone());
         // In a task of its own, so that it is finished or cleared away if the caller goes.
-        finished(tokio::spawn(async move {
+        let task = tokio::spawn(async move {
             let begin = move |tx: &Transaction| {
                 check(tx)?;
                 tx.db.begin_upload(tx.user(), &path)
@@ -63,8 +66,8 @@ impl Embedded {
                 this.repository.database.write(move |db| db.drop_upload(blob)).await.ok();
             }
             outcome
-        }))
-        .await
+        });
+        task.await.map_err(interrupted)?
     }
 
     async fn write_chunks(&self, blob: RowId, bytes: &Blob) -> Result<()> {

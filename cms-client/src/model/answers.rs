@@ -16,8 +16,7 @@ pub fn answers<'a, T>(
         let (id, path) = place(each);
         let own = [Locator::from(id), path.into()];
         if !own.iter().any(|it| wanted.contains(it)) {
-            let above = std::iter::successors(path.parent(), RepoPath::parent).skip(1);
-            for folder in above {
+            for folder in path.ancestors().skip(2) {
                 by_locator.entry(folder.join(path.name()).into()).or_insert(each);
             }
         }

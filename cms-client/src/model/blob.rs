@@ -15,8 +15,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use tempfile::SpooledTempFile;
 
-use super::{Item, local_file::LocalFile};
-use crate::{Error, Result};
+use super::{
+    Item,
+    local_file::{self, LocalFile},
+};
+use crate::{Error, Result, tasks::blocking};
 
 const CHUNK_BYTES: u64 = 1 << 20;
 const SMALL_FILE_BYTES: u64 = 64 << 10;
@@ -98,6 +101,21 @@ enum Storage {
     Local(Arc<LocalFile>),
 }
 
+impl Storage {
+    /// Fills `buffer`, and may block.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        match self {
+            Self::Memory(bytes) => (&bytes[offset as usize..]).read_exact(buffer),
+            Self::Local(file) => file.read(offset, buffer),
+            Self::File { file, start } => {
+                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+                file.seek(SeekFrom::Start(start + offset))?;
+                file.read_exact(buffer)
+            }
+        }
+    }
+}
+
 impl Blob {
     /// Takes in `bytes`, with `folder` as the place for large ones, and stops past `limit`.
     pub async fn spool(
@@ -109,6 +127,7 @@ impl Blob {
         let file = Arc::new(Mutex::new(file));
         let mut size = 0;
         let written = bytes.and_then(|chunk| {
+            let start = size;
             size += chunk.len() as u64;
             let (file, fits) = (Arc::clone(&file), size <= limit);
             async move {
@@ -118,7 +137,7 @@ impl Blob {
                          allows."
                     )));
                 }
-                with_file(file, move |file| file.write_all(&chunk).map(|()| chunk)).await
+                write_at(file, start, chunk.clone()).await.map(|()| chunk)
             }
         });
         let digest = Digest::of_stream(written).await?;
@@ -128,12 +147,12 @@ impl Blob {
     /// The bytes of a file of this machine, with no copy made of a large one. Reading them fails
     /// once the file has changed.
     pub async fn of_file(path: &Path) -> Result<Self> {
-        let file = Arc::new(LocalFile::open(path).await?);
-        if file.size <= SMALL_FILE_BYTES {
-            return Ok(file.read_async(0, file.size as usize).await?.into());
-        }
+        let file = LocalFile::open(path).await?;
         let digest = Digest { size: file.size, sha256: String::new() };
-        let blob = Self { storage: Storage::Local(file), digest };
+        let blob = Self { storage: Storage::Local(file.into()), digest };
+        if blob.size() <= SMALL_FILE_BYTES {
+            return Ok(Vec::from(blob.read(0, u64::MAX).await?).into());
+        }
         Ok(Self { digest: Digest::of_stream(blob.stream(0, u64::MAX)).await?, ..blob })
     }
 
@@ -149,18 +168,17 @@ impl Blob {
     pub async fn read(&self, offset: u64, length: u64) -> Result<Bytes> {
         let offset = offset.min(self.size());
         let length = length.min(self.size() - offset) as usize;
-        let (file, start) = match &self.storage {
+        let explain = match &self.storage {
             Storage::Memory(bytes) => return Ok(bytes.slice(offset as usize..).slice(..length)),
-            Storage::Local(file) => return Ok(file.read_async(offset, length).await?.into()),
-            Storage::File { file, start } => (Arc::clone(file), start + offset),
+            Storage::Local(_) => local_file::unreadable,
+            Storage::File { .. } => spool_failure,
         };
-        with_file(file, move |file| {
+        let storage = self.storage.clone();
+        let read = move || {
             let mut bytes = vec![0; length];
-            file.seek(SeekFrom::Start(start))?;
-            file.read_exact(&mut bytes)?;
-            Ok(bytes.into())
-        })
-        .await
+            storage.read_at(offset, &mut bytes).map(|()| bytes.into())
+        };
+        blocking(read).await.unwrap_or_else(|error| Err(error.into())).map_err(explain)
     }
 
     /// For a thread that may block.
@@ -187,16 +205,7 @@ struct BlobReader {
 impl Read for BlobReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = (self.blob.size() - self.offset).min(buffer.len() as u64) as usize;
-        let buffer = &mut buffer[..length];
-        match &self.blob.storage {
-            Storage::Memory(bytes) => (&bytes[self.offset as usize..]).read_exact(buffer)?,
-            Storage::Local(file) => file.read(self.offset, buffer)?,
-            Storage::File { file, start } => {
-                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-                file.seek(SeekFrom::Start(start + self.offset))?;
-                file.read_exact(buffer)?;
-            }
-        }
+        self.blob.storage.read_at(self.offset, &mut buffer[..length])?;
         self.offset += length as u64;
         Ok(length)
     }
@@ -232,29 +241,27 @@ impl Spool {
         let start = self.end.fetch_add(blob.size(), Ordering::Relaxed);
         for offset in (0..blob.size()).step_by(CHUNK_BYTES as usize) {
             let chunk = blob.read(offset, CHUNK_BYTES).await?;
-            let write = move |file: &mut SpooledTempFile| {
-                file.seek(SeekFrom::Start(start + offset))?;
-                file.write_all(&chunk)
-            };
-            with_file(Arc::clone(&self.file), write).await?;
+            write_at(Arc::clone(&self.file), start + offset, chunk).await?;
         }
         let storage = Storage::File { file: Arc::clone(&self.file), start };
         Ok(Blob { storage, digest: blob.digest.clone() })
     }
 }
 
-async fn with_file<T: Send + 'static>(
-    file: SharedFile,
-    work: impl FnOnce(&mut SpooledTempFile) -> io::Result<T> + Send + 'static,
-) -> Result<T> {
-    let task = move || work(&mut file.lock().unwrap_or_else(PoisonError::into_inner));
-    let done = tokio::task::spawn_blocking(task).await.unwrap_or_else(|error| Err(error.into()));
-    done.map_err(|error| {
-        Error::unavailable(format!(
-            "The bridge could not hold the file in its data folder ({}). Check the disk.",
-            error.kind()
-        ))
-    })
+async fn write_at(file: SharedFile, offset: u64, chunk: Bytes) -> Result<()> {
+    let write = move || {
+        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(offset))?;
+        file.write_all(&chunk)
+    };
+    blocking(write).await.unwrap_or_else(|error| Err(error.into())).map_err(spool_failure)
+}
+
+fn spool_failure(error: io::Error) -> Error {
+    Error::unavailable(format!(
+        "The bridge could not hold the file in its data folder ({}). Check the disk.",
+        error.kind()
+    ))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use formats::{
 use tokio::sync::Semaphore;
 
 use super::Blob;
-use crate::Result;
+use crate::{Result, tasks::blocking};
 
 /// Each parser is a process, and may take its whole limit of memory.
 static PARSERS: Semaphore = Semaphore::const_new(8);
@@ -37,6 +37,5 @@ async fn parse<T: Send + 'static>(
 ) -> formats::Result<T> {
     let turn = if starts_process { PARSERS.acquire().await.ok() } else { None };
     // The turn lasts as long as the process, also if the caller goes away.
-    let task = tokio::task::spawn_blocking(move || (work(), turn).0);
-    task.await.map_err(formats::Error::interrupted)?
+    blocking(move || (work(), turn).0).await.map_err(formats::Error::interrupted)?
 }

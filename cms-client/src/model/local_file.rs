@@ -4,7 +4,6 @@ use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
-    sync::Arc,
     time::SystemTime,
 };
 
@@ -37,18 +36,8 @@ impl LocalFile {
         }
         read
     }
-
-    pub async fn read_async(self: &Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>> {
-        let file = Arc::clone(self);
-        let read = move || {
-            let mut bytes = vec![0; length];
-            file.read(offset, &mut bytes).map(|()| bytes)
-        };
-        let done = tokio::task::spawn_blocking(read).await;
-        done.unwrap_or_else(|error| Err(error.into())).map_err(unreadable)
-    }
 }
 
-fn unreadable(error: io::Error) -> Error {
+pub fn unreadable(error: io::Error) -> Error {
     Error::conflict(format!("The local file cannot be read: {error}."))
 }

@@ -29,7 +29,7 @@ pub use item::{
 };
 pub use modes::Modes;
 pub use name::{check_name, clean_name};
-pub(crate) use name::{check_new_path, check_path_length, stock_file_type};
+pub(crate) use name::{check_new_path, check_path_length, mime_type_of, stock_file_type};
 pub use names::{field, kind};
 pub(crate) use order::other_order;
 pub use order::{OrderCache, Ordered, list_changed};

@@ -46,11 +46,6 @@ impl Modes {
         self.versioning.is_some() && self.approval.is_some()
     }
 
-    /// Whether these leave something to the ancestors that `earlier` ones did not.
-    pub fn leaves_open(self, earlier: Self) -> bool {
-        self.or(earlier) != self
-    }
-
     /// These, with what they leave open taken from an ancestor's.
     pub fn or(self, above: Self) -> Self {
         Self {

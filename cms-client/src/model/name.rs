@@ -40,16 +40,17 @@ fn check_name_for(content_type: &ContentType, name: &str) -> Result<()> {
             "The name of a {type_name} has {most} characters at most."
         )));
     }
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
-    match extension.filter(|extension| SERVER_CODE.contains(&extension.as_str())) {
-        Some(extension) if content_type.is_a("File") && !content_type.is_a("ExecutableFile") => {
-            Err(Error::invalid(format!(
-                "A file's name cannot end in .{extension}, since a web server could run it. \
-                 Choose another ending."
-            )))
-        }
-        _ => Ok(()),
+    let extension = formats::text::extension(name);
+    if SERVER_CODE.contains(&extension.as_str())
+        && content_type.is_a("File")
+        && !content_type.is_a("ExecutableFile")
+    {
+        return Err(Error::invalid(format!(
+            "A file's name cannot end in .{extension}, since a web server could run it. Choose \
+             another ending."
+        )));
     }
+    Ok(())
 }
 
 /// Refuses a path that is too long to be stored.
@@ -74,6 +75,10 @@ pub fn clean_name(name: &str) -> String {
         }
     }
     cleaned.trim_end_matches(['-', '.', ' ']).to_owned()
+}
+
+pub(crate) fn mime_type_of(name: &str) -> &'static str {
+    mime_guess::from_path(name).first_raw().unwrap_or("application/octet-stream")
 }
 
 /// The type for a file of this name, in a folder that takes the types `allowed`.

@@ -19,6 +19,9 @@ pub mod field {
     pub const ENABLED: &str = "Enabled";
     pub const PASSWORD: &str = "Password";
     pub const MEMBERS: &str = "Members";
+
+    /// Those that a search for users and groups looks in.
+    pub(crate) const NAMING: [&str; 5] = [NAME, DISPLAY_NAME, LOGIN_NAME, FULL_NAME, EMAIL];
 }
 
 pub mod kind {

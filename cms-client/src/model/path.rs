@@ -69,6 +69,16 @@ impl RepoPath {
         (!parent.is_empty()).then(|| Self::stored(parent))
     }
 
+    /// This path, its parent, and so on up to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// The names that lead from `ancestor` down to this path, which must lie within it.
+    pub(crate) fn names_below(&self, ancestor: &Self) -> impl Iterator<Item = &str> + use<'_> {
+        self.0.split('/').skip(ancestor.0.split('/').count())
+    }
+
     /// The parent, where the root counts as its own.
     pub fn folder(&self) -> Self {
         self.parent().unwrap_or_else(Self::root)
@@ -118,7 +128,7 @@ impl RepoPath {
 
     /// Where this path ends up when `from` becomes `to`, if it lies within `from`.
     pub fn rebased(&self, from: &Self, to: &Self) -> Option<Self> {
-        let rest = self.0.split('/').skip(from.0.split('/').count());
+        let rest = self.names_below(from);
         self.is_within(from).then(|| rest.fold(to.clone(), |path, name| path.join(name)))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Id, Link};
+use crate::{Error, Result, suggestion};
 
 /// The group that every user is in, without being listed.
 pub const EVERYONE: Id = 8;
@@ -72,6 +73,15 @@ impl AccessEntry {
 
     pub fn is_empty(&self) -> bool {
         self.allow.is_empty() && self.deny.is_empty()
+    }
+
+    pub(crate) fn check_names(&self) -> Result<()> {
+        let mut names = self.allow.iter().chain(&self.deny);
+        let Some(name) = names.find(|name| !PERMISSION_NAMES.contains(&name.as_str())) else {
+            return Ok(());
+        };
+        let hint = suggestion(name, PERMISSION_NAMES);
+        Err(Error::invalid(format!("There is no permission {name:.100}. {hint}")))
     }
 
     /// Whether both are about the same identity with the same reach. An item has one such entry.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FieldKind, Id, RepoPath, Select, State, Value};
+use super::{FieldKind, Id, RepoPath, Select, State, Value, field};
 use crate::{Error, Result};
 
 /// Where a page starts.
@@ -31,6 +31,24 @@ pub struct Paging {
 impl Paging {
     pub fn first(limit: u32) -> Self {
         Self { position: Position::Start, limit }
+    }
+
+    /// The index at which the page starts. For [`Position::After`], `ids` must be in order.
+    pub(crate) fn start_in(self, ids: &[Id]) -> usize {
+        match self.position {
+            Position::Start => 0,
+            Position::After(last) => ids.partition_point(|id| *id <= last),
+            Position::Offset(offset) | Position::Cached(_, offset, _) => {
+                ids.len().min(offset as usize)
+            }
+        }
+    }
+
+    /// The page's part of `ids`, which are in order, and where the next page starts.
+    pub(crate) fn part_of(self, ids: &[Id]) -> (&[Id], Option<Position>) {
+        let ahead = &ids[self.start_in(ids)..];
+        let (own, rest) = ahead.split_at(ahead.len().min(self.limit as usize));
+        (own, own.last().filter(|_| !rest.is_empty()).map(|id| Position::After(*id)))
     }
 }
 
@@ -176,6 +194,15 @@ impl Condition {
             return Ok(());
         }
         Err(Error::unsupported(format!("The index cannot answer that op for {field}. Use {ops}.")))
+    }
+
+    /// The alternatives that find a user or a group by a part of a name. With no text there are none.
+    pub(crate) fn naming(text: Option<&str>) -> Vec<Self> {
+        let Some(text) = text.filter(|text| !text.is_empty()) else { return Vec::new() };
+        let (kind, op) = (FieldKind::ShortText, Comparison::Contains);
+        field::NAMING
+            .map(|name| Self { field: name.to_owned(), kind, op, value: Value::text(text) })
+            .into()
     }
 
     pub(crate) fn any_holds(

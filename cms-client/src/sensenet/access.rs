@@ -7,13 +7,13 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{
-    Sensenet,
+    AT_ONCE, Sensenet,
     http::{Resource, after_write, parse, unreadable},
     items::{found, if_readable},
 };
 use crate::{
     Access, AccessEntry, Error, ErrorKind, Grant, Hit, Id, Link, PERMISSION_NAMES, Permissions,
-    RepoPath, Result,
+    RepoPath, Result, tasks::side_by_side,
 };
 
 #[derive(Deserialize)]
@@ -107,40 +107,16 @@ impl Access for Sensenet {
     }
 
     async fn grants(&self, identities: &[Link], within: &[RepoPath]) -> Result<Vec<Grant>> {
-        let mut candidates = BTreeMap::new();
-        for identity in identities {
-            let member = match &identity.path {
-                Some(path) => path.clone(),
-                None => self.located(&identity.id.into()).await?.path,
-            };
-            let arguments = json!({
-                "permissionLevel": "AllowedOrDenied",
-                "explicitOnly": true,
-                "memberPath": member,
-                "permissions": PERMISSION_NAMES,
-            });
-            for root in within {
-                let related = Resource::at(root)?.member("GetRelatedItems");
-                let items = found(self.links(&related, Some(&arguments)).await);
-                let items = items.map_err(|error| match error.kind {
-                    crate::ErrorKind::Forbidden => Error::forbidden(format!(
-                        "To find out what {member} has been granted, your CMS user needs \
-                         SeePermissions on everything below {root}. Ask the built-in Admin."
-                    )),
-                    _ => error,
-                })?;
-                candidates.extend(items.into_iter().flatten().map(|item| (item.id, item)));
-            }
-        }
-        // Among the candidates are also items that merely stop inheriting such an entry.
-        let is_trashed =
-            |item: &Link| item.path.as_ref().is_some_and(|path| path.is_within(&RepoPath::trash()));
+        let searches = identities.iter().map(|identity| self.items_naming(identity, within));
+        let named = side_by_side(AT_ONCE, searches).await?.into_iter().flatten();
+        let is_wanted = |path: &RepoPath| path.is_within_any(within) && !path.is_in_trash();
+        let named = named.filter(|item| item.path.as_ref().is_some_and(is_wanted));
+        let items: BTreeMap<_, _> = named.map(|item| (item.id, item)).collect();
+        let acls =
+            side_by_side(AT_ONCE, items.keys().map(|id| self.acl(Resource::id(*id)))).await?;
         let mut grants = Vec::new();
-        let is_within =
-            |item: &Link| item.path.as_ref().is_some_and(|path| path.is_within_any(within));
-        for item in candidates.into_values().filter(|item| is_within(item) && !is_trashed(item)) {
-            let entries = self.acl(Resource::id(item.id)).await?.explicit().into_iter();
-            let own = entries.filter(|entry| identities.contains(&entry.identity));
+        for (item, acl) in items.values().zip(acls) {
+            let own = acl.explicit().into_iter().filter(|it| identities.contains(&it.identity));
             grants.extend(own.map(|entry| Grant { item: item.clone(), entry }));
         }
         Ok(grants)
@@ -148,6 +124,43 @@ impl Access for Sensenet {
 }
 
 impl Sensenet {
+    /// The items that have an explicit entry for `identity`, and some that merely stop inheriting one.
+    async fn items_naming(&self, identity: &Link, within: &[RepoPath]) -> Result<Vec<Link>> {
+        let member = match &identity.path {
+            Some(path) => path.clone(),
+            None => self.located(&identity.id.into()).await?.path,
+        };
+        let mut all = Vec::new();
+        for root in within {
+            let items = self.related_items(Resource::at(root)?, &member, "AllowedOrDenied").await;
+            let items = found(items).map_err(|error| match error.kind {
+                ErrorKind::Forbidden => Error::forbidden(format!(
+                    "To find out what {member} has been granted, your CMS user needs \
+                     SeePermissions on everything below {root}. Ask the built-in Admin."
+                )),
+                _ => error,
+            })?;
+            all.extend(items.into_iter().flatten());
+        }
+        Ok(all)
+    }
+
+    /// The items at or below `top` with an explicit entry of this `level` for `member`.
+    pub(super) async fn related_items(
+        &self,
+        top: Resource,
+        member: &RepoPath,
+        level: &str,
+    ) -> Result<Vec<Link>> {
+        let arguments = json!({
+            "permissionLevel": level,
+            "explicitOnly": true,
+            "memberPath": member,
+            "permissions": PERMISSION_NAMES,
+        });
+        self.links(&top.member("GetRelatedItems"), Some(&arguments)).await
+    }
+
     /// Whether the entries for this user itself, as opposed to its groups, allow `permission`.
     pub(super) async fn own_entries_allow(&self, item: Id, permission: &str) -> Result<bool> {
         #[derive(Deserialize)]
@@ -176,12 +189,10 @@ impl Sensenet {
     /// An explicit setting hides the inherited one, so those are read from the parent if possible.
     async fn inherited_entries(&self, acl: &Acl) -> Result<Vec<AccessEntry>> {
         let may_hide = acl.inherits && acl.explicit().iter().any(|entry| !entry.local_only);
-        if let Some(parent) = acl.path.parent().filter(|_| may_hide) {
-            match self.acl(Resource::at(&parent)?).await {
-                Ok(parents) => return Ok(parents.entries(|entry, _| entry.propagates)),
-                Err(Error { kind: ErrorKind::Forbidden | ErrorKind::NotFound, .. }) => {}
-                Err(error) => return Err(error),
-            }
+        if let Some(parent) = acl.path.parent().filter(|_| may_hide)
+            && let Some(parents) = if_readable(self.acl(Resource::at(&parent)?).await)?
+        {
+            return Ok(parents.entries(|entry, _| entry.propagates));
         }
         Ok(acl.entries(|_, setting| setting.from.is_some()))
     }
@@ -194,11 +205,7 @@ impl Sensenet {
 
 /// It names every permission, since one that is left out stays as it is.
 fn request(entry: &AccessEntry) -> Result<Json> {
-    let is_unknown = |name: &&String| !PERMISSION_NAMES.contains(&name.as_str());
-    if let Some(name) = entry.allow.iter().chain(&entry.deny).find(is_unknown) {
-        let hint = crate::suggestion(name, PERMISSION_NAMES);
-        return Err(Error::invalid(format!("There is no permission {name:.100}. {hint}")));
-    }
+    entry.check_names()?;
     let mut request =
         json!({"identity": entry.identity.id.to_string(), "localOnly": entry.local_only});
     for name in PERMISSION_NAMES {

@@ -53,7 +53,7 @@ impl Sensenet {
         let catalog = self.catalog().await?;
         let order = self.order(Vec::from_iter(listing.sort.clone()), false, &catalog).await?;
         let check = |path: &RepoPath| {
-            let is_in_reach = path.is_within_any(within) && !path.is_within(&RepoPath::trash());
+            let is_in_reach = path.is_within_any(within) && !path.is_in_trash();
             if is_in_reach { Ok(()) } else { Err(Error::no_item(parent)) }
         };
         let (itself, children) = match parent {

@@ -2,17 +2,14 @@
 
 use std::collections::HashSet;
 
-use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
 use super::{
-    Sensenet,
+    AT_ONCE, Sensenet,
     http::{Resource, unreadable},
     items::if_readable,
 };
-use crate::{Hit, Id, PERMISSION_NAMES, RepoPath, Result};
-
-const REQUESTS_AT_ONCE: usize = 8;
+use crate::{Hit, Id, RepoPath, Result, tasks::side_by_side};
 
 impl Sensenet {
     pub(super) async fn find_closed(&self, tree: &[Hit]) -> Result<Option<Vec<Id>>> {
@@ -24,8 +21,7 @@ impl Sensenet {
         paths.extend(own.is_closed().then(|| top.path.clone()));
         let user = self.api.current_user().await?.path.ok_or_else(unreadable)?;
         let containers: HashSet<_> = below.iter().map(|item| item.path.folder()).collect();
-        let breaks = stream::iter(containers).map(|container| self.breaks_in(container, &user));
-        paths.extend(breaks.buffer_unordered(REQUESTS_AT_ONCE).try_concat().await?);
+        paths.extend(self.breaks_in(containers, &user).await?);
         Ok(Some(tree.iter().filter(|it| paths.contains(&it.path)).map(|it| it.id).collect()))
     }
 
@@ -33,19 +29,14 @@ impl Sensenet {
     async fn denying(&self, top: Id) -> Result<HashSet<RepoPath>> {
         let denied = json!({"permissionLevel": "Denied", "identityKind": "All"});
         let identities = Resource::id(top).member("GetRelatedIdentities");
-        let mut paths = HashSet::new();
-        for identity in self.links(&identities, Some(&denied)).await? {
-            let arguments = json!({
-                "permissionLevel": "Denied",
-                "explicitOnly": true,
-                "memberPath": identity.path,
-                "permissions": PERMISSION_NAMES,
-            });
-            let items = Resource::id(top).member("GetRelatedItems");
-            paths.extend(
-                self.links(&items, Some(&arguments)).await?.into_iter().flat_map(|it| it.path),
-            );
-        }
-        Ok(paths)
+        let members = self.links(&identities, Some(&denied)).await?;
+        let members = members.iter().filter_map(|member| member.path.as_ref());
+        let reads = members.map(|member| self.related_items(Resource::id(top), member, "Denied"));
+        Ok(side_by_side(AT_ONCE, reads)
+            .await?
+            .into_iter()
+            .flatten()
+            .flat_map(|it| it.path)
+            .collect())
     }
 }

@@ -255,7 +255,7 @@ impl Sensenet {
         }
         let path = item.path.with_name(name);
         if path != item.path && self.api.exists(&(&path).into()).await? {
-            return Err(Error::conflict(format!("{path} exists already. Choose another name.")));
+            return Err(Error::taken(path));
         }
         Ok(())
     }

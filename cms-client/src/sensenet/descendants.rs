@@ -34,8 +34,7 @@ impl Sensenet {
             all.push(below.filter(|below| below.len() <= most));
         }
         if all.iter().flatten().any(Vec::is_empty) {
-            // To a key that has been revoked, the repository looks empty.
-            self.api.current_user().await?;
+            self.refuse_revoked_key().await?;
         }
         Ok(all)
     }

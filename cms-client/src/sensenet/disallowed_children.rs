@@ -2,12 +2,12 @@
 //! what its folders hold. So a workspace refuses a task list that has tasks, even its own.
 
 use super::{
-    Sensenet,
+    AT_ONCE, Sensenet,
     items::{ItemHead, Rows},
     search::{IndexQuery, Window, cql},
     types::{Catalog, SYSTEM_FOLDER},
 };
-use crate::{Content, Id, Item, Result};
+use crate::{Content, Id, Item, Result, tasks::side_by_side};
 
 const PARENTS_AT_ONCE: usize = 200;
 
@@ -18,22 +18,22 @@ impl Sensenet {
         items: &[Item],
         target: &Item,
     ) -> Result<Vec<Option<String>>> {
-        let mut obstacles = vec![None; items.len()];
         if target.type_name == SYSTEM_FOLDER {
-            return Ok(obstacles);
+            return Ok(vec![None; items.len()]);
         }
         let parents = self.parents_among(items, IndexQuery::visible).await?;
         if parents.is_empty() {
-            return Ok(obstacles);
+            return Ok(vec![None; items.len()]);
         }
-        let taken = self.child_types(target.id).await?;
-        for (item, obstacle) in items.iter().zip(&mut obstacles) {
-            if parents.contains(&item.id) {
-                let disallowed = self.disallowed_type(item, &taken).await?;
-                *obstacle = disallowed.map(|type_name| explain(item, &type_name, target));
+        let (parents, taken) = (&parents, &self.child_types(target.id).await?);
+        let obstacles = items.iter().map(|item| async move {
+            if !parents.contains(&item.id) {
+                return Ok(None);
             }
-        }
-        Ok(obstacles)
+            let disallowed = self.disallowed_type(item, taken).await?;
+            Ok(disallowed.map(|type_name| explain(item, &type_name, target)))
+        });
+        side_by_side(AT_ONCE, obstacles).await
     }
 
     /// The type of a child of `item` or of its folders, other than the types `taken`.
@@ -53,13 +53,11 @@ impl Sensenet {
 
     /// `item`, and the folders that are reached from it through folders alone.
     async fn with_folders(&self, item: &Item, catalog: &Catalog) -> Result<Vec<Id>> {
-        let types = catalog.schema.types().map(|each| each.name.as_str());
-        let folder_types =
-            types.filter(|name| catalog.schema.get_or_base(name).child_types.is_none());
+        let folder_types = catalog.schema.types().filter(|each| each.child_types.is_none());
         let filter = IndexQuery::with_trash(&cql::term("InTree", item.path.as_str()))
-            .and(&cql::any(folder_types.map(|name| cql::term("Type", name))));
+            .and(&cql::any(folder_types.map(|each| cql::term("Type", &each.name))));
         let mut folders = Vec::new();
-        self.each_row(&filter, ItemHead::SELECT, |row| {
+        self.each_row(&filter, ItemHead::SELECT, &mut |row| {
             ItemHead::in_row(row).map(|folder| folders.push(folder))
         })
         .await?;

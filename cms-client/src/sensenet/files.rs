@@ -10,11 +10,11 @@ use super::{
     http::{NOT_OPENABLE, Resource, after_write},
     items::{Row, backdated, found, if_readable},
     types::projection,
-    upload::{Upload, mime_type_of},
+    upload::Upload,
 };
 use crate::{
     Blob, Content, Download, Error, ErrorKind, Files, Id, Item, NewItem, RepoPath, Result, Version,
-    Versioning, Versions, check_name, field, stock_file_type,
+    Versioning, Versions, check_name, field, mime_type_of, stock_file_type,
 };
 
 #[async_trait]
@@ -155,7 +155,7 @@ impl Sensenet {
         let media = binary.get("__mediaresource").ok_or_else(|| no_bytes(item, field))?;
         let mime_type = match media["content_type"].as_str().filter(|stored| !stored.is_empty()) {
             Some(stored) => stored.to_owned(),
-            None => mime_type_of(&row.require::<String>("Name")?),
+            None => mime_type_of(&row.require::<String>("Name")?).to_owned(),
         };
         let size = row.get::<f64>("Size").ok().flatten().filter(|_| field == "Binary");
         Ok((mime_type, size.map(|size| size.max(0.0) as u64)))

@@ -4,11 +4,11 @@
 use std::{collections::HashSet, ops::RangeInclusive};
 
 use super::{
-    Sensenet,
+    AT_ONCE, Sensenet,
     search::{IndexQuery, cql},
     types::projection,
 };
-use crate::{Error, Id, Item, Result, Version};
+use crate::{Error, Id, Item, Result, Version, tasks::side_by_side};
 
 const RANGES_AT_ONCE: usize = 70;
 
@@ -27,18 +27,14 @@ impl Sensenet {
         if !projection::is_readable(field) {
             return Err(Error::invalid(format!("{field:.100} is not a reference field.")));
         }
-        let suspects = match (items, version) {
+        let suspects = &match (items, version) {
             ([_, _, ..], None) => self.pointing_elsewhere(items, field).await?,
             _ => items.iter().map(|item| item.id).collect(),
         };
-        let mut answers = Vec::new();
-        for item in items {
-            answers.push(
-                suspects.contains(&item.id)
-                    && self.has_hidden_targets(item, field, version).await?,
-            );
-        }
-        Ok(answers)
+        let answers = items.iter().map(|item| async move {
+            Ok(suspects.contains(&item.id) && self.has_hidden_targets(item, field, version).await?)
+        });
+        side_by_side(AT_ONCE, answers).await
     }
 
     /// Those of `items` that have a target which none of them shows.
@@ -48,7 +44,7 @@ impl Sensenet {
         let mut found = HashSet::new();
         for ranges in gaps(visible.map(|link| link.id).collect()).chunks(RANGES_AT_ONCE) {
             let query = IndexQuery::with_trash(&cql::ids("Id", &ids)).and(&within(field, ranges));
-            self.each_row(&query, "$select=Id", |row| {
+            self.each_row(&query, "$select=Id", &mut |row| {
                 found.insert(row.require("Id")?);
                 Ok(())
             })

@@ -10,16 +10,12 @@ use serde_json::json;
 use super::{
     Sensenet,
     http::{Body, Resource, after_write},
-    items::{ItemHead, Rows, check_plain_text, value},
+    items::{ItemHead, Rows, check_plain_text, if_readable, value},
     search::{IndexQuery, Order},
     types::{Catalog, projection},
 };
-use crate::{
-    Comparison, Condition, Error, ErrorKind, FieldKind, Id, Identities, Item, Link, Listing, Page,
-    Position, Result, Value,
-};
+use crate::{Condition, Error, Id, Identities, Item, Link, Listing, Page, Result, Value, field};
 
-const NAMING_FIELDS: [&str; 5] = ["Name", "DisplayName", "LoginName", "FullName", "Email"];
 const BUILT_IN_ADMIN: Id = 1;
 const BUILT_IN_ADMINISTRATORS: Id = 7;
 
@@ -35,14 +31,8 @@ impl Identities for Sensenet {
             let name = group.path.as_ref().map_or("", |path| path.name());
             group.id == BUILT_IN_ADMINISTRATORS || name.eq_ignore_ascii_case("Administrators")
         };
-        match self.groups_of(user).await {
-            Ok(groups) => Ok(groups.iter().any(holds_administrators)),
-            // An administrator can always read its own groups.
-            Err(error) if matches!(error.kind, ErrorKind::Forbidden | ErrorKind::NotFound) => {
-                Ok(false)
-            }
-            Err(error) => Err(error),
-        }
+        // An administrator can always read its own groups.
+        Ok(if_readable(self.groups_of(user).await)?.iter().flatten().any(holds_administrators))
     }
 
     async fn find_identities(
@@ -53,12 +43,7 @@ impl Identities for Sensenet {
     ) -> Result<Page<Item>> {
         let catalog = self.catalog().await?;
         let order = self.order(Vec::from_iter(listing.sort.clone()), false, &catalog).await?;
-        let text = text.filter(|text| !text.is_empty());
-        let holds_text = |field: &str| {
-            let (kind, value) = (FieldKind::ShortText, Value::text(text.clone()?));
-            Some(Condition { field: field.to_owned(), kind, op: Comparison::Contains, value })
-        };
-        let any_of: Vec<_> = NAMING_FIELDS.into_iter().filter_map(holds_text).collect();
+        let any_of = Condition::naming(text.as_deref());
         if let Some(group) = group {
             return self.members(group, &any_of, &order, listing, &catalog).await;
         }
@@ -155,7 +140,7 @@ impl Sensenet {
         catalog: &Arc<Catalog>,
     ) -> Result<Page<Item>> {
         let sort = listing.sort.as_ref();
-        let fields = ["Path", "Type", "Version"].into_iter().chain(NAMING_FIELDS);
+        let fields = ["Path", "Type", "Version"].into_iter().chain(field::NAMING);
         let options = projection::keys(fields.chain(sort.map(|sort| &*sort.field)), |_| false);
         let resource = Resource::id(group).member("Members").with_encoded(&options);
         let body = self.api.get(&resource).await?;
@@ -169,21 +154,15 @@ impl Sensenet {
             }
             if is_hit && member.is_identity {
                 let key = sort.map(|sort| value(row, &sort.field, sort.kind, catalog));
-                keys.insert(member.id, key.transpose()?.unwrap_or(Value::Unset));
+                keys.insert(member.id, key.transpose()?.map_or(Value::Unset, Value::sort_key));
             }
         }
         let mut ids: Vec<Id> = keys.keys().copied().collect();
         if let Some(sort) = sort {
-            let ascending = |a: &Id, b: &Id| keys[a].sort_order(&keys[b]);
+            let ascending = |a: &Id, b: &Id| keys[a].key_order(&keys[b]);
             ids.sort_by(|a, b| if sort.descending { ascending(b, a) } else { ascending(a, b) });
         }
-        let start = match listing.paging.position {
-            Position::Start => 0,
-            Position::After(last) => ids.partition_point(|id| *id <= last),
-            Position::Offset(offset) | Position::Cached(_, offset, _) => {
-                ids.len().min(offset as usize)
-            }
-        };
+        let start = listing.paging.start_in(&ids);
         let end = ids.len().min(start + listing.paging.limit as usize);
         let (items, passed) =
             self.leading_items(&ids[start..end], &listing.select, catalog).await?;

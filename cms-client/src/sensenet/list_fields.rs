@@ -1,10 +1,7 @@
 //! A list can give its items fields of its own, named `#Name`. sensenet erases their values, in
 //! every version, when an item is moved or restored to a place outside that list.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    iter,
-};
+use std::collections::{BTreeMap, HashMap};
 
 use super::{
     Sensenet,
@@ -109,7 +106,7 @@ impl Sensenet {
     /// Lists do not nest, so there is one at most.
     async fn list_around(&self, path: &RepoPath) -> Result<Option<RepoPath>> {
         let schema = &self.catalog().await?.schema;
-        let above = iter::successors(Some(path.clone()), RepoPath::parent).map(Locator::Path);
+        let above = path.ancestors().map(Locator::Path);
         let mut above = self.find_many(&Vec::from_iter(above)).await?.into_iter();
         Ok(above
             .find(|it| schema.get_or_base(&it.type_name).is_a("ContentList"))
@@ -130,18 +127,21 @@ impl Sensenet {
         };
         let (query, mut found) = (IndexQuery::with_trash(clause), Vec::new());
         let in_history = projection::of_versions(names(), is_reference);
-        let history = self.each_row(&query, &in_history, |row| {
-            let id = row.require("Id")?;
-            found
-                .extend(row.all_expanded("Versions")?.iter().find_map(filled).map(|why| (id, why)));
-            Ok(())
-        });
-        if if_readable(history.await)?.is_some() {
+        let history = self
+            .each_row(&query, &in_history, &mut |row| {
+                let id = row.require("Id")?;
+                found.extend(
+                    row.all_expanded("Versions")?.iter().find_map(filled).map(|why| (id, why)),
+                );
+                Ok(())
+            })
+            .await;
+        if if_readable(history)?.is_some() {
             return Ok(found);
         }
         // Earlier versions take RecallOldVersion.
         let current = projection::keys(names().chain(["Version"]), is_reference);
-        self.each_row(&query, &current, |row| {
+        self.each_row(&query, &current, &mut |row| {
             let version: Version = row.required_text("Version")?.parse()?;
             let unread = (!FIRST_VERSIONS.contains(&version)).then(|| {
                 "has earlier versions that your CMS user cannot read. They may have values in \

@@ -98,8 +98,7 @@ impl Sensenet {
             replies.check_size()?;
         }
         if !replies.sorted_out()?.1.is_empty() {
-            // To a key that has been revoked, the repository looks empty.
-            self.api.current_user().await?;
+            self.refuse_revoked_key().await?;
         }
         Ok(replies)
     }

@@ -46,6 +46,9 @@ use self::{
 pub use crate::http::Settings;
 use crate::{Capabilities, Feature, OrderCache, Result, http::Transport};
 
+/// How many requests one call has under way.
+const AT_ONCE: usize = 4;
+
 pub const CAPABILITIES: Capabilities = {
     use Feature::*;
     Capabilities {
@@ -117,4 +120,11 @@ pub struct Sensenet {
     types: TypeCache,
     uploads: Uploads,
     shared: Arc<Shared>,
+}
+
+impl Sensenet {
+    /// For a read that found nothing, since that is also how sensenet answers a revoked key.
+    async fn refuse_revoked_key(&self) -> Result<()> {
+        self.api.current_user().await.map(drop)
+    }
 }

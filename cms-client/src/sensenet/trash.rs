@@ -7,15 +7,15 @@ use backon::{ExponentialBuilder, Retryable};
 use serde_json::json;
 
 use super::{
-    Sensenet,
+    AT_ONCE, Sensenet,
     http::{Resource, after_write, parse},
     items::{Row, Rows, found, if_readable},
     search::{IndexQuery, Window, cql},
     types::projection::HEAD,
 };
 use crate::{
-    Content, Error, ErrorKind, Id, Item, Page, Paging, Position, RepoPath, Result, Select, Trash,
-    Trashed,
+    Content, Error, ErrorKind, Id, Item, Page, Paging, RepoPath, Result, Select, Trash, Trashed,
+    tasks::side_by_side,
 };
 
 /// sensenet destroys items of these types, and answers as if it had kept them.
@@ -32,13 +32,13 @@ impl Trash for Sensenet {
             self.trash_settings(),
             self.parents_among(items, IndexQuery::visible)
         )?;
-        let mut obstacles = Vec::new();
-        for item in items {
+        let (catalog, parents) = (&catalog, &parents);
+        let obstacles = items.iter().map(|item| async move {
             let content_type = catalog.schema.get_or_base(&item.type_name);
             let is_never_kept = catalog.is_identity(&item.type_name, &item.path)
                 || NEVER_KEPT.iter().any(|name| item.type_name == *name || content_type.is_a(name));
             let obstacle = |why: &str| Some(why.to_owned());
-            obstacles.push(match settings {
+            Ok(match settings {
                 _ if is_never_kept => obstacle("sensenet keeps no item of its type in the trash"),
                 _ if item.path.parent().is_none() => obstacle("it is the root"),
                 None => obstacle("your CMS user cannot read whether the trash is switched on"),
@@ -47,9 +47,9 @@ impl Trash for Sensenet {
                     self.obstacle_inside(item, capacity).await?
                 }
                 Some((true, _)) => None,
-            });
-        }
-        Ok(obstacles)
+            })
+        });
+        side_by_side(AT_ONCE, obstacles).await
     }
 
     async fn trash(&self, item: Id) -> Result<Option<Trashed>> {
@@ -76,7 +76,7 @@ impl Trash for Sensenet {
         let mut all: Vec<Id> = Vec::new();
         let options = "$select=Id,OriginalPath,DeletedContent/Id,DeletedContent/Name\
                        &$expand=DeletedContent";
-        self.each_row(&bags_from(within), options, |bag| {
+        self.each_row(&bags_from(within), options, &mut |bag| {
             if let (Some(deleted), Some(parent)) =
                 (bag.expanded("DeletedContent")?, bag.get::<RepoPath>("OriginalPath")?)
                 && parent.join(&deleted.required_text("Name")?).is_within_any(within)
@@ -87,21 +87,13 @@ impl Trash for Sensenet {
         })
         .await?;
         if all.is_empty() {
-            self.api.current_user().await?;
+            self.refuse_revoked_key().await?;
         }
         all.sort_unstable();
-        let start = match paging.position {
-            Position::Start => 0,
-            Position::After(last) => all.partition_point(|id| *id <= last),
-            Position::Offset(offset) | Position::Cached(_, offset, _) => {
-                all.len().min(offset as usize)
-            }
-        };
-        let own = &all[start..all.len().min(start + paging.limit as usize)];
+        let (own, next) = paging.part_of(&all);
         let mut items = self.indexed_in_trash(own).await?;
         items.sort_by_key(|trashed| trashed.item.id);
-        let last = own.last().filter(|_| start + own.len() < all.len());
-        Ok(Page { items, total: all.len() as u64, next: last.map(|id| Position::After(*id)) })
+        Ok(Page { items, total: all.len() as u64, next })
     }
 
     async fn trashed(&self, items: &[Id]) -> Result<Vec<Trashed>> {
@@ -110,8 +102,7 @@ impl Trash for Sensenet {
         }
         let mut all = self.indexed_in_trash(items).await?;
         if all.len() < items.len() {
-            // To a key that has been revoked, the trash looks empty.
-            self.api.current_user().await?;
+            self.refuse_revoked_key().await?;
             let is_missing = |id| items.contains(&id) && !all.iter().any(|it| it.item.id == id);
             for (id, _) in
                 self.shared.recent.matching(|id, path| path.is_in_trash() && is_missing(id))
@@ -159,7 +150,7 @@ impl Sensenet {
         Ok(all)
     }
 
-    /// Does without the index.
+    /// Reads the item and its bag directly, for when the index may lag.
     async fn read_from_bag(&self, item: Id) -> Result<Option<Trashed>> {
         let item = if_readable(self.get(&item.into(), &Select::Nothing, None).await)?;
         let Some((bag, item)) = item.as_ref().and_then(bag_of).zip(item) else { return Ok(None) };

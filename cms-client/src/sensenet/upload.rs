@@ -16,7 +16,7 @@ use super::{
     http::{Body, Resource, parse_written, required_chunk_size},
     items::{found, row_of},
 };
-use crate::{Blob, Error, ErrorKind, Id, Item, Locator, RepoPath, Result};
+use crate::{Blob, Error, ErrorKind, Id, Item, Locator, RepoPath, Result, mime_type_of};
 
 /// The most in one request. sensenet holds a request in memory, and takes 30 MB at most.
 const CHUNK_BYTES: u64 = 8 << 20;
@@ -79,7 +79,7 @@ impl<'a> Upload<'a> {
         let end = size.min(start + length);
         let stream = reqwest::Body::wrap_stream(self.bytes.stream(start, end));
         let part = Part::stream_with_length(stream, end - start).file_name(name.to_owned());
-        let part = part.mime_str(&mime_type_of(name)).map_err(|_| cannot_send())?;
+        let part = part.mime_str(mime_type_of(name)).map_err(|_| cannot_send())?;
 
         let mut form =
             Form::new().text("FileName", name.to_owned()).text("ChunkToken", token.to_owned());
@@ -186,10 +186,6 @@ impl Sensenet {
         }
         Ok(true)
     }
-}
-
-pub fn mime_type_of(name: &str) -> String {
-    mime_guess::from_path(name).first_or_octet_stream().to_string()
 }
 
 fn cannot_send() -> Error {

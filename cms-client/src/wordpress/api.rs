@@ -113,7 +113,7 @@ impl Api {
         self.body_of(&self.transport.submit(request, SAVE).await?, true).await
     }
 
-    /// `name` holds no quote.
+    /// `name` must hold no quote, since it goes into a header as it is.
     pub async fn upload(&self, call: &Call, name: &str, bytes: &Blob) -> Result<Json> {
         let request = self
             .request(Method::POST, self.url(call))

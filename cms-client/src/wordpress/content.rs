@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{
     WordPress, names,
-    read::{Found, PRESENT},
+    read::{AT_ONCE, Found, PRESENT},
     search::Filter,
     site::{Depth, Family, Site, current_user},
     write,
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     About, Budget, Capabilities, Content, ContentType, Details, Edit, Error, Fields, Id, Item,
     Listing, Located, Locator, NewItem, Page, Query, RepoPath, Result, Rights, Scan, Schema,
-    Select, State, Use, Version, Visitor, check_path_length, kind,
+    Select, State, Use, Version, Visitor, check_path_length, kind, tasks::side_by_side,
 };
 
 #[async_trait]
@@ -91,8 +91,7 @@ impl Content for WordPress {
     async fn descendants(&self, items: &[Item], most: usize) -> Result<Vec<Option<Vec<Item>>>> {
         let (site, mut ids) = (self.site().await?, Vec::new());
         for route in site.routes.iter().filter(|route| route.is_nested) {
-            let tops = items.iter().filter(|item| *item.type_name == *route.type_name);
-            let tops: Vec<_> = tops.map(|item| item.id).collect();
+            let tops = route.ids_among(items);
             ids.extend(self.rows_below(&site, route, &tops).await?.found.iter().map(|row| row.id));
         }
         let below = self.get_many(&ids).await?;
@@ -144,11 +143,12 @@ impl Content for WordPress {
                 *counts.entry(row.parent()).or_insert(0) += 1;
             }
         }
-        for folder in parents.iter().filter_map(|id| site.folder_by_id(*id)) {
-            let first = Listing::first(1, Select::Nothing);
-            let page = self.children(&folder.id.into(), &[RepoPath::root()], &first).await?;
-            counts.insert(Some(folder.id), page.total);
-        }
+        let (root, first) = (&[RepoPath::root()], &Listing::first(1, Select::Nothing));
+        let count = |id: Id| async move {
+            Ok((Some(id), self.children(&id.into(), root, first).await?.total))
+        };
+        let folders = parents.iter().copied().filter(|id| site.folder_by_id(*id).is_some());
+        counts.extend(side_by_side(AT_ONCE, folders.map(count)).await?);
         Ok(parents.iter().map(|id| counts.get(&Some(*id)).copied().unwrap_or(0)).collect())
     }
 

@@ -40,8 +40,8 @@ impl Site {
     pub fn folders(&self) -> Vec<Folder> {
         let mut paths = Vec::new();
         for route in &self.routes {
-            let upward = std::iter::successors(Some(route.folder.clone()), RepoPath::parent);
-            let new: Vec<_> = upward.filter(|path| !paths.contains(path)).collect();
+            let new: Vec<_> =
+                route.folder.ancestors().filter(|path| !paths.contains(path)).collect();
             paths.extend(new);
         }
         paths.into_iter().map(Folder::named).collect()
@@ -51,7 +51,7 @@ impl Site {
         let Some(route) = self.route_at(path).filter(|route| route.folder != *path) else {
             return self.folders().into_iter().find(|folder| folder.path == *path);
         };
-        let mut below = path.as_str().split('/').skip(route.folder.as_str().split('/').count());
+        let mut below = path.names_below(&route.folder);
         let month = month_of(below.next()?, below.next());
         let is_month = route.family == Family::Media && below.next().is_none();
         self.month_folder(month.filter(|_| is_month)?)

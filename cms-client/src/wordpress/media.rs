@@ -1,7 +1,6 @@
 //! The media library's files.
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::{Method, Url, header::CONTENT_LENGTH};
 
 use super::{
@@ -12,6 +11,7 @@ use super::{
 };
 use crate::{
     Blob, Download, Edit, Error, Files, Id, Item, NewItem, RepoPath, Result, Version, field,
+    mime_type_of, tasks::side_by_side,
 };
 
 #[async_trait]
@@ -46,7 +46,7 @@ impl Files for WordPress {
         if row.size != Some(size) {
             self.memory.sizes.put(item, size);
         }
-        let mime_type = mime_guess::from_path(row.own_name()).first_or_octet_stream().to_string();
+        let mime_type = mime_type_of(&row.own_name()).to_owned();
         Ok(Download { mime_type, size, revision: None, bytes: reply.into_stream() })
     }
 
@@ -117,7 +117,7 @@ impl WordPress {
                 reads.push(self.measure_one(row, url));
             }
         }
-        stream::iter(reads).buffer_unordered(AT_ONCE).try_collect().await
+        side_by_side(AT_ONCE, reads).await.map(drop)
     }
 
     async fn measure_one(&self, row: &mut Row, url: Url) -> Result<()> {

@@ -48,6 +48,8 @@ fn dashed(text: &str, stays: impl Fn(char) -> bool) -> String {
 /// The nearest slug. It may be empty.
 pub fn slug_for(text: &str) -> String {
     let mut slug = dashed(&text.to_lowercase(), |it| it.is_ascii_alphanumeric() || it == '_');
+    // Encoding never shortens it, and the loop would take a long text quadratic time.
+    slug.truncate(slug.floor_char_boundary(MOST_SLUG_BYTES));
     while encoded(&slug).len() > MOST_SLUG_BYTES || slug.ends_with('-') {
         slug.pop();
     }
@@ -111,8 +113,13 @@ pub fn split_id(name: &str) -> Option<(&str, Id)> {
     Some((slug, rest.split_once(')')?.0.parse().ok()?))
 }
 
+/// The slug of a name that may have been made by [`with_id`].
+pub fn without_id(name: &str) -> &str {
+    split_id(name).map_or(name, |(slug, _)| slug)
+}
+
 /// Whether a stored slug or file name can stand in a path as it is.
-pub fn can_stand(name: &str) -> bool {
+pub fn is_usable_in_path(name: &str) -> bool {
     check_name(name).is_ok() && split_id(name).is_none()
 }
 
@@ -132,6 +139,12 @@ mod tests {
         }
         assert_eq!(slug_for(&"日".repeat(30)).chars().count(), 21);
         assert!(check_slug("2030", true).is_err() && check_slug("embed", false).is_err());
+    }
+
+    #[test]
+    fn a_long_text_gives_the_slug_of_its_start() {
+        assert_eq!(slug_for(&"a".repeat(200_000)), "a".repeat(MOST_SLUG_BYTES));
+        assert_eq!(slug_for(&"日".repeat(200_000)), "日".repeat(21));
     }
 
     #[test]

@@ -4,22 +4,23 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::{
     WordPress,
     api::Call,
-    names::split_id,
+    names::without_id,
     read::{AT_ONCE, Ancestors, Found, Notes, Placed, ROWS_PER_REQUEST, Rows, Walk},
     site::{CATEGORIES, Depth, Family, STICKY, Site},
     uses::FRONT_PAGE,
     write::{SCHEDULING_LEAD, check_save},
 };
 use crate::{
-    Edit, Error, ErrorKind, Id, Item, Locator, Page, Paging, Position, RepoPath, Result, Select,
-    State, Trash, TrashRecord, Trashed, Value, field::PUBLISH_DATE,
+    Edit, Error, ErrorKind, Id, Item, Locator, Page, Paging, RepoPath, Result, Select, State,
+    Trash, TrashRecord, Trashed, Value,
+    field::PUBLISH_DATE,
+    tasks::{all_at_once, side_by_side},
 };
 
 /// What a comment's status becomes while its post is in the trash.
@@ -40,13 +41,13 @@ struct Forgotten {
 #[async_trait]
 impl Trash for WordPress {
     async fn trash_obstacles(&self, items: &[Item]) -> Result<Vec<Option<String>>> {
-        let (site, mut children) = (self.site().await?, Vec::new());
-        for route in site.routes_of(Family::Posts).filter(|route| route.is_nested) {
-            let own = items.iter().filter(|item| *item.type_name == *route.type_name);
-            let own: Vec<_> = own.map(|item| item.id).collect();
-            children.push(self.child_rows(&site, route, &own, Depth::Seen).await?);
-        }
-        let (children, front) = (Rows::from_iter(children), self.front_pages(&site, items).await?);
+        let site = &self.site().await?;
+        let nested = site.routes_of(Family::Posts).filter(|route| route.is_nested);
+        let children = all_at_once(nested.map(|route| async move {
+            self.child_rows(site, route, &route.ids_among(items), Depth::Seen).await
+        }));
+        let (children, front) = futures::try_join!(children, self.front_pages(site, items))?;
+        let children = Rows::from_iter(children);
         let obstacle = |item: &Item| {
             let route = site.route(&item.type_name).filter(|route| route.family == Family::Posts);
             let has_children = children.hidden > 0
@@ -96,7 +97,7 @@ impl Trash for WordPress {
     async fn trash(&self, id: Id) -> Result<Option<Trashed>> {
         let site = self.site().await?;
         let route = self.route_of(&site, id).await?;
-        let turn = self.turn_to_remove(&route, id).await;
+        let turn = self.lock_for_removal(&route, id).await;
         let deleted = self.api.delete(&route.item(Some(id))).await.map_err(|error| {
             if error.kind != ErrorKind::Unsupported {
                 return error;
@@ -115,24 +116,24 @@ impl Trash for WordPress {
     }
 
     async fn list_trash(&self, within: &[RepoPath], paging: Paging) -> Result<Page<Trashed>> {
-        let (site, mut rows) = (self.site().await?, Vec::new());
+        let site = self.site().await?;
         let is_near = |folder: &RepoPath| {
             within.iter().any(|it| folder.is_within(it) || it.is_within(folder))
         };
-        for route in site.routes_of(Family::Posts).filter(|route| is_near(&route.folder)) {
+        let routes = site.routes_of(Family::Posts).filter(|route| is_near(&route.folder));
+        let reads = routes.map(|route| {
             let call = route.list(Depth::Fields(&[]), &site.user).with("status", "trash");
-            rows.extend(self.all_rows(&site, route, call).await?.found);
-        }
+            self.all_rows(&site, route, call)
+        });
+        let rows = Rows::from_iter(all_at_once(reads).await?).found;
         let placed = self.place(&site, rows, &mut Ancestors::default()).await?;
         let mut ids: Vec<_> =
             placed.iter().filter(|it| it.path.is_within_any(within)).map(|it| it.row.id).collect();
         ids.sort_unstable();
-        let after = if let Position::After(id) = paging.position { id } else { 0 };
-        let ahead = &ids[ids.partition_point(|id| *id <= after)..];
-        let page = &ahead[..ahead.len().min(paging.limit as usize)];
+        let (page, next) = paging.part_of(&ids);
         let mut items = self.trashed(page).await?;
         items.sort_by_key(|trashed| trashed.item.id);
-        let next = page.last().filter(|_| page.len() < ahead.len()).map(|id| Position::After(*id));
+
         Ok(Page { items, total: ids.len() as u64, next })
     }
 
@@ -169,7 +170,7 @@ impl Trash for WordPress {
             None => (item.name(), State::Draft),
         };
         let parent = self.parent_at(&site, route, target).await?;
-        let slug = split_id(name).map_or(name, |(slug, _)| slug);
+        let slug = without_id(name);
         // A draft that shared its slug may do so again.
         if slug == name || !matches!(state, State::Draft | State::Pending) {
             self.check_slug_is_free(&site, route, slug, parent, item.id).await?;
@@ -260,6 +261,6 @@ impl WordPress {
                     .then_some(async move { self.api.save(&call, &body).await.map(drop) }),
             );
         }
-        stream::iter(writes).buffer_unordered(AT_ONCE).try_collect().await
+        side_by_side(AT_ONCE, writes).await.map(drop)
     }
 }

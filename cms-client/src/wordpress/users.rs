@@ -4,8 +4,7 @@ use async_trait::async_trait;
 
 use super::{WordPress, site::current_user};
 use crate::{
-    Comparison, Condition, Content, Error, FieldKind, Id, Identities, Item, Listing, Page, Query,
-    RepoPath, Result, Value, field, kind,
+    Condition, Content, Error, Id, Identities, Item, Listing, Page, Query, RepoPath, Result, kind,
 };
 
 #[async_trait]
@@ -19,19 +18,11 @@ impl Identities for WordPress {
         if group.is_some() {
             return Err(Error::unsupported("WordPress has no groups."));
         }
-        let holds = |text: String| {
-            let condition = |name: &str| Condition {
-                field: name.to_owned(),
-                kind: FieldKind::ShortText,
-                op: Comparison::Contains,
-                value: Value::text(text.as_str()),
-            };
-            [field::NAME, field::FULL_NAME, field::LOGIN_NAME, field::EMAIL].map(condition).to_vec()
-        };
+        let any_of = Condition::naming(text.as_deref());
         let query = Query {
             within: vec![RepoPath::directory()],
             type_name: Some(kind::USER.to_owned()),
-            alternatives: Vec::from_iter(text.filter(|text| !text.is_empty()).map(holds)),
+            alternatives: Vec::from_iter(Some(any_of).filter(|it| !it.is_empty())),
             ..Query::default()
         };
         self.search(&query, listing).await

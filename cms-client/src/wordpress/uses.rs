@@ -6,10 +6,10 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{
     WordPress,
     api::Call,
-    read::Row,
-    site::{BODY, Depth, FEATURED_IMAGE, Family, LINK, Mapped, Route, Site},
+    read::{AT_ONCE, ROWS_PER_REQUEST},
+    site::{BODY, Depth, FEATURED_IMAGE, Family, LINK, Route, RouteField, Site},
 };
-use crate::{Id, Item, Result, Use, Value};
+use crate::{Id, Item, Result, Use, Value, tasks::side_by_side};
 
 pub const FRONT_PAGE: &str = "the site's front page or its page of posts";
 /// How a shortcode begins that names its pictures by their ids.
@@ -18,33 +18,47 @@ const GALLERY: &str = "[gallery";
 impl WordPress {
     pub(super) async fn uses_of(&self, items: &[Item]) -> Result<Vec<Vec<Use>>> {
         let site = self.site().await?;
-        let (front, emblems) =
-            futures::try_join!(self.front_pages(&site, items), self.emblems(items))?;
-        let elsewhere = |place: &str| Use { by: None, place: place.to_owned() };
+        let (front, logos) =
+            futures::try_join!(self.front_pages(&site, items), self.icon_and_logo(items))?;
+
         let by_site = |item: &Item| {
-            let places = [(&front, FRONT_PAGE), (&emblems, "the site's icon or logo")].into_iter();
+            let places = [(&front, FRONT_PAGE), (&logos, "the site's icon or logo")].into_iter();
             places.filter(|(ids, _)| ids.contains(&item.id)).map(|(_, it)| elsewhere(it)).collect()
         };
         let mut uses: Vec<Vec<_>> = items.iter().map(by_site).collect();
-        for route in site.routes_of(Family::Posts) {
-            for field in &route.fields {
-                let may_be_in = |item: &Item| {
-                    field.def.target_types.contains(&item.type_name)
-                        || (field.def.name == BODY && item.size.is_some())
-                };
-                let targets: Vec<_> = items.iter().filter(|item| may_be_in(item)).collect();
-                let calls = calls_for(&site, route, field, &targets);
-                let rows = self.rows_of_each(&site, route, calls).await?;
-                for (item, uses) in items.iter().zip(&mut uses).filter(|(item, _)| may_be_in(item))
-                {
-                    let users = rows.found.iter().filter(|row| is_used(item, row, field));
-                    uses.extend(
-                        users.map(|row| Use { by: Some(row.id), place: field.def.name.clone() }),
-                    );
-                    if rows.hidden > 0 && self.is_in_hidden_post(&site, route, field, item).await? {
-                        uses.push(elsewhere("posts that you cannot open"));
-                    }
-                }
+        let fields = site
+            .routes_of(Family::Posts)
+            .flat_map(|route| route.fields.iter().map(move |field| (route, field)));
+        let reads = fields.map(|(route, field)| self.uses_in_field(&site, route, field, items));
+        for (index, found) in side_by_side(AT_ONCE, reads).await?.into_iter().flatten() {
+            uses[index].push(found);
+        }
+        Ok(uses)
+    }
+
+    /// Each use comes with the index of its item.
+    async fn uses_in_field(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        field: &RouteField,
+        items: &[Item],
+    ) -> Result<Vec<(usize, Use)>> {
+        let may_be_in = |item: &Item| {
+            field.def.target_types.contains(&item.type_name)
+                || (field.def.name == BODY && item.size.is_some())
+        };
+        let targets: Vec<_> =
+            items.iter().enumerate().filter(|(_, item)| may_be_in(item)).collect();
+        let calls = calls_for(site, route, field, &Vec::from_iter(targets.iter().map(|it| it.1)));
+        let (rows, mut uses) = (self.rows_of_each(site, route, calls).await?, Vec::new());
+        let values: Vec<_> = rows.found.iter().map(|row| (row.id, row.value(field))).collect();
+        for (index, item) in targets {
+            for (id, _) in values.iter().filter(|(_, value)| is_used(item, value)) {
+                uses.push((index, Use { by: Some(*id), place: field.def.name.clone() }));
+            }
+            if rows.hidden > 0 && self.is_in_hidden_post(site, route, field, item).await? {
+                uses.push((index, elsewhere("posts that you cannot open")));
             }
         }
         Ok(uses)
@@ -55,7 +69,7 @@ impl WordPress {
         &self,
         site: &Site,
         route: &Arc<Route>,
-        field: &Mapped,
+        field: &RouteField,
         item: &Item,
     ) -> Result<bool> {
         let calls = match (field.def.name.as_str(), address(item)) {
@@ -72,7 +86,7 @@ impl WordPress {
     }
 
     /// The ids of the site's icon and logo, if there are files among `items`.
-    async fn emblems(&self, items: &[Item]) -> Result<Vec<Id>> {
+    async fn icon_and_logo(&self, items: &[Item]) -> Result<Vec<Id>> {
         if items.iter().all(|item| item.size.is_none()) {
             return Ok(Vec::new());
         }
@@ -100,14 +114,18 @@ impl WordPress {
     }
 }
 
-/// Those in the trash too, since they can come back.
-fn posts(site: &Site, route: &Route, field: &Mapped) -> Call {
+fn elsewhere(place: &str) -> Use {
+    Use { by: None, place: place.to_owned() }
+}
+
+/// Lists the posts with that field, in the trash too, since those can come back.
+fn posts(site: &Site, route: &Route, field: &RouteField) -> Call {
     let call = route.list(Depth::Fields(std::slice::from_ref(&field.def.name)), &site.user);
     call.with("status", "any,trash")
 }
 
 /// The calls that find every post which may have one of `targets` in `field`.
-fn calls_for(site: &Site, route: &Arc<Route>, field: &Mapped, targets: &[&Item]) -> Vec<Call> {
+fn calls_for(site: &Site, route: &Arc<Route>, field: &RouteField, targets: &[&Item]) -> Vec<Call> {
     let call = posts(site, route, field);
     match field.def.name.as_str() {
         _ if targets.is_empty() => Vec::new(),
@@ -122,7 +140,9 @@ fn calls_for(site: &Site, route: &Arc<Route>, field: &Mapped, targets: &[&Item])
         _ => {
             let own: Vec<_> =
                 targets.iter().filter_map(|term| Family::Terms.own_id(term.id)).collect();
-            own.chunks(100).map(|page| call.clone().with_list(&field.key, page)).collect()
+            own.chunks(ROWS_PER_REQUEST)
+                .map(|page| call.clone().with_list(&field.key, page))
+                .collect()
         }
     }
 }
@@ -137,8 +157,8 @@ fn address(file: &Item) -> Option<(String, &str)> {
     ))
 }
 
-fn is_used(item: &Item, row: &Row, field: &Mapped) -> bool {
-    match row.value(field) {
+fn is_used(item: &Item, value: &Value) -> bool {
+    match value {
         Value::Text(body) => address(item).is_some_and(|(folder, stem)| {
             let is_same_file = |rest: &str| {
                 let size = rest

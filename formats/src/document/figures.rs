@@ -2,6 +2,10 @@
 
 use calamine::ExcelDateTime;
 
+use crate::excel::{self, Moment};
+
+const LAST_SECOND_OF_DAY: u64 = 86_399;
+
 /// In full, as a sum needs it. Only the formats that change what a number says are followed.
 pub fn number(value: f64, format: &str) -> String {
     let is_percent = format.ends_with('%') && !format.ends_with("\\%");
@@ -9,28 +13,43 @@ pub fn number(value: f64, format: &str) -> String {
     let width = if format.bytes().all(|it| it == b'0') { format.len() } else { 0 };
     let mut text = format!("{value:0width$}");
     if text.len() > 15 && value.fract() != 0.0 {
-        // Excel shows 15 digits, and so hides the error of a sum such as 0.1 + 0.2.
-        text = format!("{:0width$}", format!("{value:.14e}").parse().unwrap_or(value));
+        text = format!("{:0width$}", excel::rounded(value));
     }
     if is_percent { text + "%" } else { text }
 }
 
+/// To the nearest second of its day, without the seconds or the time where they are zero.
 pub fn date(value: &ExcelDateTime) -> String {
-    let days = value.as_f64();
-    // The days from 1900 to the year 10000.
-    if !(0.0..2_958_466.0).contains(&days) {
-        return days.to_string();
-    }
-    let clock = |seconds: u64| {
-        let time = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let clock = |seconds| {
+        let time = excel::clock(seconds);
         time.strip_suffix(":00").unwrap_or(&time).to_owned()
     };
-    if value.is_duration() || days < 1.0 {
-        return clock((days * 86_400.0).round() as u64);
+    match Moment::of(value) {
+        None => value.as_f64().to_string(),
+        Some(Moment::Time { seconds }) => clock(seconds),
+        Some(Moment::Date { day, seconds, milli }) => match seconds + u64::from(milli >= 500) {
+            0 => day,
+            seconds => format!("{day} {}", clock(seconds.min(LAST_SECOND_OF_DAY))),
+        },
     }
-    let (year, month, day, ..) = value.to_ymd_hms_milli();
-    match (days.fract() * 86_400.0).round() as u64 % 86_400 {
-        0 => format!("{year:04}-{month:02}-{day:02}"),
-        seconds => format!("{year:04}-{month:02}-{day:02} {}", clock(seconds)),
+}
+
+#[cfg(test)]
+mod tests {
+    use calamine::ExcelDateTimeType;
+
+    use super::*;
+
+    #[test]
+    fn a_time_is_rounded_within_its_day() {
+        for (days, shown) in [
+            (46471.0, "2027-03-25"),
+            (46471.39583, "2027-03-25 09:30"),
+            (46471.999999, "2027-03-25 23:59:59"),
+            (0.5, "12:00"),
+            (-1.0, "-1"),
+        ] {
+            assert_eq!(date(&ExcelDateTime::new(days, ExcelDateTimeType::DateTime, false)), shown);
+        }
     }
 }

@@ -66,11 +66,6 @@ impl Table {
         &self.columns
     }
 
-    /// The number of the header's row. What is above it is not read. JSON Lines has none.
-    pub fn header_row(&self) -> Option<u32> {
-        Some(self.grid.rows[self.first_row.checked_sub(1)?].number)
-    }
-
     /// Starts again at the first row.
     pub fn rewind(&mut self) {
         self.left.start = self.first_row;

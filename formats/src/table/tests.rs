@@ -137,7 +137,7 @@ fn a_bad_file_is_refused_with_the_cause() {
 #[test]
 fn a_table_is_read_by_the_page_on_another_thread() {
     let mut table = read(b"List\nName\n\xFC\nb\nc", Some("windows-1252"), &lookup).unwrap();
-    assert_eq!((table.header_row(), table.by_ref().take(2).count(), table.len()), (Some(2), 2, 1));
+    assert_eq!((table.by_ref().take(2).count(), table.len()), (2, 1));
     table.rewind();
     let first = std::thread::spawn(move || table.next()).join().unwrap().unwrap();
     assert_eq!(first, Row { number: 3, cells: Ok(vec![Cell::Value("ü".into())]) });

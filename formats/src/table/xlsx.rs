@@ -9,7 +9,10 @@ use super::{
     grid::{Format, Grid, Stored},
     limits,
 };
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    excel::{self, Moment},
+};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
@@ -108,9 +111,7 @@ fn read_sheet(workbook: &mut Workbook, name: &str, most_rows: usize) -> Result<G
             DataRef::Float(number) => {
                 let index = padded.binary_search_by_key(&cell.pos, |(position, _)| *position);
                 let width = index.map_or(0, |index| padded[index].1.into());
-                // Excel shows 15 digits, and so hides the error of a sum such as 0.1 + 0.2.
-                let shown = format!("{number:.14e}").parse().unwrap_or(number);
-                (Stored::Number, format!("{shown:0width$}"))
+                (Stored::Number, format!("{:0width$}", excel::rounded(number)))
             }
             DataRef::DateTime(date) => date_cell(date),
             DataRef::DateTimeIso(text) => (Stored::Date, text),
@@ -147,17 +148,12 @@ fn zero_padded(workbook: &mut Workbook, name: &str) -> Result<Vec<((u32, u32), u
 }
 
 fn date_cell(date: ExcelDateTime) -> (Stored, String) {
-    // The days from 1900 to the year 10000.
-    if !(0.0..2_958_466.0).contains(&date.as_f64()) {
-        return (Stored::Fault, "the date is outside the years that Excel can show".to_owned());
+    match Moment::of(&date) {
+        None => (Stored::Fault, "the date is outside the years that Excel can show".to_owned()),
+        Some(Moment::Time { seconds }) => (Stored::Text, excel::clock(seconds)),
+        Some(Moment::Date { day, seconds, milli }) => {
+            let time = format!("T{}.{milli:03}", excel::clock(seconds));
+            (Stored::Date, day + time.trim_end_matches(".000").trim_end_matches("T00:00:00"))
+        }
     }
-    if date.is_duration() || date.as_f64() < 1.0 {
-        let seconds = (date.as_f64() * 86_400.0).round() as u64;
-        let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
-        return (Stored::Text, format!("{hours:02}:{minutes:02}:{:02}", seconds % 60));
-    }
-    let (year, month, day, hour, minute, second, milli) = date.to_ymd_hms_milli();
-    let day = format!("{year:04}-{month:02}-{day:02}");
-    let time = format!("T{hour:02}:{minute:02}:{second:02}.{milli:03}");
-    (Stored::Date, day + time.trim_end_matches(".000").trim_end_matches("T00:00:00"))
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{Error, Result};
 
-pub const MAX_PHRASE_BYTES: usize = 32 * 1024;
+const MAX_PHRASE_BYTES: usize = 32 * 1024;
 /// Markup within a place can make it far longer than its phrase.
 const MOST_EXCERPT_BYTES: usize = 1000;
 

@@ -17,7 +17,7 @@ pub use encoding::{
 pub use forms::{composed, folded, look_alikes, unaccented, unicode_forms};
 pub use html::begins_with_tag;
 pub use json::is_json;
-pub use matcher::{MAX_PHRASE_BYTES, Matcher, Obstacle, Place, Syntax, excerpt};
+pub use matcher::{Matcher, Obstacle, Place, Syntax, excerpt};
 pub use names::{
     extension, is_document_name, is_html_name, is_media_name, is_xml_name, syntax_characters,
 };

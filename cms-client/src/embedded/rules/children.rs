@@ -40,7 +40,7 @@ impl Transaction<'_> {
         if verdict.allows("See") && verdict.allows("Open") {
             total = self.db.count_plain_children(parent, !verdict.allows("OpenMinor"))?;
         }
-        self.each_hit(&Source::children(parent, 0, true), &HitTest::NONE, false, |_, _| {
+        self.each_hit(&Source::children(parent, 0, true), &HitTest::NONE, false, &mut |_, _| {
             total += 1;
             Ok(true)
         })?;

@@ -4,13 +4,12 @@ use super::Transaction;
 use crate::{
     Error, FieldKind, Id, Item, RepoPath, Result, Select, Version,
     embedded::store::{Record, StoredBytes},
+    field::BYTES,
 };
 
-/// The field that holds a file's bytes. No call can fill another binary field.
-const FILE_FIELD: &str = "Binary";
-
 impl Transaction<'_> {
-    /// The MIME type, the revision and the bytes, of which a field that was never filled has none.
+    /// The MIME type, the revision and the bytes. No call can fill a binary field other than a
+    /// file's own, so such a field has none.
     pub fn bytes_of(
         &self,
         item: Id,
@@ -19,7 +18,7 @@ impl Transaction<'_> {
     ) -> Result<(&'static str, String, Option<StoredBytes>)> {
         let record = self.open_version(item.into(), version)?;
         let revision = self.item(&record, &Select::Nothing)?.revision;
-        let Some(field) = field.filter(|field| *field != FILE_FIELD) else {
+        let Some(field) = field.filter(|field| *field != BYTES) else {
             return Ok((record.mime_type(), revision, Some(file_bytes(&record)?)));
         };
         if self.type_of(&record.node).find_field(field)?.kind != FieldKind::Binary {

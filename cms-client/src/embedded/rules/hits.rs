@@ -1,7 +1,5 @@
 //! Sifts the candidates of a source for those that the caller may open and that a list wants.
 
-use std::ops::ControlFlow;
-
 use super::Transaction;
 use crate::{
     Budget, Item, Listing, Page, Position, Result,
@@ -25,13 +23,12 @@ impl Transaction<'_> {
         source: &Source,
         filter: &HitTest,
         with_fields: bool,
-        mut take: impl FnMut(Record, f64) -> Result<bool>,
+        take: &mut dyn FnMut(Record, f64) -> Result<bool>,
     ) -> Result<()> {
         self.db.scan(source, with_fields || filter.reads_fields, |record, rank| {
             let is_hit = (filter.accepts)(&record)?
                 && self.openable_row(&record.node)? == Some(record.snapshot.stamp.row);
-            let stop = is_hit && !take(record, rank)?;
-            Ok(if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            Ok(!is_hit || take(record, rank)?)
         })
     }
 
@@ -44,7 +41,7 @@ impl Transaction<'_> {
     ) -> Result<Page<Item>> {
         let (mut page, mut budget) =
             (Page { items: Vec::new(), total: 0, next: None }, Budget::default());
-        self.each_hit(source, filter, true, |record, _| {
+        self.each_hit(source, filter, true, &mut |record, _| {
             if page.items.len() < listing.paging.limit as usize {
                 let item = self.item(&record, &listing.select)?;
                 if budget.admits(&item) {

@@ -8,9 +8,8 @@ use super::{
 use crate::{
     EVERYONE, Error, Fields, Id, Item, Link, Listing, Page, Result, Value,
     embedded::store::{Node, Record, Source, bare_link},
+    field,
 };
-
-const SEARCHED_FIELDS: [&str; 5] = ["Name", "DisplayName", "LoginName", "FullName", "Email"];
 
 impl Transaction<'_> {
     pub fn find_identities(
@@ -27,8 +26,7 @@ impl Transaction<'_> {
             let holds_text = |field| record.value(field).as_text().to_lowercase().contains(&text);
             let is_listed =
                 |members: &Value| members.as_links().contains(&bare_link(record.node.id));
-            Ok(members.as_ref().is_none_or(is_listed)
-                && SEARCHED_FIELDS.into_iter().any(holds_text))
+            Ok(members.as_ref().is_none_or(is_listed) && field::NAMING.into_iter().any(holds_text))
         };
         let source = Source::types(self.types.family("User").chain(self.types.family("Group")));
         self.ordered_page(&source, &HitTest { reads_fields: true, accepts: &accepts }, listing)

@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Transaction;
-use crate::{
-    AccessEntry, Error, Grant, Id, Link, PERMISSION_NAMES, Permissions, RepoPath, Result,
-    embedded::store::Node, suggestion,
-};
+use crate::{AccessEntry, Grant, Id, Link, Permissions, RepoPath, Result, embedded::store::Node};
 
 impl Transaction<'_> {
     pub fn permissions(&self, item: Id) -> Result<Permissions> {
@@ -22,11 +19,7 @@ impl Transaction<'_> {
         self.require(&node, "SetPermissions")?;
         for entry in entries.iter().filter(|entry| !entry.is_empty()) {
             self.identity(entry.identity.id)?;
-            let mut names = entry.allow.iter().chain(&entry.deny);
-            if let Some(name) = names.find(|name| !PERMISSION_NAMES.contains(&name.as_str())) {
-                let hint = suggestion(name, PERMISSION_NAMES);
-                return Err(Error::invalid(format!("There is no permission {name:.100}. {hint}")));
-            }
+            entry.check_names()?;
         }
         self.db.put_entries(item, entries)
     }

@@ -44,7 +44,7 @@ impl Transaction<'_> {
         Ok(target)
     }
 
-    /// The same for an existing `subtree`, top first.
+    /// Like `destination`, for an existing `subtree`, top first.
     pub(super) fn destination_for(&self, path: &RepoPath, subtree: &[Node]) -> Result<Node> {
         let top = &subtree[0];
         let target = self.destination(path, &top.type_name)?;
@@ -91,7 +91,7 @@ impl Transaction<'_> {
     pub(super) fn require_free(&self, path: &RepoPath) -> Result<()> {
         check_path_length(path)?;
         match self.db.find(&path.into())? {
-            Some(_) => Err(Error::conflict(format!("{path} exists already. Choose another name."))),
+            Some(_) => Err(Error::taken(path)),
             None => Ok(()),
         }
     }

@@ -89,7 +89,7 @@ impl Transaction<'_> {
         self.db.latest(node)
     }
 
-    /// The same, if nobody else has it checked out.
+    /// Like `savable`, if nobody else has it checked out.
     pub(super) fn editable(&self, item: Id) -> Result<Record> {
         let record = self.savable(item)?;
         self.refuse_foreign_checkout(&record.node, record.snapshot.holder())?;

@@ -46,7 +46,7 @@ impl Transaction<'_> {
             None => self.smallest(self.sources(query))?,
         };
         let select = scan.fields.clone().map(Select::Named);
-        self.each_hit(&source, &filter, select.is_some(), |record, _| {
+        self.each_hit(&source, &filter, select.is_some(), &mut |record, _| {
             let item = select.as_ref().map(|select| self.item(&record, select)).transpose()?;
             let node = record.node;
             Ok(take(Hit { id: node.id, path: node.path, type_name: node.type_name, item }))
@@ -58,14 +58,14 @@ impl Transaction<'_> {
         let query = Query { within: within.to_vec(), ..Query::default() };
         let filter = HitTest { reads_fields: false, accepts: &|it| self.matches(it, &query) };
         let mut found = None;
-        self.each_hit(&Source::partly_indexed(), &filter, false, |record, _| {
+        self.each_hit(&Source::partly_indexed(), &filter, false, &mut |record, _| {
             found = Some(record.node.path);
             Ok(false)
         })?;
         Ok(found)
     }
 
-    /// Each holds all the hits of the query.
+    /// The sources that each hold all the hits of the query, so that any one will do.
     fn sources(&self, query: &Query) -> Vec<Source> {
         if !query.words.is_empty() {
             return vec![Source::words(&query.words)];

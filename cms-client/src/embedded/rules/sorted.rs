@@ -55,7 +55,7 @@ impl Transaction<'_> {
         let mut first_unread = None;
         while first_unread.is_none() && items.len() < limit && !ordered.ahead(1).is_empty() {
             let ids = ordered.ahead(limit - items.len());
-            self.each_hit(&Source::among(ids, words), list.filter, true, |record, _| {
+            self.each_hit(&Source::among(ids, words), list.filter, true, &mut |record, _| {
                 let item = self.item(&record, &listing.select)?;
                 match budget.admits(&item) {
                     true => items.push(item),
@@ -72,7 +72,7 @@ impl Transaction<'_> {
     /// All the hits: by `sort`, else by rank, and then by id.
     fn in_order(&self, source: &Source, filter: &HitTest, sort: Option<&Sort>) -> Result<Vec<Key>> {
         let mut hits = Vec::new();
-        self.each_hit(source, filter, sort.is_some(), |record, rank| {
+        self.each_hit(source, filter, sort.is_some(), &mut |record, rank| {
             let value = match sort {
                 Some(sort) => self.value(&record, &sort.field).sort_key(),
                 None => Value::Number(rank),

@@ -6,12 +6,18 @@ use std::{
 };
 
 use rusqlite::{Connection, TransactionBehavior};
-use tokio::sync::Semaphore;
+use tokio::{sync::Semaphore, task::JoinError};
 
 use super::{Db, open, transact};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    tasks::{Boxed, blocking, unboxed},
+};
 
 const MOST_READERS: usize = 8;
+
+/// Boxed, so that the code around a transaction is compiled once and not for each caller.
+type Work = Box<dyn FnOnce(Db) -> Result<Boxed> + Send>;
 
 pub struct Database {
     file: PathBuf,
@@ -39,17 +45,7 @@ impl Database {
         self: &Arc<Self>,
         work: impl FnOnce(Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let slot = Arc::clone(&self.reader_slots).acquire_owned().await;
-        let this = Arc::clone(self);
-        finished(tokio::task::spawn_blocking(move || {
-            let _slot = slot;
-            let idle = this.idle_readers().pop();
-            let mut reader = idle.map_or_else(|| open::connect(&this.file), Ok)?;
-            let outcome = transact(&mut reader, TransactionBehavior::Deferred, work);
-            this.idle_readers().push(reader);
-            outcome
-        }))
-        .await
+        self.read_boxed(Box::new(move |db| Ok(Box::new(work(db)?)))).await.map(unboxed)
     }
 
     /// All of `work` is on disk when this succeeds, and none of it when `work` fails.
@@ -57,15 +53,33 @@ impl Database {
         &self,
         work: impl FnOnce(Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.write_boxed(Box::new(move |db| Ok(Box::new(work(db)?)))).await.map(unboxed)
+    }
+
+    async fn read_boxed(self: &Arc<Self>, work: Work) -> Result<Boxed> {
+        let slot = Arc::clone(&self.reader_slots).acquire_owned().await;
+        let this = Arc::clone(self);
+        let read = move || {
+            let _slot = slot;
+            let idle = this.idle_readers().pop();
+            let mut reader = idle.map_or_else(|| open::connect(&this.file), Ok)?;
+            let outcome = transact(&mut reader, TransactionBehavior::Deferred, work);
+            this.idle_readers().push(reader);
+            outcome
+        };
+        blocking(read).await.map_err(interrupted)?
+    }
+
+    async fn write_boxed(&self, work: Work) -> Result<Boxed> {
         let mut writer = Arc::clone(&self.writer).lock_owned().await;
-        finished(tokio::task::spawn_blocking(move || {
+        let write = move || {
             transact(&mut writer, TransactionBehavior::Immediate, |db| {
                 // A newer release may have upgraded the file while this one was running.
                 open::refuse_newer_format(db)?;
                 work(db)
             })
-        }))
-        .await
+        };
+        blocking(write).await.map_err(interrupted)?
     }
 
     fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
@@ -73,10 +87,7 @@ impl Database {
     }
 }
 
-/// What a task came to.
-pub async fn finished<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
-    task.await.unwrap_or_else(|error| {
-        tracing::error!(%error, "a task of the embedded repository ended early");
-        Err(Error::failed("The embedded repository was interrupted. See the bridge's log."))
-    })
+pub fn interrupted(error: JoinError) -> Error {
+    tracing::error!(%error, "a task of the embedded repository ended early");
+    Error::failed("The embedded repository was interrupted. See the bridge's log.")
 }

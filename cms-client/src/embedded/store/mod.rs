@@ -14,7 +14,7 @@ mod versions;
 mod words;
 
 pub use blobs::{CHUNK_BYTES, StoredBytes};
-pub use database::{Database, finished};
+pub use database::{Database, interrupted};
 pub use documents::DocumentText;
 pub use nodes::Node;
 pub use record::{Record, bare_link};

@@ -47,7 +47,7 @@ impl Node {
     }
 
     pub fn is_in_trash(&self) -> bool {
-        self.path.is_within(&RepoPath::trash())
+        self.path.is_in_trash()
     }
 }
 

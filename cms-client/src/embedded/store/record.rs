@@ -1,7 +1,7 @@
 //! An item in one of its versions, and its values by field name.
 
 use super::{Db, Node, RowId, Snapshot};
-use crate::{Id, Link, Result, State, Value};
+use crate::{Id, Link, Result, State, Value, mime_type_of};
 
 /// The fields that are worked out rather than stored, but for `Path`, which changes without a save.
 pub(super) const COMPUTED_FIELDS: [&str; 11] = [
@@ -54,8 +54,7 @@ impl Record {
     }
 
     pub fn mime_type(&self) -> &'static str {
-        let guess = mime_guess::from_path(self.node.path.name());
-        guess.first_raw().unwrap_or("application/octet-stream")
+        mime_type_of(self.node.path.name())
     }
 }
 

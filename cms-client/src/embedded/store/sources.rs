@@ -1,8 +1,6 @@
 //! Ways to come by the candidates for a list. Each is one walk along one index, in a join order
 //! that is fixed, so that its cost follows its size and not the repository's.
 
-use std::ops::ControlFlow;
-
 use rusqlite::{params_from_iter, types::Value as Key};
 
 use super::{
@@ -160,20 +158,20 @@ impl Db<'_> {
         Ok((size < bound.into()).then_some(size))
     }
 
-    /// Shows `visit` each record with its rank. Without `with_fields`, their stored fields are
-    /// left unread.
+    /// Shows `visit` each record with its rank, for as long as it answers true. Without
+    /// `with_fields`, their stored fields are left unread.
     pub fn scan(
         self,
         source: &Source,
         with_fields: bool,
-        mut visit: impl FnMut(Record, f64) -> Result<ControlFlow<()>>,
+        mut visit: impl FnMut(Record, f64) -> Result<bool>,
     ) -> Result<()> {
         let mut statement = self.0.prepare_cached(&source.select(with_fields))?;
         let mut rows = statement.query(params_from_iter(&source.params))?;
         while let Some(row) = rows.next()? {
             let (node, snapshot) = (Node::read(row)?, Snapshot::read(row, nodes::COLUMN_COUNT)?);
             let rank = row.get(nodes::COLUMN_COUNT + versions::COLUMN_COUNT)?;
-            if visit(Record { node, snapshot }, rank)?.is_break() {
+            if !visit(Record { node, snapshot }, rank)? {
                 break;
             }
         }

@@ -2,7 +2,7 @@
 
 use formats::{
     file::Kind,
-    text::{composed, decode_start, is_media_name, shown_text},
+    text::{decode_start, folded, is_media_name, shown_text},
 };
 use rusqlite::params;
 
@@ -75,7 +75,7 @@ pub(super) fn match_all(words: &[String]) -> String {
 /// them is found as a phrase.
 fn prepared(text: &str) -> String {
     let mut prepared = String::with_capacity(text.len());
-    for character in composed(&text.to_lowercase()).chars() {
+    for character in folded(text).chars() {
         match character {
             '\0' => prepared.push(' '),
             '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' => {

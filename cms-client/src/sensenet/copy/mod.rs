@@ -67,7 +67,7 @@ impl Sensenet {
         let (survey, target, is_taken) =
             futures::try_join!(self.survey(source), self.read_details(&parent), self.is_taken(to))?;
         if is_taken {
-            return Err(Error::conflict(format!("{to} exists already. Choose another name.")));
+            return Err(Error::taken(to));
         }
         let route = self.route(source, &survey, &target, to).await?;
         let placeholder = via.first().filter(|path| path.name().starts_with(PLACEHOLDER));

@@ -2,18 +2,19 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    iter, slice,
+    slice,
 };
 
 use super::{replica::Blueprint, survey::Survey};
 use crate::{
     Content, Details, Error, ErrorKind, Id, Item, Locator, PAGE_ITEMS, Permissions, RepoPath,
     Result, kind,
-    sensenet::{Sensenet, items::found},
+    sensenet::{AT_ONCE, Sensenet, items::found},
+    tasks::side_by_side,
 };
 
 pub enum Route {
-    /// All of it inherits. sensenet puts the copy at the first of these paths, and it is moved or
+    /// All of it inherits permissions. sensenet puts the copy at the first of these paths, and it is moved or
     /// renamed to each of the others. The last is its place.
     Open(Vec<RepoPath>),
     /// It is copied into a closed folder, gets its permissions there, and is moved out.
@@ -23,8 +24,8 @@ pub enum Route {
     Rebuilt(Seals, Vec<Blueprint>),
 }
 
-/// The permissions of each break and of all above it, by the original's path. Children come before
-/// their parents.
+/// The permissions of each item that breaks inheritance, and of all above it, by the original's
+/// path. Children come before their parents.
 pub type Seals = Vec<(RepoPath, Permissions)>;
 
 impl Sensenet {
@@ -149,16 +150,13 @@ impl Sensenet {
     }
 
     async fn seals(&self, source: &Item, survey: &Survey) -> Result<Seals> {
-        let above = survey
-            .breaks
-            .iter()
-            .flat_map(|path| iter::successors(Some(path.clone()), RepoPath::parent));
+        let above = survey.breaks.iter().flat_map(RepoPath::ancestors);
         let paths: HashSet<_> = above.filter(|path| path.is_within(&source.path)).collect();
-        let mut seals = Vec::new();
-        for path in paths {
+        let reads = paths.into_iter().map(|path| async move {
             let permissions = self.own_permissions(survey.ids[&path]).await?;
-            seals.push((path, permissions));
-        }
+            Ok((path, permissions))
+        });
+        let mut seals = side_by_side(AT_ONCE, reads).await?;
         seals.sort_by_cached_key(|(path, _)| std::cmp::Reverse(path.key()));
         Ok(seals)
     }

@@ -74,7 +74,7 @@ impl Sensenet {
         };
         let mut is_untouched = is_own(top.authorship);
         let tree = IndexQuery::visible(&cql::term("InTree", top.path.as_str()));
-        self.each_row(&tree, &format!("$select=Id,{AUTHORSHIP_FIELDS}"), |row| {
+        self.each_row(&tree, &format!("$select=Id,{AUTHORSHIP_FIELDS}"), &mut |row| {
             is_untouched &= is_own(authorship(row)?);
             Ok(())
         })

@@ -10,19 +10,20 @@ use serde_json::json;
 use crate::{
     Error, Id, Item, RepoPath, Result, kind,
     sensenet::{
-        Sensenet,
+        AT_ONCE, Sensenet,
         http::{Answer, Resource, parse, unreadable},
         items::ItemHead,
         search::{IndexQuery, cql},
         types::SYSTEM_FOLDER,
     },
+    tasks::side_by_side,
 };
 
 const MOST_ITEMS: usize = 50_000;
 
-/// Each takes a request.
+/// Each container takes a request.
 const MOST_CONTAINERS: usize = 2000;
-const REQUESTS_AT_ONCE: usize = 4;
+const CONTAINERS_AT_ONCE: usize = 8;
 
 pub struct Survey {
     /// The top and all below it.
@@ -90,8 +91,7 @@ impl Sensenet {
         {
             return Err(not_whole(top));
         }
-        let answers = stream::iter(containers).map(|container| self.breaks_in(container, &user));
-        let mut breaks: Vec<_> = answers.buffer_unordered(REQUESTS_AT_ONCE).try_concat().await?;
+        let mut breaks = self.breaks_in(containers, &user).await?;
         // The children of a smart folder may lie anywhere.
         breaks.retain(|path| path.is_within(&top.path));
         breaks.extend(own.r#break.then_some(own.path));
@@ -105,7 +105,7 @@ impl Sensenet {
         let schema = &self.catalog().await?.schema;
         let mut ids = HashMap::from([(top.path.clone(), top.id)]);
         let tree = IndexQuery::visible(&cql::term("InTree", top.path.as_str()));
-        self.each_row(&tree, "$select=Id,Path,Type,Version", |row| {
+        self.each_row(&tree, "$select=Id,Path,Type,Version", &mut |row| {
             let ItemHead { id, path, type_name } = ItemHead::in_row(row)?;
             // sensenet gives such a copy out as published, past any approval.
             if row.text("Version")?.ok_or_else(|| not_whole(top))?.ends_with('L') {
@@ -137,21 +137,24 @@ impl Sensenet {
             let counts: HashMap<String, u64> = parse(&self.api.ask(function, &arguments).await?)?;
             Ok(counts.get("Open").is_some_and(|count| *count > 0))
         };
-        let members =
-            Vec::from_iter(user.groups.into_iter().map(|group| group.path).chain([user.path]));
-        let answers = stream::iter(members).map(is_denied).buffer_unordered(REQUESTS_AT_ONCE);
-        answers.try_any(|is_denied| async move { is_denied }).await
+        let members = user.groups.into_iter().map(|group| group.path).chain([user.path]);
+        Ok(side_by_side(AT_ONCE, members.map(is_denied)).await?.contains(&true))
     }
 
+    /// The children of these containers that do not inherit permissions.
     pub(in crate::sensenet) async fn breaks_in(
         &self,
-        container: RepoPath,
+        containers: HashSet<RepoPath>,
         user: &RepoPath,
     ) -> Result<Vec<RepoPath>> {
-        let question = Resource::at(&container)?.member("GetChildrenPermissionInfo");
-        let body = self.api.get(&question.with("identity", user)).await?;
-        let children = parse::<Answer<ChildrenReply>>(&body)?.d.results.into_iter();
-        Ok(children.filter(|info| info.r#break).map(|info| info.path).collect())
+        let breaks = |container: RepoPath| async move {
+            let question = Resource::at(&container)?.member("GetChildrenPermissionInfo");
+            let body = self.api.get(&question.with("identity", user)).await?;
+            let children = parse::<Answer<ChildrenReply>>(&body)?.d.results.into_iter();
+            Ok(Vec::from_iter(children.filter(|info| info.r#break).map(|info| info.path)))
+        };
+        // They may be many thousands, so each request is made only when its turn comes.
+        stream::iter(containers).map(breaks).buffer_unordered(CONTAINERS_AT_ONCE).try_concat().await
     }
 }
 

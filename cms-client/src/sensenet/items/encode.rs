@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use regex::Regex;
 use serde_json::{Map, Value as Json, json};
 
-use crate::{ContentType, Error, FieldDef, FieldKind, Fields, Native, Result, Value, field};
+use crate::{ContentType, Error, FieldDef, FieldKind, Fields, Modes, Native, Result, Value, field};
 
 /// What an unset date reads as. Writing it clears a date, which null does not.
 pub const NO_DATE: &str = "0001-01-01T00:00:00";
@@ -120,7 +120,8 @@ fn encode(field: &FieldDef, value: &Value) -> Result<Json> {
             return refuse("cannot be cleared: sensenet's API can only give it another picture");
         }
         (FieldKind::DateTime, Value::Unset) => json!(format!("{NO_DATE}Z")),
-        (FieldKind::Choice, Value::Unset) if is_mode(field) => json!(["0"]),
+        // These cannot be empty. Their blank is the option "inherited".
+        (FieldKind::Choice, Value::Unset) if Modes::is_field(&field.name) => json!(["0"]),
         (FieldKind::Choice | FieldKind::Reference, Value::Unset) => json!([]),
         (FieldKind::Integer | FieldKind::Number, Value::Unset) => json!(0),
         (FieldKind::Boolean, Value::Unset) => json!(false),
@@ -142,11 +143,6 @@ fn choice_values(field: &FieldDef, choices: &[String]) -> Vec<String> {
     let (free, listed): (Vec<_>, Vec<_>) = choices.iter().partition(is_free);
     let free = free.into_iter().map(|text| format!("{FREE_CHOICE}{text}"));
     listed.into_iter().cloned().chain(free).collect()
-}
-
-/// These cannot be empty. Their blank is the option "inherited".
-fn is_mode(field: &FieldDef) -> bool {
-    matches!(field.name.trim_start_matches("Inheritable"), "VersioningMode" | "ApprovingMode")
 }
 
 fn is_translated(field: &FieldDef) -> bool {

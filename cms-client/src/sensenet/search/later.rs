@@ -105,7 +105,7 @@ impl Sensenet {
     ) -> Result<Vec<Id>> {
         let (options, mut hits) = (doubted_options(filter), HashSet::<Id>::new());
         for part in filter.among(ids, &options) {
-            self.each_row(&part, &options, |row| {
+            self.each_row(&part, &options, &mut |row| {
                 if filter.confirms(row, catalog)? {
                     hits.insert(row.require("Id")?);
                 }

@@ -166,8 +166,7 @@ impl Sensenet {
             }
         };
         if page.items.is_empty() {
-            // To a key that has been revoked, the repository looks empty.
-            self.api.current_user().await?;
+            self.refuse_revoked_key().await?;
         }
         Ok(page)
     }

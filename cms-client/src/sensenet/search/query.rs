@@ -31,13 +31,13 @@ pub struct IndexQuery {
 }
 
 /// The index's answer to a condition, with `ne` read as `eq`, and `is_empty` as `not_empty`.
-struct Rough {
+struct IndexAnswer {
     finds: String,
     /// Those among its finds for which the condition may not hold.
     doubtful: Option<String>,
 }
 
-impl Rough {
+impl IndexAnswer {
     fn exact(finds: String) -> Self {
         Self { finds, doubtful: None }
     }
@@ -178,7 +178,7 @@ impl IndexQuery {
             check_field(field, catalog)?;
             let each =
                 alike.iter().map(|it| as_indexed(it, catalog)).collect::<Result<Vec<_>>>()?;
-            let mut answer = Rough::any(each);
+            let mut answer = IndexAnswer::any(each);
             let length = encoded_length(&answer.finds)
                 + answer.doubtful.as_deref().map_or(0, encoded_length);
             // Only the index knows the targets that are hidden from the user.
@@ -188,7 +188,7 @@ impl IndexQuery {
             let answer = answer.without_links(field);
             answers.push(if is_negation(&alike[0]) { answer.negated() } else { answer });
         }
-        let Rough { finds, doubtful } = Rough::any(answers);
+        let IndexAnswer { finds, doubtful } = IndexAnswer::any(answers);
         self.require(&finds);
         self.doubts.extend(doubtful.map(|clause| Doubt { clause, any_of: conditions.to_vec() }));
         Ok(())
@@ -211,15 +211,15 @@ pub fn check_field(name: &str, catalog: &Catalog) -> Result<()> {
 }
 
 /// Every item that may have the field must be checked.
-fn unindexed(field: &str, catalog: &Catalog) -> Rough {
+fn unindexed(field: &str, catalog: &Catalog) -> IndexAnswer {
     let types = catalog.custom_field_types(field);
-    Rough::all_doubtful(types.map_or(EVERYTHING.to_owned(), cql::of_types))
+    IndexAnswer::all_doubtful(types.map_or(EVERYTHING.to_owned(), cql::of_types))
 }
 
-fn not_empty(field: &str, kind: FieldKind) -> Rough {
-    Rough::exact(match kind {
+fn not_empty(field: &str, kind: FieldKind) -> IndexAnswer {
+    IndexAnswer::exact(match kind {
         // The index keeps the ids of targets that are gone or hidden, which read as nothing.
-        FieldKind::Reference => return Rough::all_doubtful(format!("{field}:>0")),
+        FieldKind::Reference => return IndexAnswer::all_doubtful(format!("{field}:>0")),
         FieldKind::DateTime => format!("{field}:>{}", moment(FIRST_SECOND)),
         FieldKind::Boolean => format!("{field}:true"),
         FieldKind::Number if field == "Size" => "Size:>0".to_owned(),
@@ -228,7 +228,7 @@ fn not_empty(field: &str, kind: FieldKind) -> Rough {
     })
 }
 
-fn as_indexed(condition: &Condition, catalog: &Catalog) -> Result<Rough> {
+fn as_indexed(condition: &Condition, catalog: &Catalog) -> Result<IndexAnswer> {
     let Condition { field, kind, op, value } = condition;
     if catalog.is_indexed(field) == Some(false)
         || matches!(
@@ -249,19 +249,21 @@ fn as_indexed(condition: &Condition, catalog: &Catalog) -> Result<Rough> {
             _ => text_match(field, "", text, ""),
         },
         Value::Integer(integer) if i32::try_from(*integer).is_ok() => {
-            Rough::exact(comparison(field, op, &integer.to_string()))
+            IndexAnswer::exact(comparison(field, op, &integer.to_string()))
         }
         // Every stored integer lies on the same side of this one as 0 does.
-        Value::Integer(_) => Rough::exact(match holds_for_zero(condition, op) {
+        Value::Integer(_) => IndexAnswer::exact(match holds_for_zero(condition, op) {
             true => comparison(field, Comparison::Gte, &i32::MIN.to_string()),
             false => NOTHING.to_owned(),
         }),
         Value::Number(number) if field == "Size" => size(condition, op, *number),
-        Value::Number(number) => Rough::exact(comparison(field, op, &number.to_string())),
-        Value::Boolean(flag) => Rough::exact(format!("{field}:{flag}")),
+        Value::Number(number) => IndexAnswer::exact(comparison(field, op, &number.to_string())),
+        Value::Boolean(flag) => IndexAnswer::exact(format!("{field}:{flag}")),
         Value::Date(date) => date_match(field, op, *date, catalog.index_precision(field))?,
         Value::Choices(choices) if choices.len() == 1 => choice(field, &choices[0], catalog),
-        Value::Links(links) if links.len() == 1 => Rough::exact(format!("{field}:{}", links[0].id)),
+        Value::Links(links) if links.len() == 1 => {
+            IndexAnswer::exact(format!("{field}:{}", links[0].id))
+        }
         _ => return Err(Error::invalid(format!("The condition on {field} needs one value."))),
     })
 }
@@ -282,10 +284,10 @@ fn comparison(field: &str, op: Comparison, value: &str) -> String {
 }
 
 /// A file without bytes is indexed with the size -1, and must be found as if it had 0.
-fn size(condition: &Condition, op: Comparison, number: f64) -> Rough {
+fn size(condition: &Condition, op: Comparison, number: f64) -> IndexAnswer {
     let compared = comparison("Size", op, &number.to_string());
     let empty_files = format!("(+TypeIs:File +{})", term("Size", "-1"));
-    Rough::exact(match holds_for_zero(condition, op) {
+    IndexAnswer::exact(match holds_for_zero(condition, op) {
         true => any([compared, empty_files]),
         false => format!("(+{compared} -{empty_files})"),
     })
@@ -293,7 +295,7 @@ fn size(condition: &Condition, op: Comparison, number: f64) -> Rough {
 
 /// What sensenet would not take literally is searched for as "any one character": a wildcard, the
 /// slash that starts a regular expression, and the start of one of its own markers.
-fn text_match(field: &str, before: &str, text: &str, after: &str) -> Rough {
+fn text_match(field: &str, before: &str, text: &str, after: &str) -> IndexAnswer {
     let is_special = |at: usize, character: char| {
         let starts_syntax = before.is_empty()
             && at == 0
@@ -308,7 +310,7 @@ fn text_match(field: &str, before: &str, text: &str, after: &str) -> Rough {
         pattern.push(if is_special { '?' } else { character });
     }
     let finds = term(field, &(pattern + after));
-    if is_exact { Rough::exact(finds) } else { Rough::all_doubtful(finds) }
+    if is_exact { IndexAnswer::exact(finds) } else { IndexAnswer::all_doubtful(finds) }
 }
 
 pub fn is_regex(text: &str) -> bool {
@@ -316,7 +318,7 @@ pub fn is_regex(text: &str) -> bool {
 }
 
 /// An option is indexed as `$value`. Of free text, the index keeps only a part.
-fn choice(field: &str, value: &str, catalog: &Catalog) -> Rough {
+fn choice(field: &str, value: &str, catalog: &Catalog) -> IndexAnswer {
     let listed = text_match(field, "$", value, "");
     let definitions = catalog.schema.find_field(field).unwrap_or_default();
     let may_be_free = definitions.iter().any(|definition| {
@@ -326,7 +328,7 @@ fn choice(field: &str, value: &str, catalog: &Catalog) -> Rough {
         return listed;
     }
     let free = any([term(field, "~other"), text_match(field, "", value, "").finds]);
-    Rough {
+    IndexAnswer {
         finds: any([listed.finds, free.clone()]),
         doubtful: Some(any(listed.doubtful.into_iter().chain([free]))),
     }
@@ -364,7 +366,7 @@ fn date_match(
     op: Comparison,
     date: Timestamp,
     precision: SignedDuration,
-) -> Result<Rough> {
+) -> Result<IndexAnswer> {
     let bucket = Bucket::of(date, precision);
     if bucket.start <= FIRST_SECOND {
         return Err(Error::invalid(format!("Compare {field} with a date after the year 1.")));
@@ -376,12 +378,12 @@ fn date_match(
     let doubtful = Some(bucket.clause(field));
     Ok(match op {
         Comparison::SameDay => {
-            Rough::exact(Bucket::of(date, SignedDuration::from_hours(24)).clause(field))
+            IndexAnswer::exact(Bucket::of(date, SignedDuration::from_hours(24)).clause(field))
         }
-        Comparison::Lt if is_on_boundary => Rough::exact(before(bucket.start)),
-        Comparison::Gte if is_on_boundary => Rough::exact(from_start),
-        Comparison::Lt | Comparison::Lte => Rough { finds: before(bucket.end), doubtful },
-        Comparison::Gt | Comparison::Gte => Rough { finds: from_start, doubtful },
-        _ => Rough::all_doubtful(bucket.clause(field)),
+        Comparison::Lt if is_on_boundary => IndexAnswer::exact(before(bucket.start)),
+        Comparison::Gte if is_on_boundary => IndexAnswer::exact(from_start),
+        Comparison::Lt | Comparison::Lte => IndexAnswer { finds: before(bucket.end), doubtful },
+        Comparison::Gt | Comparison::Gte => IndexAnswer { finds: from_start, doubtful },
+        _ => IndexAnswer::all_doubtful(bucket.clause(field)),
     })
 }

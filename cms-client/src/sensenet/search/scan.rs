@@ -88,11 +88,11 @@ impl Sensenet {
         &self,
         filter: &IndexQuery,
         options: &str,
-        mut visit: impl FnMut(&Row<'_>) -> Result<()> + Send,
+        visit: &mut (dyn FnMut(&Row<'_>) -> Result<()> + Send),
     ) -> Result<()> {
         let mut walk = Walk::new(filter, options);
         while let Some(reply) = walk.next(self).await? {
-            walk.pass(&reply)?.results.iter().try_for_each(&mut visit)?;
+            walk.pass(&reply)?.results.iter().try_for_each(&mut *visit)?;
         }
         Ok(())
     }
@@ -166,8 +166,7 @@ impl Sensenet {
             }
         }
         if is_empty {
-            // To a key that has been revoked, the repository looks empty.
-            self.api.current_user().await?;
+            self.refuse_revoked_key().await?;
         }
         Ok(true)
     }

@@ -167,8 +167,8 @@ fn content_type(own: &TypeDefinition, all: &HashMap<&str, &TypeDefinition>) -> C
     let settings = lineage.iter().filter_map(|name| all.get(name));
     let settings = settings.flat_map(|each| &each.field_settings);
     let settings = settings.filter(|each| stock::is_value(&each.name) && seen.insert(&each.name));
-    let rulings: HashMap<_, _> = stock::rulings(&lineage).collect();
-    let define = |each: &FieldSetting| each.definition(rulings.get(each.name.as_str()).copied());
+    let overrides: HashMap<_, _> = stock::shown_overrides(&lineage).collect();
+    let define = |each: &FieldSetting| each.definition(overrides.get(each.name.as_str()).copied());
     ContentType {
         first_state: None,
         name: own.content_type_name.clone(),

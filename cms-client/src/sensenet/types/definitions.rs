@@ -61,12 +61,12 @@ struct OptionSetting {
 }
 
 impl FieldSetting {
-    /// `ruling` overrides what the settings suggest.
-    pub fn definition(&self, ruling: Option<Shown>) -> FieldDef {
+    /// `shown`, if given, overrides what the settings suggest.
+    pub fn definition(&self, shown: Option<Shown>) -> FieldDef {
         let kind = self.kind();
         let shown = match kind {
             FieldKind::Password => Shown::Plumbing,
-            _ => ruling.unwrap_or_else(|| self.shown()),
+            _ => shown.unwrap_or_else(|| self.shown()),
         };
         let (min, max) = if kind.is_text() {
             (self.min_length, self.max_length)

@@ -102,7 +102,7 @@ impl TypeCache {
         Ok(catalog)
     }
 
-    /// Nobody joins the queue behind a reading that hangs.
+    /// While sensenet is down, it fails at once rather than wait behind a reading that hangs.
     async fn turn_to_read(&self, api: &Api) -> Result<MutexGuard<'_, Option<Instant>>> {
         api.check_health()?;
         Ok(self.reading.lock().await)

@@ -191,8 +191,10 @@ pub fn is_remark(field: &str) -> bool {
     REMARKS.contains(&field)
 }
 
-/// The rulings for a type whose name and ancestors are `lineage`.
-pub fn rulings<'a>(lineage: &'a [&str]) -> impl Iterator<Item = (&'static str, Shown)> + 'a {
+/// When sensenet's own fields are shown, for a type whose name and ancestors are `lineage`.
+pub fn shown_overrides<'a>(
+    lineage: &'a [&str],
+) -> impl Iterator<Item = (&'static str, Shown)> + 'a {
     let applying = SHOWN.iter().filter(|(owner, ..)| lineage.contains(owner));
     applying.flat_map(|(_, shown, fields)| fields.iter().map(|field| (*field, *shown)))
 }

@@ -11,7 +11,7 @@ use crate::{
     kind,
     wordpress::{
         folders::Folder,
-        site::{Family, Form, Mapped, Site},
+        site::{Family, Form, RouteField, Site},
     },
 };
 
@@ -108,7 +108,7 @@ fn assemble(id: Id, path: RepoPath, type_name: &str, mut fields: Fields, stamp: 
 }
 
 impl Row {
-    pub fn value(&self, field: &Mapped) -> Value {
+    pub fn value(&self, field: &RouteField) -> Value {
         let json = match field.form {
             Form::Raw => &self.json[&field.key]["raw"],
             Form::Meta => &self.json["meta"][&field.key],

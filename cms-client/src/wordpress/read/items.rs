@@ -6,11 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures::future::try_join_all;
-
 use super::{Ancestors, Found, Placed, folder_item};
 use crate::{
     Id, Item, Locator, RepoPath, Result, Select, Shown, Value,
+    tasks::all_at_once,
     wordpress::{
         WordPress,
         site::{Depth, Family, Site},
@@ -38,12 +37,13 @@ impl WordPress {
         Ok(items)
     }
 
-    /// With all values, and no paths in references. A save needs to know of a post's twins.
+    /// With all values, and no paths in references. An item that may be saved needs
+    /// `marks_shared_slugs`, since WordPress would then number its slug.
     pub async fn decoded(
         &self,
         site: &Site,
         found: Vec<Found>,
-        is_for_saves: bool,
+        marks_shared_slugs: bool,
     ) -> Result<Vec<Item>> {
         let (mut folders, mut rows, mut paths) = (Vec::new(), Vec::new(), Vec::new());
         for (index, found) in found.into_iter().enumerate() {
@@ -55,8 +55,8 @@ impl WordPress {
                 }
             }
         }
-        if is_for_saves {
-            self.find_twins(site, &mut rows, |_| true).await?;
+        if marks_shared_slugs {
+            self.mark_shared_slugs(site, &mut rows, |_| true).await?;
         }
         self.measure(site, &mut rows).await?;
         let now = self.api.now();
@@ -97,8 +97,7 @@ impl WordPress {
         let reads = targets
             .into_iter()
             .map(|(target, ids)| self.paths_of(site, target, Vec::from_iter(ids), PATH_LIFETIME));
-        let paths: HashMap<_, _> =
-            try_join_all(Vec::from_iter(reads)).await?.into_iter().flatten().collect();
+        let paths: HashMap<_, _> = all_at_once(reads).await?.into_iter().flatten().collect();
         for value in items.iter_mut().flat_map(|item| item.fields.values_mut()) {
             if let Value::Links(links) = value {
                 links.iter_mut().for_each(|link| link.path = paths.get(&link.id).cloned());
@@ -131,7 +130,7 @@ impl WordPress {
                 None => stale.push(id),
             }
         }
-        let rows = self.included(site, &route, &stale, Depth::Seen).await?.found;
+        let rows = self.rows_of_route(site, &route, &stale, Depth::Seen).await?.found;
         let placed = self.place(site, rows, &mut Ancestors::default()).await?;
         paths.extend(placed.into_iter().map(|it| (it.row.id, it.path)));
         for id in stale.into_iter().filter(|id| !paths.contains_key(id)) {

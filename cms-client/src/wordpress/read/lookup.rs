@@ -5,9 +5,12 @@ use std::{
     sync::Arc,
 };
 
+use futures::FutureExt;
+
 use super::{Ancestors, Placed, Row, Rows};
 use crate::{
     Error, Locator, RepoPath, Result,
+    tasks::all_at_once,
     wordpress::{
         WordPress,
         folders::Folder,
@@ -105,7 +108,7 @@ impl WordPress {
                 },
             }
         }
-        let mut parts = vec![self.rows_by_id(site, &ids, depth).await?];
+        let mut parts = vec![self.rows_by_id(site, &ids, depth).boxed()];
         for route in &site.routes {
             let holds = |path: &&&RepoPath| match route.is_nested || route.family == Family::Media {
                 true => path.is_within(&route.folder),
@@ -113,19 +116,15 @@ impl WordPress {
             };
             let names: HashSet<_> = paths.iter().filter(holds).map(|path| path.name()).collect();
             parts.push(match route.family {
-                Family::Media => self.files_named(site, route, names, depth).await?,
+                _ if names.is_empty() => continue,
+                Family::Media => self.files_named(site, route, names, depth).boxed(),
                 _ => {
-                    self.rows_by_slug(
-                        site,
-                        route,
-                        &Vec::from_iter(names.into_iter().map(encoded)),
-                        depth,
-                    )
-                    .await?
+                    let slugs = Vec::from_iter(names.into_iter().map(encoded));
+                    async move { self.rows_by_slug(site, route, &slugs, depth).await }.boxed()
                 }
             });
         }
-        let Rows { mut found, hidden } = parts.into_iter().collect();
+        let Rows { mut found, hidden } = all_at_once(parts).await?.into_iter().collect();
         let mut seen = HashSet::new();
         found.retain(|row| seen.insert(row.id));
         Ok((self.place(site, found, &mut Ancestors::default()).await?, hidden))
@@ -155,7 +154,7 @@ impl WordPress {
             return Ok(Rows { found, hidden: 0 });
         }
         let ids: HashSet<_> = found.iter().map(|row| row.id).collect();
-        self.included(site, route, &Vec::from_iter(ids), depth).await
+        self.rows_of_route(site, route, &Vec::from_iter(ids), depth).await
     }
 }
 

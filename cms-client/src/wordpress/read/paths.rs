@@ -69,7 +69,7 @@ impl WordPress {
         ancestors: &mut Ancestors,
     ) -> Result<Vec<Placed>> {
         let read_at = Instant::now();
-        self.find_twins(site, &mut rows, Row::may_share_slug).await?;
+        self.mark_shared_slugs(site, &mut rows, Row::may_share_slug).await?;
         for route in site.routes.iter().filter(|route| route.is_nested) {
             let own = || rows.iter().filter(|row| Arc::ptr_eq(&row.route, route));
             ancestors.0.extend(own().map(|row| (row.id, Some(row.into()))));
@@ -78,8 +78,8 @@ impl WordPress {
                 wanted.retain(|id| {
                     !ancestors.0.contains_key(id) && ancestors.0.insert(*id, None).is_none()
                 });
-                let mut found = self.included(site, route, &wanted, Depth::Seen).await?.found;
-                self.find_twins(site, &mut found, Row::may_share_slug).await?;
+                let mut found = self.rows_of_route(site, route, &wanted, Depth::Seen).await?.found;
+                self.mark_shared_slugs(site, &mut found, Row::may_share_slug).await?;
                 ancestors.0.extend(found.iter().map(|row| (row.id, Some(row.into()))));
                 wanted = found.iter().filter_map(Row::parent).collect();
             }

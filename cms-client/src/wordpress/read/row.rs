@@ -9,7 +9,7 @@ use crate::{
     Error, Id, Result, State,
     wordpress::{
         folders::month_of,
-        names::{can_stand, decoded, with_id},
+        names::{decoded, is_usable_in_path, with_id},
         site::{Family, Route},
     },
 };
@@ -106,6 +106,6 @@ impl Row {
     pub fn name(&self) -> String {
         let (name, gives_way) =
             (self.own_name(), self.may_share_slug() && self.is_shared == Some(true));
-        if can_stand(&name) && !gives_way { name } else { self.name_with_id() }
+        if is_usable_in_path(&name) && !gives_way { name } else { self.name_with_id() }
     }
 }

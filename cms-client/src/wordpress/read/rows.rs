@@ -5,12 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use serde_json::Value as Json;
 
 use super::{AT_ONCE, ROWS_PER_REQUEST, Row, Walk};
 use crate::{
     Id, Result,
+    tasks::{all_at_once, side_by_side},
     wordpress::{
         WordPress,
         api::Call,
@@ -39,7 +39,7 @@ impl FromIterator<Rows> for Rows {
 }
 
 impl WordPress {
-    /// Takes note of what the row tells besides its values.
+    /// Also remembers what the row shows: its type, whether it is sticky, and the user's right to HTML.
     pub fn row(&self, site: &Site, route: &Arc<Route>, json: Json) -> Result<Row> {
         let row = Row::new(route, json)?;
         let seen = Seen { type_name: Arc::clone(&route.type_name), slug: row.text("slug").into() };
@@ -67,14 +67,12 @@ impl WordPress {
         route: &Arc<Route>,
         calls: Vec<Call>,
     ) -> Result<Rows> {
-        let reads: Vec<_> =
-            calls.into_iter().map(|call| self.all_rows(site, route, call)).collect();
-        let parts: Vec<_> = stream::iter(reads).buffered(AT_ONCE).try_collect().await?;
-        Ok(parts.into_iter().collect())
+        let reads = calls.into_iter().map(|call| self.all_rows(site, route, call));
+        Ok(side_by_side(AT_ONCE, reads).await?.into_iter().collect())
     }
 
-    /// Those of one route, in the trash too.
-    pub async fn included(
+    /// The rows of one route that have these ids, in the trash too.
+    pub async fn rows_of_route(
         &self,
         site: &Site,
         route: &Arc<Route>,
@@ -85,10 +83,10 @@ impl WordPress {
         if route.family == Family::Posts {
             call = call.with("status", "any,trash");
         }
-        self.rows_of_each(site, route, route.narrowed(&call, "include", ids)).await
+        self.rows_of_each(site, route, route.calls_with_ids(&call, "include", ids)).await
     }
 
-    /// Those of any type, in the trash too.
+    /// The rows of any type that have these ids, in the trash too.
     pub async fn rows_by_id(&self, site: &Site, ids: &[Id], depth: Depth<'_>) -> Result<Rows> {
         let seen_in = |id: &Id| site.route(&self.memory.seen.get(id)?.type_name);
         // One request then also shows whether another post has its slug.
@@ -120,9 +118,12 @@ impl WordPress {
     }
 
     async fn in_each_route(&self, site: &Site, ids: &[Vec<Id>], depth: Depth<'_>) -> Result<Rows> {
-        let reads =
-            site.routes.iter().zip(ids).map(|(route, ids)| self.included(site, route, ids, depth));
-        Ok(try_join_all(reads).await?.into_iter().collect())
+        let reads = site
+            .routes
+            .iter()
+            .zip(ids)
+            .map(|(route, ids)| self.rows_of_route(site, route, ids, depth));
+        Ok(all_at_once(reads).await?.into_iter().collect())
     }
 
     /// `slugs` are as WordPress stores them. Each row comes with whether its slug is shared.
@@ -133,18 +134,27 @@ impl WordPress {
         slugs: &[String],
         depth: Depth<'_>,
     ) -> Result<Rows> {
+        let rows = self.rows_by_slug_in_pages(site, route, slugs, depth).await?;
+        if rows.hidden == 0 || slugs.len() < 2 || route.is_nested {
+            return Ok(rows);
+        }
+        // A total counts hidden posts, but only one for a single slug tells which slug they have.
+        let alone =
+            slugs.chunks(1).map(|slug| self.rows_by_slug_in_pages(site, route, slug, depth));
+        Ok(side_by_side(AT_ONCE, alone).await?.into_iter().collect())
+    }
+
+    async fn rows_by_slug_in_pages(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        slugs: &[String],
+        depth: Depth<'_>,
+    ) -> Result<Rows> {
         let longest = slugs.iter().map(|slug| 2 * slug.len() + 3).max().unwrap_or(1);
         let pages = slugs.chunks((MOST_SLUG_BYTES / longest).clamp(1, ROWS_PER_REQUEST));
         let calls = pages.map(|page| route.list(depth, &site.user).with_list("slug", page));
         let mut rows = self.rows_of_each(site, route, calls.collect()).await?;
-        if rows.hidden > 0 && slugs.len() > 1 && !route.is_nested {
-            // Only a total for one slug tells whose twin is hidden.
-            let alone =
-                slugs.chunks(1).map(|slug| Box::pin(self.rows_by_slug(site, route, slug, depth)));
-            let parts: Vec<_> =
-                stream::iter(Vec::from_iter(alone)).buffered(AT_ONCE).try_collect().await?;
-            return Ok(parts.into_iter().collect());
-        }
         let mut counts = HashMap::new();
         let place = |row: &Row| (row.parent(), row.text("slug").to_owned());
         rows.found.iter().for_each(|row| *counts.entry(place(row)).or_insert(0) += 1);
@@ -156,7 +166,7 @@ impl WordPress {
     }
 
     /// Finds out for each post that `is_meant` whether another has its slug.
-    pub async fn find_twins(
+    pub async fn mark_shared_slugs(
         &self,
         site: &Site,
         rows: &mut [Row],
@@ -169,18 +179,16 @@ impl WordPress {
                 && !row.text("slug").is_empty()
                 && is_meant(row)
         };
-        let shared_in = async |route: &Arc<Route>| {
+        let slugs_in = |route: &Arc<Route>| {
             let open = rows.iter().filter(|row| is_open(row) && Arc::ptr_eq(&row.route, route));
-            let slugs: HashSet<_> = open.map(|row| row.text("slug").to_owned()).collect();
-            let twins = self.rows_by_slug(site, route, &Vec::from_iter(slugs), Depth::Seen).await?;
-            let shared = twins.found.into_iter().filter(|row| row.is_shared == Some(true));
-            Ok::<_, crate::Error>(shared.map(|row| row.id).collect::<Vec<_>>())
+            Vec::from_iter(open.map(|row| row.text("slug").to_owned()).collect::<HashSet<_>>())
         };
-        let mut reads = Vec::new();
-        for route in site.routes_of(Family::Posts) {
-            reads.push(shared_in(route));
-        }
-        let shared = try_join_all(reads).await?.concat();
+        let asked = Vec::from_iter(site.routes_of(Family::Posts).map(|it| (it, slugs_in(it))));
+        let reads =
+            asked.iter().map(|(route, slugs)| self.rows_by_slug(site, route, slugs, Depth::Seen));
+        let found = Rows::from_iter(all_at_once(reads).await?).found;
+        let shared: HashSet<_> =
+            found.iter().filter(|row| row.is_shared == Some(true)).map(|row| row.id).collect();
         for row in rows.iter_mut().filter(|row| is_open(row)) {
             row.is_shared = Some(shared.contains(&row.id));
         }
@@ -200,9 +208,9 @@ impl WordPress {
             // Terms can be asked for by one parent only.
             Family::Terms if parents.len() > AT_ONCE => vec![call],
             Family::Terms => {
-                parents.chunks(1).flat_map(|it| route.narrowed(&call, "parent", it)).collect()
+                parents.chunks(1).flat_map(|it| route.calls_with_ids(&call, "parent", it)).collect()
             }
-            _ => route.narrowed(&call, "parent", parents),
+            _ => route.calls_with_ids(&call, "parent", parents),
         };
         let (mut rows, parents) =
             (self.rows_of_each(site, route, calls).await?, HashSet::<&Id>::from_iter(parents));
@@ -229,7 +237,7 @@ fn among(ids: &[Id], is_meant: impl Fn(&Id) -> bool) -> Vec<Id> {
 
 impl Route {
     /// As many calls as it takes to give `ids` as this parameter. With none, there is no call.
-    pub fn narrowed(&self, call: &Call, name: &str, ids: &[Id]) -> Vec<Call> {
+    pub fn calls_with_ids(&self, call: &Call, name: &str, ids: &[Id]) -> Vec<Call> {
         let own: Vec<_> = ids.iter().filter_map(|id| self.family.own_id(*id)).collect();
         own.chunks(ROWS_PER_REQUEST).map(|page| call.clone().with_list(name, page)).collect()
     }

@@ -4,11 +4,11 @@
 //! meanwhile, and the walk steps back. Rows that the user may not open count in the offsets and the
 //! total but are left out, so a short window is not the last.
 
-use futures::future::try_join_all;
 use serde_json::Value as Json;
 
 use crate::{
     Result, list_changed,
+    tasks::all_at_once,
     wordpress::api::{Api, Call},
 };
 
@@ -42,7 +42,7 @@ impl<'a> Walk<'a> {
         let offsets = (first..).step_by(STRIDE as usize).take(AT_ONCE);
         let offsets: Vec<_> = offsets.filter(|it| *it == first || it + 1 < self.total).collect();
         let calls: Vec<_> = offsets.iter().map(|it| self.call.clone().with("offset", it)).collect();
-        let windows = try_join_all(calls.iter().map(|call| self.api.list(call))).await?;
+        let windows = all_at_once(calls.iter().map(|call| self.api.list(call))).await?;
         let (id, mut new) = (|row: &Json| row["id"].as_u64().unwrap_or(0), Vec::new());
         for (offset, (rows, total)) in offsets.into_iter().zip(windows) {
             let hides_rows = (rows.len() as u64) < WINDOW.min(total.saturating_sub(offset));

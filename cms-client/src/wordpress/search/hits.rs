@@ -1,12 +1,13 @@
 //! Goes through all the hits of a query.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use serde_json::Value as Json;
 
 use super::{Filter, parts::Part};
 use crate::{
     Hit, Item, Result, Scan, Select, Visitor,
+    tasks::all_at_once,
     wordpress::{
         WordPress,
         folders::Folder,
@@ -31,7 +32,7 @@ pub(super) struct Hits<'a> {
 impl<'a> Hits<'a> {
     pub fn new(cms: &'a WordPress, site: &'a Site, filter: &'a Filter, part: &'a Part) -> Self {
         let calls = match &part.among {
-            Some(ids) => part.route.narrowed(&part.call, "include", ids),
+            Some(ids) => part.route.calls_with_ids(&part.call, "include", ids),
             None => vec![part.call.clone()],
         };
         let walks = calls.into_iter().rev().map(|call| Walk::new(&cms.api, call)).collect();
@@ -39,15 +40,14 @@ impl<'a> Hits<'a> {
         Self { cms, site, filter, part, walks, ancestors: Ancestors::default(), folders }
     }
 
-    /// Their references have no paths.
+    /// The next hits, whose references have no paths yet.
     pub async fn next(&mut self) -> Result<Option<Vec<Item>>> {
         let rows = match &mut self.walks[..] {
             [] => return Ok(None),
             [only] => only.next().await?,
             walks => {
                 let first = walks.len().saturating_sub(AT_ONCE);
-                let reads: Vec<_> = self.walks.drain(first..).map(Walk::all).collect();
-                let pages = futures::future::try_join_all(reads).await?;
+                let pages = all_at_once(self.walks.drain(first..).map(Walk::all)).await?;
                 Some(pages.into_iter().flat_map(|(rows, _)| rows).collect())
             }
         };
@@ -57,7 +57,7 @@ impl<'a> Hits<'a> {
 
     pub async fn among(&mut self, rows: Vec<Json>) -> Result<Vec<Item>> {
         let Self { cms, site, filter, part, .. } = *self;
-        let rows = rows.into_iter().map(|json| cms.row(site, &Arc::clone(&part.route), json));
+        let rows = rows.into_iter().map(|json| cms.row(site, &part.route, json));
         let rows = rows.collect::<Result<Vec<_>>>()?;
         let months = rows.iter().filter_map(|row| row.month()).flat_map(|it| [it, (it.0, 0)]);
         let months = months.filter_map(|month| site.month_folder(month));

@@ -6,8 +6,6 @@
 
 use std::{cmp::Ordering, collections::HashMap, sync::Arc};
 
-use futures::future::try_join_all;
-
 use super::{
     Filter,
     hits::{Hits, folder_hits},
@@ -17,6 +15,7 @@ use crate::{
     Budget, Id, Item, Listing, Locator, Ordered, Page, Position, Result, Select, Value,
     field::{MODIFIED_AT, PUBLISH_DATE},
     other_order,
+    tasks::all_at_once,
     wordpress::{
         WordPress,
         read::ROWS_PER_REQUEST,
@@ -26,7 +25,7 @@ use crate::{
 
 type Entry = (Value, Id);
 
-/// One list.
+/// A query with its order, whose pages are being read.
 struct List<'a> {
     cms: &'a WordPress,
     site: &'a Site,
@@ -145,7 +144,7 @@ impl List<'_> {
                 return Ok(order);
             }
         }
-        let all = try_join_all(Vec::from_iter(parts.iter().map(|part| self.all_of(part)))).await?;
+        let all = all_at_once(parts.iter().map(|part| self.all_of(part))).await?;
         let entries = [all.concat(), folders].concat();
         Ok(Order { total: entries.len() as u64, ids: self.sorted(entries) })
     }
@@ -174,8 +173,7 @@ impl List<'_> {
     /// As much of the order as one request for each part makes sure of.
     async fn beginning(&self, parts: &[Part], mut entries: Vec<Entry>) -> Result<Order> {
         let (mut total, mut ends) = (entries.len() as u64, Vec::new());
-        for (first, count, end) in
-            try_join_all(Vec::from_iter(parts.iter().map(|part| self.first_of(part)))).await?
+        for (first, count, end) in all_at_once(parts.iter().map(|part| self.first_of(part))).await?
         {
             entries.extend(first);
             ends.extend(end);

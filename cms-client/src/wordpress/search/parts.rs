@@ -13,7 +13,7 @@ use crate::{
     wordpress::{
         WordPress,
         api::Call,
-        names::{can_stand, encoded},
+        names::{encoded, is_usable_in_path},
         read::Found,
         site::{Depth, Family, Form, Route, Site},
     },
@@ -84,9 +84,8 @@ impl WordPress {
             if let ([month], Family::Media, false) =
                 (&inside[..], route.family, part.call.has("search"))
             {
-                let below =
-                    month.as_str().split('/').skip(route.folder.as_str().split('/').count());
-                part.call = part.call.clone().with("search", below.collect::<Vec<_>>().join("/"));
+                let below = Vec::from_iter(month.names_below(&route.folder));
+                part.call = part.call.clone().with("search", below.join("/"));
             }
             return Ok(());
         }
@@ -186,7 +185,9 @@ fn narrowing<'a>(route: &'a Route, condition: &Condition) -> Option<(&'a str, St
             };
             Some((name, bound.strftime("%Y-%m-%dT%H:%M:%S").to_string(), false))
         }
-        (NAME, Eq, Value::Text(name)) if route.family != Family::Media && can_stand(name) => {
+        (NAME, Eq, Value::Text(name))
+            if route.family != Family::Media && is_usable_in_path(name) =>
+        {
             Some(("slug", encoded(name), false))
         }
         (crate::field::LOGIN_NAME | crate::field::EMAIL, Eq, Value::Text(text))

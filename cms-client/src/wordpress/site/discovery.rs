@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::future::try_join_all;
 use jiff::tz::Offset;
 use serde_json::Value as Json;
 
@@ -12,6 +11,7 @@ use super::{
 };
 use crate::{
     ContentType, Error, ErrorKind, Link, RepoPath, Result, Schema, State, kind,
+    tasks::all_at_once,
     wordpress::{
         api::{Api, Call},
         names::decoded,
@@ -70,7 +70,7 @@ pub async fn read(api: &Api) -> Result<Site> {
     let terms = kinds.iter().filter(|it| it.family == Family::Terms);
     let terms: Vec<_> =
         terms.map(|it| (text(&it.json["rest_base"]).to_owned(), it.name.clone())).collect();
-    let mut routes = try_join_all(kinds.iter().map(|it| route(api, it, &terms, &user))).await?;
+    let mut routes = all_at_once(kinds.iter().map(|it| route(api, it, &terms, &user))).await?;
     routes.push(Route {
         family: Family::Users,
         path: "/wp/v2/users".to_owned(),
@@ -80,7 +80,7 @@ pub async fn read(api: &Api) -> Result<Site> {
         has_revisions: false,
         fields: fields::of_users(),
         other_statuses: Vec::new(),
-        deeds: Vec::new(),
+        capabilities: Vec::new(),
     });
     // It is a number or a string, by how it was set.
     let hours: f64 = index["gmt_offset"].to_string().trim_matches('"').parse().unwrap_or_default();
@@ -160,7 +160,7 @@ async fn route(
     let described = api.get(&Call::to(&path).with("_method", "OPTIONS")).await?;
     let properties = &described["schema"]["properties"];
     let statuses = properties["status"]["enum"].as_array().into_iter().flatten().map(text);
-    let deeds = entries(&json["capabilities"]).filter(|(_, needs)| user.can(text(needs)));
+    let capabilities = entries(&json["capabilities"]).filter(|(_, needs)| user.can(text(needs)));
     let top = if *family == Family::Terms { "/Root/Content/Taxonomies" } else { "/Root/Content" };
     Ok(Route {
         family: *family,
@@ -174,7 +174,7 @@ async fn route(
             .filter(|it| !CORE_STATUSES.contains(it))
             .map(String::from)
             .collect(),
-        deeds: deeds.map(|(deed, _)| deed.clone()).collect(),
+        capabilities: capabilities.map(|(capability, _)| capability.clone()).collect(),
     })
 }
 
@@ -213,7 +213,7 @@ fn text(json: &Json) -> &str {
     json.as_str().unwrap_or_default()
 }
 
-/// An empty map comes as a list.
+/// The members of an object. PHP gives an empty one as `[]`.
 fn entries(json: &Json) -> impl Iterator<Item = (&String, &Json)> {
     json.as_object().into_iter().flatten()
 }

@@ -33,7 +33,7 @@ impl Family {
         self.ids().start.checked_add(own).filter(|id| self.ids().contains(id))
     }
 
-    /// The other way round.
+    /// WordPress's id for one of the bridge's, if that is of this family.
     pub fn own_id(self, id: Id) -> Option<Id> {
         self.ids().contains(&id).then(|| id - self.ids().start).filter(|own| *own > 0)
     }

@@ -22,7 +22,7 @@ const MOST_TITLE_CHARS: f64 = 20_000.0;
 const MOST_TERM_NAME_CHARS: f64 = 200.0;
 
 #[derive(Clone)]
-pub struct Mapped {
+pub struct RouteField {
     pub def: FieldDef,
     /// WordPress's name for it.
     pub key: String,
@@ -47,9 +47,9 @@ fn def(name: &str, kind: FieldKind) -> FieldDef {
     FieldDef { name: name.to_owned(), kind, ..FieldDef::default() }
 }
 
-fn mapped(key: &str, form: Form, def: FieldDef) -> Mapped {
+fn route_field(key: &str, form: Form, def: FieldDef) -> RouteField {
     let asked_as = if form == Form::Meta { "meta" } else { key }.to_owned();
-    Mapped { def, key: key.to_owned(), asked_as, form }
+    RouteField { def, key: key.to_owned(), asked_as, form }
 }
 
 fn title() -> FieldDef {
@@ -79,19 +79,23 @@ pub fn derived(family: Family) -> Vec<FieldDef> {
     }
 }
 
-pub fn of_users() -> Vec<Mapped> {
+pub fn of_users() -> Vec<RouteField> {
     let fixed = |def| FieldDef { read_only: true, ..def };
     vec![
-        mapped("name", Form::Escaped, fixed(title())),
-        mapped("name", Form::Escaped, fixed(def(field::FULL_NAME, ShortText))),
-        mapped("username", Form::Plain, fixed(def(field::LOGIN_NAME, ShortText))),
-        mapped("email", Form::Plain, fixed(def(field::EMAIL, ShortText))),
-        mapped("roles", Form::Plain, fixed(def("Roles", Other))),
+        route_field("name", Form::Escaped, fixed(title())),
+        route_field("name", Form::Escaped, fixed(def(field::FULL_NAME, ShortText))),
+        route_field("username", Form::Plain, fixed(def(field::LOGIN_NAME, ShortText))),
+        route_field("email", Form::Plain, fixed(def(field::EMAIL, ShortText))),
+        route_field("roles", Form::Plain, fixed(def("Roles", Other))),
     ]
 }
 
 /// `taxonomies` has the key and the type name of each that the type may have.
-pub fn of_route(family: Family, properties: &Json, taxonomies: &[(String, String)]) -> Vec<Mapped> {
+pub fn of_route(
+    family: Family,
+    properties: &Json,
+    taxonomies: &[(String, String)],
+) -> Vec<RouteField> {
     let mut fields = own_fields(family, properties);
     for (key, type_name) in taxonomies.iter().filter(|_| family != Family::Terms) {
         let terms = FieldDef {
@@ -100,15 +104,15 @@ pub fn of_route(family: Family, properties: &Json, taxonomies: &[(String, String
             default: (key == "categories").then_some(Initial::Computed),
             ..def(&capitalised(key), Reference)
         };
-        fields.push(mapped(key, Form::Ids(Family::Terms), terms));
+        fields.push(route_field(key, Form::Ids(Family::Terms), terms));
     }
     fields.retain(|field| properties.get(&field.key).is_some());
     let metas = properties["meta"]["properties"].as_object().into_iter().flatten();
-    fields.extend(metas.map(|(key, schema)| mapped(key, Form::Meta, meta(key, schema))));
+    fields.extend(metas.map(|(key, schema)| route_field(key, Form::Meta, meta(key, schema))));
 
     let reserved = base().into_iter().chain(derived(family)).map(|field| field.name);
     let mut taken: Vec<_> = reserved.filter(|name| name != field::DISPLAY_NAME).collect();
-    for Mapped { def, .. } in &mut fields {
+    for RouteField { def, .. } in &mut fields {
         while taken.iter().any(|name| name.eq_ignore_ascii_case(&def.name)) {
             def.name.push('_');
         }
@@ -117,8 +121,8 @@ pub fn of_route(family: Family, properties: &Json, taxonomies: &[(String, String
     fields
 }
 
-fn own_fields(family: Family, properties: &Json) -> Vec<Mapped> {
-    let plain = |key, def| mapped(key, Form::Plain, def);
+fn own_fields(family: Family, properties: &Json) -> Vec<RouteField> {
+    let plain = |key, def| route_field(key, Form::Plain, def);
     let preset = |def| FieldDef { required: true, default: Some(Initial::Computed), ..def };
     let choice = |key, name| plain(key, preset(with_options(def(name, Choice), &properties[key])));
     let setting =
@@ -128,12 +132,14 @@ fn own_fields(family: Family, properties: &Json) -> Vec<Mapped> {
     let address = |key, name| plain(key, FieldDef { read_only: true, ..def(name, Other) });
     // Only the route of posts understands a part of a key.
     let raw = |key, def| match family {
-        Family::Posts => Mapped { asked_as: format!("{key}.raw"), ..mapped(key, Form::Raw, def) },
-        _ => mapped(key, Form::Raw, def),
+        Family::Posts => {
+            RouteField { asked_as: format!("{key}.raw"), ..route_field(key, Form::Raw, def) }
+        }
+        _ => route_field(key, Form::Raw, def),
     };
     let post_title = raw("title", FieldDef { max: Some(MOST_TITLE_CHARS), ..title() });
     let author = preset(target(kind::USER, def("Author", Reference)));
-    let author = mapped("author", Form::Ids(Family::Users), author);
+    let author = route_field("author", Form::Ids(Family::Users), author);
     match family {
         Family::Posts => vec![
             post_title,
@@ -144,7 +150,7 @@ fn own_fields(family: Family, properties: &Json) -> Vec<Mapped> {
                 FieldDef { default: Some(Initial::Now), ..def(field::PUBLISH_DATE, DateTime) },
             ),
             author,
-            mapped(
+            route_field(
                 "featured_media",
                 Form::Ids(Family::Media),
                 target("Media", def(FEATURED_IMAGE, Reference)),
@@ -166,7 +172,7 @@ fn own_fields(family: Family, properties: &Json) -> Vec<Mapped> {
             plain("mime_type", plumbing("MimeType", ShortText)),
         ],
         Family::Terms | Family::Users => vec![
-            mapped(
+            route_field(
                 "name",
                 Form::Escaped,
                 FieldDef { max: Some(MOST_TERM_NAME_CHARS), ..preset(title()) },

@@ -16,7 +16,7 @@ use std::{
 
 pub use discovery::current_user;
 pub use family::{FOLDER_IDS, Family};
-pub use fields::{BODY, CATEGORIES, FEATURED_IMAGE, Form, LINK, MODIFIED_BY, Mapped, STICKY};
+pub use fields::{BODY, CATEGORIES, FEATURED_IMAGE, Form, LINK, MODIFIED_BY, RouteField, STICKY};
 use jiff::{Timestamp, tz::Offset};
 pub use route::{Depth, Route};
 use tokio::sync::Mutex;
@@ -122,7 +122,7 @@ impl SiteCache {
     }
 
     async fn no_older_than(&self, age: Duration, api: &Api) -> Result<Arc<Site>> {
-        // Nobody joins the queue behind a reading that hangs.
+        // While WordPress is down, fail at once rather than wait behind a reading that hangs.
         api.transport.check_health().map_err(|fault| fault.unavailable(&WORDPRESS))?;
         let asked_at = Instant::now();
         let mut cached = self.cached.lock().await;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Family, Mapped, User};
-use crate::{Id, RepoPath, State, wordpress::api::Call};
+use super::{Family, RouteField, User};
+use crate::{Id, Item, RepoPath, State, wordpress::api::Call};
 
 /// How much of a row is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,16 +25,16 @@ pub struct Route {
     pub folder: RepoPath,
     pub is_nested: bool,
     pub has_revisions: bool,
-    pub fields: Vec<Mapped>,
+    pub fields: Vec<RouteField>,
     /// The statuses that plugins have added.
     pub other_statuses: Vec<String>,
-    /// WordPress's names for deeds, such as `publish_posts`, that the user may do with this type.
-    pub(super) deeds: Vec<String>,
+    /// The user's capabilities for this type, by their general names, such as `publish_posts`.
+    pub(super) capabilities: Vec<String>,
 }
 
 impl Route {
-    pub fn allows(&self, deed: &str) -> bool {
-        self.deeds.iter().any(|allowed| allowed == deed)
+    pub fn allows(&self, capability: &str) -> bool {
+        self.capabilities.iter().any(|allowed| allowed == capability)
     }
 
     pub fn allows_creating(&self) -> bool {
@@ -49,13 +49,18 @@ impl Route {
 
     /// Whether the user can open every item, so that a list's total counts nothing else.
     pub fn shows_all(&self) -> bool {
-        let deeds = ["edit_others_posts", "edit_published_posts", "edit_private_posts"];
+        let capabilities = ["edit_others_posts", "edit_published_posts", "edit_private_posts"];
         matches!(self.family, Family::Terms | Family::Users)
-            || deeds.iter().all(|it| self.allows(it))
+            || capabilities.iter().all(|it| self.allows(it))
     }
 
-    pub fn field(&self, name: &str) -> Option<&Mapped> {
+    pub fn field(&self, name: &str) -> Option<&RouteField> {
         self.fields.iter().find(|field| field.def.name == name)
+    }
+
+    /// The ids of those `items` that are of this type.
+    pub fn ids_among(&self, items: &[Item]) -> Vec<Id> {
+        items.iter().filter(|item| *item.type_name == *self.type_name).map(|item| item.id).collect()
     }
 
     pub fn statuses_in(&self, state: State) -> Vec<&str> {
@@ -100,7 +105,7 @@ impl Route {
             Family::Media => "id,slug,modified_gmt,source_url,media_details",
             Family::Terms | Family::Users => "id,slug,parent",
         };
-        let is_asked = |field: &&Mapped| match depth {
+        let is_asked = |field: &&RouteField| match depth {
             Depth::Seen => false,
             Depth::Fields(names) => names.contains(&field.def.name),
             Depth::Whole | Depth::Details => true,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 use crate::{
     ContentType, Edit, Error, FieldKind, Fields, Result, Value,
     field::DISPLAY_NAME,
-    wordpress::site::{Form, Mapped, Route},
+    wordpress::site::{Form, Route, RouteField},
 };
 
 /// Gives values the form that they are read back in.
@@ -48,7 +48,7 @@ pub fn body(route: &Route, edit: &Edit) -> Result<Map<String, Json>> {
     Ok(body)
 }
 
-fn encoded(field: &Mapped, value: &Value) -> Result<Json> {
+fn encoded(field: &RouteField, value: &Value) -> Result<Json> {
     if let Form::Ids(family) = field.form {
         let own = value
             .as_links()

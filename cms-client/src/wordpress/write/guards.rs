@@ -6,6 +6,7 @@ use super::html_filter::{Markup, Strictness, obstacle};
 use crate::{
     Edit, Error, Item, Result, State, Value,
     field::{DISPLAY_NAME, PUBLISH_DATE},
+    mime_type_of,
     wordpress::{
         names::{check_file_name, check_slug, with_id},
         read::Notes,
@@ -153,9 +154,7 @@ impl Save<'_> {
 
     fn check_values(&self) -> Result<()> {
         let sent = |name| self.edit.fields.get(name);
-        let is_picture = |name: &str| {
-            mime_guess::from_path(name).first().is_some_and(|it| it.type_() == "image")
-        };
+        let is_picture = |name: &str| mime_type_of(name).starts_with("image/");
         let pictures = sent(FEATURED_IMAGE).into_iter().flat_map(Value::as_links);
         if let Some(path) =
             pictures.filter_map(|link| link.path.as_ref()).find(|it| !is_picture(it.name()))

@@ -1,6 +1,6 @@
 //! Making and saving one item.
 
-use std::{sync::Arc, time::Duration};
+use std::{slice, sync::Arc, time::Duration};
 
 use serde_json::{Map, Value as Json, json};
 
@@ -8,10 +8,11 @@ use super::{check_save, encode};
 use crate::{
     Edit, Error, Id, Item, NewItem, RepoPath, Result, Select, Value,
     field::{DISPLAY_NAME, PUBLISH_DATE},
+    tasks::all_at_once,
     wordpress::{
         WordPress,
         api::{Saved, WORDPRESS},
-        names::{encoded, split_id},
+        names::{encoded, without_id},
         read::{Found, Notes, Placed, Row},
         site::{CATEGORIES, Depth, Family, Form, Route, Site},
     },
@@ -49,7 +50,7 @@ impl WordPress {
             Ok(row) => row,
             Err(refusal) => return Err(self.take_back_at(&site, &new.path, &edit, refusal).await),
         };
-        if let Some(fault) = shortfall(&row, name, &edit) {
+        if let Some(fault) = unstored_part(&row, name, &edit) {
             return Err(self.take_back(route, row.id, fault).await);
         }
         // Until its next save, a draft with a past date could not be told from one with none.
@@ -74,7 +75,7 @@ impl WordPress {
             edit.state.map(|state| ("status".to_owned(), json!(route.statuses_in(state).first()))),
         );
         if let Some(name) = &edit.name {
-            let slug = split_id(name).map_or(name.as_str(), |(slug, _)| slug);
+            let slug = without_id(name);
             self.check_slug_is_free(&site, route, slug, notes.parent, item.id).await?;
             body.extend(route.place(slug, notes.parent));
         }
@@ -114,20 +115,13 @@ impl WordPress {
         }
     }
 
-    /// The write stands, so a path that cannot be read now is left out.
-    pub async fn written(&self, site: &Site, placed: Placed) -> Item {
-        let mut item = [placed.item(site, self.api.now())];
-        self.measure_written(site, placed.row, &mut item[0]).await;
-        self.select(site, &mut item, &Select::Content).await.ok();
-        let [item] = item;
+    /// The item that a write has left. The write stands, so a size or a path that cannot be read
+    /// now is no error.
+    pub async fn written(&self, site: &Site, mut placed: Placed) -> Item {
+        self.measure(site, slice::from_mut(&mut placed.row)).await.ok();
+        let mut item = placed.item(site, self.api.now());
+        self.select(site, slice::from_mut(&mut item), &Select::Content).await.ok();
         item
-    }
-
-    async fn measure_written(&self, site: &Site, row: Row, item: &mut Item) {
-        let mut rows = [row];
-        if self.measure(site, &mut rows).await.is_ok() {
-            item.size = item.size.and(rows[0].size);
-        }
     }
 
     /// WordPress drops a term or a picture that is gone, and says nothing.
@@ -138,6 +132,7 @@ impl WordPress {
         item: Option<&Item>,
         edit: &Edit,
     ) -> Result<()> {
+        let mut checks = Vec::new();
         for (name, value) in &edit.fields {
             let Some(field) = route
                 .field(name)
@@ -148,16 +143,18 @@ impl WordPress {
             let stored = item.map_or(&[][..], |item| item.field(name).as_links());
             let new: Vec<_> =
                 value.as_links().iter().filter(|it| !stored.contains(it)).map(|it| it.id).collect();
-            let found = self
-                .paths_of(site, &field.def.target_types[0], new.clone(), TARGET_LIFETIME)
-                .await?;
-            if let Some(gone) = new.iter().find(|id| !found.contains_key(id)) {
-                return Err(Error::conflict(format!(
-                    "{name} would point to the item {gone}, which is gone."
-                )));
-            }
+            checks.push(async move {
+                let type_name = &field.def.target_types[0];
+                let found = self.paths_of(site, type_name, new.clone(), TARGET_LIFETIME).await?;
+                match new.iter().find(|id| !found.contains_key(id)) {
+                    Some(gone) => Err(Error::conflict(format!(
+                        "{name} would point to the item {gone}, which is gone."
+                    ))),
+                    None => Ok(()),
+                }
+            });
         }
-        Ok(())
+        all_at_once(checks).await.map(drop)
     }
 
     /// Destroys what this call has just made, and gives the error for the caller.
@@ -190,8 +187,8 @@ impl WordPress {
     }
 }
 
-/// What WordPress has silently done otherwise.
-fn shortfall(row: &Row, name: &str, edit: &Edit) -> Option<Error> {
+/// The name or a value that WordPress did not store, although it answered with success.
+fn unstored_part(row: &Row, name: &str, edit: &Edit) -> Option<Error> {
     if row.own_name() != name {
         return Some(Error::conflict(format!(
             "WordPress would not give the name {name}. Choose another."

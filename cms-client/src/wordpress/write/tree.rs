@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::check_save;
 use crate::{
     Edit, Error, Id, RepoPath, Result, Select,
+    tasks::all_at_once,
     wordpress::{
         WordPress,
-        names::{encoded, split_id},
+        names::{encoded, without_id},
         read::{Found, Row},
         site::{Depth, Family, Route, Site},
     },
@@ -52,7 +53,7 @@ impl WordPress {
             let call = if is_nested_post { call.with("parent", parent.unwrap_or(0)) } else { call };
             reads.push(self.all_rows(site, rival, call));
         }
-        let taken = futures::future::try_join_all(reads).await?;
+        let taken = all_at_once(reads).await?;
         let rival = taken.iter().flat_map(|rows| &rows.found).find(|row| row.id != own);
         let owner = match rival {
             Some(Row { route, id, .. }) => format!("The {} {id}", route.type_name),
@@ -76,7 +77,7 @@ impl WordPress {
             return Err(Error::invalid(format!("{} cannot be moved into itself.", item.path)));
         }
         let parent = self.parent_at(&site, route, target).await?;
-        let slug = split_id(item.name()).map_or(item.name(), |(slug, _)| slug);
+        let slug = without_id(item.name());
         self.check_slug_is_free(&site, route, slug, parent, id).await?;
         let mut body = route.place(slug, parent);
         body.remove("slug");
@@ -104,7 +105,7 @@ impl WordPress {
     }
 
     pub(super) async fn destroy_one(&self, route: &Route, id: Id) -> Result<()> {
-        let _turn = self.turn_to_remove(route, id).await;
+        let _turn = self.lock_for_removal(route, id).await;
         let done = self
             .api
             .delete(&route.item(Some(id)).with("force", true).with("_fields", "deleted"))
@@ -115,7 +116,8 @@ impl WordPress {
         done.map(drop)
     }
 
-    pub async fn turn_to_remove(
+    /// Takes the lock on the site's lists, if removing this item rewrites one.
+    pub async fn lock_for_removal(
         &self,
         route: &Route,
         id: Id,
