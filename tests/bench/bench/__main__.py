@@ -10,6 +10,7 @@ from . import (
     planning,
     sets,
     transfers,
+    width,
     wordpress,
     writes,
 )
@@ -26,6 +27,7 @@ PARTS = {
     "transfers": transfers.run,
     "wordpress": wordpress.run,
     "documents": documents.run,
+    "width": width.run,
 }
 
 for name in sys.argv[1:] or PARTS:
