@@ -169,9 +169,12 @@ def through_doors(scene: Scene, case: Case, doors: Mapping[str, Door]) -> dict[s
     """Each door's least times, in interleaved rounds. `None` if a call failed."""
     label, least = f"doors {scene.size:<5} {case.name:29}", dict.fromkeys(doors, Times())
     processes, spent = (scene.server.process.pid, scene.stdio_id), 0.0
-    for _ in range(ROUNDS):
+    for index in range(ROUNDS):
         for name, door in doors.items():
             try:
+                # Otherwise the first door of each process would fill its caches for the others.
+                if index == 0 and name in {"REST", "stdio"}:
+                    call(door, case, case.given(scene))
                 given = case.given(scene)
                 cpu, started = cpu_seconds(*processes), time.perf_counter()
                 reply = call(door, case, given)

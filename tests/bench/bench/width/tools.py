@@ -156,6 +156,9 @@ CHANGES = [
          lambda s, r: r["total"] >= s.size),
     Case("list_changes, of a folder", "changes", lambda s: {"under": s.journal},
          lambda s, r: r["total"] >= s.size),
+    Case("list_changes, one batch", "steps",
+         lambda s: {"under": s.items, "tool": "apply_changes"},
+         lambda s, r: r["items"][0]["stepCount"] == s.size),
 ]
 
 USERS = [
