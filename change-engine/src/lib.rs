@@ -5,7 +5,6 @@
 //! neither MCP nor HTTP, and reaches a CMS only through the traits of `cms_client`.
 
 mod actor;
-mod concurrent;
 mod counts;
 mod file_cache;
 mod files;

@@ -76,5 +76,5 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     static TURNS: LazyLock<Semaphore> =
         LazyLock::new(|| Semaphore::new(2 + available_parallelism().map_or(2, usize::from)));
     let turn = TURNS.acquire().await;
-    tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(|_| Problem::fault())
+    cms_client::tasks::blocking(move || (work(), turn).0).await.map_err(|_| Problem::fault())
 }

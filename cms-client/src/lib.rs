@@ -7,7 +7,7 @@ mod http;
 mod mock;
 mod model;
 mod spelling;
-mod tasks;
+pub mod tasks;
 mod traits;
 mod types_file;
 

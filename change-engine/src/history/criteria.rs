@@ -1,13 +1,15 @@
 //! Which changes a caller means.
 
-use cms_client::{FieldDef, FieldKind, Id, Locator, Value};
+use cms_client::{
+    FieldDef, FieldKind, Id, Locator, Value,
+    tasks::{READS_AT_ONCE, side_by_side},
+};
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     actor::Actor,
-    concurrent::{PARALLEL_READS, try_buffered},
     journal::{ChangeFilter, ChangeRow, first_id_at},
     member::Member,
     problem::{Problem, Result},
@@ -103,7 +105,7 @@ pub(super) async fn visible_callers(actor: &Actor) -> Result<Vec<String>> {
     let newest = |name| async move {
         journal.changes(&ChangeFilter { caller: Some(name), ..filter_for(actor) }, None, 1).await
     };
-    let changes = try_buffered(PARALLEL_READS, names.into_iter().map(newest)).await?;
+    let changes = side_by_side(READS_AT_ONCE, names.into_iter().map(newest)).await?;
     Ok(changes.iter().flatten().map(ChangeRow::shown_caller).collect())
 }
 

@@ -1,6 +1,9 @@
 //! The list of changes.
 
-use cms_client::{Id, Select};
+use cms_client::{
+    Id, Select,
+    tasks::{READS_AT_ONCE, side_by_side},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +15,6 @@ use super::{
 use crate::{
     actor::Actor,
     boxed,
-    concurrent::{PARALLEL_READS, try_buffered},
     counts::Counts,
     journal::{ChangeFilter, ChangeRow, Status, StepFilter},
     ops::StepAction,
@@ -128,7 +130,7 @@ impl Actor {
         let filter = &filter;
         let shown = rows.into_iter().map(|row| show(self, row, filter, toolbox));
         let items: Vec<_> =
-            try_buffered(PARALLEL_READS, shown).await?.into_iter().flatten().collect();
+            side_by_side(READS_AT_ONCE, shown).await?.into_iter().flatten().collect();
         // How often an item was changed is hidden together with the item.
         if let Some(id) =
             filter.items.iter().flatten().next().filter(|_| items.is_empty() && has_more)

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
-use cms_client::{Id, Item, Locator, PAGE_ITEMS, Select, State};
+use cms_client::{
+    Id, Item, Locator, PAGE_ITEMS, Select, State,
+    tasks::{READS_AT_ONCE, side_by_side},
+};
 
 use super::criteria::no_change;
 use crate::{
     actor::Actor,
-    concurrent::{PARALLEL_READS, try_buffered},
     journal::{ChangeRow, Status},
     problem::{Found, Result},
     role::Role,
@@ -108,7 +110,7 @@ async fn open(actor: &Actor, item: Locator) -> Result<Option<Item>> {
 /// Those that the actor can open, without their values.
 async fn open_all(actor: &Actor, mut ids: Vec<Id>) -> Result<HashMap<Id, Item>> {
     // What a page lacks, or cannot hold, is asked for by itself.
-    let paged = match ids.len() > PARALLEL_READS {
+    let paged = match ids.len() > READS_AT_ONCE {
         true => actor.cms().get_many(&ids).await.unwrap_or_default(),
         false => Vec::new(),
     };
@@ -116,7 +118,7 @@ async fn open_all(actor: &Actor, mut ids: Vec<Id>) -> Result<HashMap<Id, Item>> 
     let mut items: HashMap<_, _> = paged.into_iter().map(head).collect();
     ids.retain(|id| !items.contains_key(id));
     let singles =
-        try_buffered(PARALLEL_READS, ids.into_iter().map(|id| open(actor, id.into()))).await?;
+        side_by_side(READS_AT_ONCE, ids.into_iter().map(|id| open(actor, id.into()))).await?;
     items.extend(singles.into_iter().flatten().map(head));
     Ok(items)
 }

@@ -55,7 +55,7 @@ impl Location {
     ) -> Result<T> {
         match self {
             Self::Folder(_) => {
-                let done = tokio::task::spawn_blocking(|| work.now_or_never()).await;
+                let done = cms_client::tasks::blocking(|| work.now_or_never()).await;
                 done.ok().flatten().ok_or_else(Problem::fault)?
             }
             Self::Postgres(_) => work.await,

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use cms_client::{
     Digest, FieldDef, Grant, Id, Item, Link, RepoPath, Schema, State, Value, Version,
+    tasks::{all_at_once, join_all},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    concurrent::{join_all, try_buffered},
     problem::{Problem, Result},
     view::{MOST_TREE_ITEMS, View},
 };
@@ -87,7 +87,7 @@ impl Footprint {
             return Ok(Vec::from_iter(items.iter().map(mark)).into());
         }
         // The reader bounds the downloads.
-        let marks = try_buffered(items.len(), items.iter().map(|item| mark(item, view))).await?;
+        let marks = all_at_once(items.iter().map(|item| mark(item, view))).await?;
         // A file that was saved while the bytes were read may have given the new ones.
         let again = View::unrestricted(view.actor(), 1);
         let top = again.details(&top.id.into()).await?.item;

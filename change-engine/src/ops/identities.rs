@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use cms_client::{
     Cms, Details, Error, Item, Link, Value,
     field::{MEMBERS, PASSWORD},
+    tasks::{READS_AT_ONCE, side_by_side},
 };
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,6 @@ use super::{
 };
 use crate::{
     boxed,
-    concurrent::{PARALLEL_READS, try_buffered},
     journal::Claim,
     problem::{Problem, Result},
     shapes::{Delta, Reference, is_planned},
@@ -172,7 +172,7 @@ impl Operation for ChangeMembers {
             }
         };
         let members =
-            try_buffered(PARALLEL_READS, self.members.iter().cloned().map(read_again)).await?;
+            side_by_side(READS_AT_ONCE, self.members.iter().cloned().map(read_again)).await?;
         inversion.view.add_members(plan, members, !self.adds).await
     }
 }

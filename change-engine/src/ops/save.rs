@@ -5,6 +5,7 @@ use cms_client::{
     Cms, Details, Edit, Error, FieldKind, Fields, Item, Link, Modes, RepoPath, Select, State,
     Value, Version,
     field::{DISPLAY_NAME, ENABLED},
+    tasks::join_all,
 };
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,6 @@ use super::{
 };
 use crate::{
     boxed,
-    concurrent::join_all,
     problem::{Problem, Result},
     shapes::Delta,
     view::View,

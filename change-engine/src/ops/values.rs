@@ -29,7 +29,7 @@ pub struct FieldChange {
 impl Serialize for FieldChange {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut stored = self.clone();
-        for (name, value) in stored.before.iter_mut().chain(&mut stored.after) {
+        for (name, value) in stored.before.iter_mut().chain(stored.after.iter_mut()) {
             if self.patches.get(name).is_some_and(|patch| patch.places().is_some()) {
                 *value = as_digest(value);
             }

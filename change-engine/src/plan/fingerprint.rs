@@ -35,6 +35,7 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     /// `earlier` is the one that the same step had when it was first planned.
+    #[crate::boxed]
     pub async fn of(view: &View, plan: &StepPlan, earlier: Option<&Self>) -> Result<Self> {
         let mut planned = earlier.map(|it| it.planned.clone()).unwrap_or_default();
         let mut make_stable = |link: &mut Link| match &link.path {

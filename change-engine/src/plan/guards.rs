@@ -19,6 +19,7 @@ pub struct Verdict {
     pub objection: Option<Problem>,
 }
 
+#[crate::boxed]
 pub async fn judge(view: &View, plan: &StepPlan) -> Result<Verdict> {
     let before = &plan.subject.item;
     let mut verdict = Verdict { state: before.state, publishes: false, objection: None };
@@ -82,6 +83,7 @@ impl<'a> Transition<'a> {
         self.is_copy || self.from.folder() != self.to.folder()
     }
 
+    #[crate::boxed]
     async fn objection(&self) -> Result<Option<Problem>> {
         let (role, to) = (self.view.actor().role(), self.to);
         if role < Role::Admin

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use cms_client::Blob;
+use cms_client::{Blob, tasks::join_all};
 
 use super::{fingerprint::Fingerprint, hints::LockHint};
 use crate::{
     actor::Actor,
-    concurrent::join_all,
     journal::{Claims, Lock},
     ops::StepPlan,
     problem::{ItemError, Problem, Result},

@@ -7,7 +7,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use cms_client::{Details, Id, Link, State, Version};
+use cms_client::{
+    Details, Id, Link, State, Version,
+    tasks::{READS_AT_ONCE, side_by_side},
+};
 
 use super::{
     intent::{Intent, NamedIntent},
@@ -16,7 +19,6 @@ use super::{
 };
 use crate::{
     actor::Actor,
-    concurrent::{PARALLEL_READS, try_buffered},
     journal::StepFilter,
     ops::{Facts, Inversion, Purpose, StepPlan, published_version},
     problem::{Code, Found, Problem, Result},
@@ -89,7 +91,7 @@ pub async fn reverted_steps(
         loading.push(Step::load(actor.journal().await?, change_id, filter));
     }
     let mut steps = HashMap::new();
-    for (change_id, found) in positions.keys().zip(try_buffered(PARALLEL_READS, loading).await?) {
+    for (change_id, found) in positions.keys().zip(side_by_side(READS_AT_ONCE, loading).await?) {
         steps.extend(found.into_iter().map(|step| ((*change_id, step.position), step)));
     }
     Ok(reverts.iter().map(|it| steps.remove(&(&*it.change_id, it.position))).collect())

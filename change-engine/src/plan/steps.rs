@@ -3,7 +3,7 @@
 //! The steps of a page are first planned side by side, so that their questions share requests. They
 //! are then accepted in order. One that depends on a step accepted since is planned again.
 
-use cms_client::{Id, Item, PAGE_ITEMS, State, Version};
+use cms_client::{Id, Item, PAGE_ITEMS, State, Version, tasks::join_all};
 
 use super::{
     fingerprint::Fingerprint,
@@ -12,7 +12,6 @@ use super::{
     order::{Order, Touches},
 };
 use crate::{
-    concurrent::join_all,
     ops::StepPlan,
     problem::{Problem, Result},
     shapes::is_planned,

@@ -9,13 +9,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use cms_client::tasks::join_all;
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{change::Change, delivery::Request, recheck::Effects};
 use crate::{
-    concurrent::join_all,
     ops::StepAction,
     problem::{Code, Problem, Result},
     step::{OpState, Sent},

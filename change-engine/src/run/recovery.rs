@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use cms_client::tasks::join_all;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 
@@ -11,7 +12,6 @@ use super::{
 };
 use crate::{
     actor::{Actor, Engine},
-    concurrent::join_all,
     journal::{ChangeRow, Claim, Claims, LONGEST_WAIT, Lock, Orphan, Status, Transaction},
     ops::Purpose,
     problem::{Code, Problem, Result},

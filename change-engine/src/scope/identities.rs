@@ -3,12 +3,12 @@
 use cms_client::{
     Comparison, Condition, Details, FieldKind, Grant, Id, Item, Link, Listing, Located, Locator,
     Page, Query, RepoPath, Select, Value, field, kind,
+    tasks::{READS_AT_ONCE, side_by_side},
 };
 
 use super::Scope;
 use crate::{
     boxed,
-    concurrent::{PARALLEL_READS, try_buffered},
     problem::{Found, Problem, Result},
 };
 
@@ -130,9 +130,9 @@ impl Scope {
                 }],
                 ..Query::default()
             };
-            Ok(self.cms.search(&query, &Listing::first(20, Select::Nothing)).await?.items)
+            self.cms.search(&query, &Listing::first(20, Select::Nothing)).await.map(|it| it.items)
         };
-        Ok(try_buffered(PARALLEL_READS, kinds.iter().copied().map(search)).await?.concat())
+        Ok(side_by_side(READS_AT_ONCE, kinds.iter().copied().map(search)).await?.concat())
     }
 
     pub async fn identity_details(&self, identity: &Link) -> Result<Details> {

@@ -4,17 +4,16 @@ use std::collections::HashMap;
 
 use cms_client::{
     Error, ErrorKind, Feature, Hit, Id, Item, Located, Locator, OrderCache, PAGE_ITEMS, Query,
-    RepoPath, Scan, Select, Visitor, answers,
+    RepoPath, Scan, Select, Visitor, answers, tasks::side_by_side,
 };
 use futures::{
-    StreamExt, TryFutureExt, TryStreamExt,
+    StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 
 use super::Scope;
 use crate::{
     boxed,
-    concurrent::try_buffered,
     problem::{Found, Result},
 };
 
@@ -85,8 +84,8 @@ impl Scope {
     #[boxed]
     pub async fn items_at(&self, paths: Vec<RepoPath>) -> Result<HashMap<RepoPath, Item>> {
         let asked: Vec<_> = paths.iter().map(Locator::from).collect();
-        let pages = asked.chunks(PAGE_ITEMS).map(|it| self.cms.locate_many(it).err_into());
-        let found = try_buffered(PAGES_AT_ONCE, pages).await?;
+        let pages = asked.chunks(PAGE_ITEMS).map(|it| self.cms.locate_many(it));
+        let found = side_by_side(PAGES_AT_ONCE, pages).await?;
         let items = self.items_among(found.iter().flatten().map(|item| item.id).collect()).await?;
         let items = answers(&asked, &items, |item| (item.id, &item.path));
         Ok(paths

@@ -59,7 +59,7 @@ impl Actor {
             .trimmed())
     }
 
-    /// `key_lock` is released once a retry can find the change.
+    /// The lock of `key` is released once a retry can find the change.
     pub(crate) async fn write_set(
         &self,
         request: &WriteRequest,

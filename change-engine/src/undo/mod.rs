@@ -8,7 +8,6 @@ use self::gathered::Gathered;
 use crate::{
     actor::Actor,
     boxed,
-    concurrent::{PARALLEL_READS, try_buffered},
     history::{
         ChangeCriteria, check_sees_all, filter_for, find_change, no_change, representative_steps,
         steps_in_sight, why_not_undoable,
@@ -24,6 +23,7 @@ use crate::{
     step::{DESTROYED, Step},
     work::Work,
 };
+use cms_client::tasks::{READS_AT_ONCE, side_by_side};
 
 const HEADS_AT_ONCE: usize = 1000;
 const UNCLEAR: &str = "it is not known to have been applied, so look at the item yourself";
@@ -157,7 +157,7 @@ impl Actor {
             let change_id = Some(find_change(self, id).await?.id);
             journal.changes(&ChangeFilter { change_id, ..filter.clone() }, None, 1).await
         });
-        let mut changes = try_buffered(PARALLEL_READS, named).await?.concat();
+        let mut changes = side_by_side(READS_AT_ONCE, named).await?.concat();
         while change_ids.is_empty() {
             let before = changes.last().map(|last| last.id.as_str());
             let page = journal.changes(filter, before, HEADS_AT_ONCE as u32).await?;

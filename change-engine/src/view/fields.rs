@@ -2,7 +2,7 @@
 
 use cms_client::{
     Blob, ContentType, FieldDef, FieldKind, Fields, Item, Link, Locator, PAGE_ITEMS, Schema,
-    Select, Value,
+    Select, Value, tasks::join_all,
 };
 use formats::file::{FileText, Kind};
 use futures::{StreamExt, stream};
@@ -11,7 +11,6 @@ use serde_json::{Map, Value as Json};
 use super::View;
 use crate::{
     boxed,
-    concurrent::join_all,
     memory::blocking,
     problem::{Problem, Result},
     shapes::value_json,

@@ -6,12 +6,12 @@ use cms_client::{
     Comparison, Condition, Details, FieldKind, Id, Item, Link, Listing, Located, Locator, Query,
     RepoPath, Select, Value,
     field::{EMAIL, LOGIN_NAME, MEMBERS},
+    tasks::{READS_AT_ONCE, side_by_side},
 };
 
 use super::{View, overlay::Occupant};
 use crate::{
     boxed,
-    concurrent::{PARALLEL_READS, try_buffered},
     problem::{Found, Problem, Result},
     scope::{IdentityKind, no_identity, only_one},
     shapes::is_planned,
@@ -136,7 +136,7 @@ impl View {
         names.extend(references.map(|field| field.name.as_str()));
         names.remove(MEMBERS);
         let searches = names.iter().map(|name| self.referrers(name, identity));
-        for (name, referrers) in names.iter().zip(try_buffered(PARALLEL_READS, searches).await?) {
+        for (name, referrers) in names.iter().zip(side_by_side(READS_AT_ONCE, searches).await?) {
             if let Some(item) = referrers.into_iter().find(|item| item.id != identity) {
                 return Ok(Some((item, (*name).to_owned())));
             }

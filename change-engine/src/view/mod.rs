@@ -16,7 +16,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use cms_client::{
     Blob, Cms, Details, Digest, Error, Id, Item, Locator, RepoPath, Schema, Select, Trashed,
-    Version,
+    Version, tasks::join_all,
 };
 use parking_lot::{Mutex, MutexGuard};
 
@@ -28,7 +28,6 @@ use self::{
 use crate::{
     actor::Actor,
     boxed,
-    concurrent::join_all,
     problem::{Code, Found, Result},
     scope::Scope,
 };

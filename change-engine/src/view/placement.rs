@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-use cms_client::{Details, Error, Id, Item, RepoPath, Schema, TrashRecord, Use, Value, suggestion};
+use cms_client::{
+    Details, Error, Id, Item, RepoPath, Schema, TrashRecord, Use, Value, suggestion,
+    tasks::join_all,
+};
 
 use super::View;
 use crate::{
     boxed,
-    concurrent::join_all,
     problem::{Problem, Result},
 };
 

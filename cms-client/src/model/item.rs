@@ -1,12 +1,10 @@
 //! An item, and what a CMS knows about it.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, Id, Link, RepoPath, State, Value, Version, field};
+use super::{ByName, Fields, Id, Link, RepoPath, State, Value, Version, field};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
@@ -36,7 +34,7 @@ pub struct Item {
 /// an editor's own copy of a rich text, for example. It is null for a value that is not set, and
 /// that the CMS fills in by itself, such as a display name. Under a key that is no field's name, a
 /// backend may keep notes of its own.
-pub type Native = BTreeMap<String, serde_json::Value>;
+pub type Native = ByName<serde_json::Value>;
 
 /// Who made an item, and who saved it last, by the CMS's own record.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

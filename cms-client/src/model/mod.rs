@@ -4,6 +4,7 @@ mod answers;
 mod blob;
 mod blob_text;
 mod budget;
+mod by_name;
 mod capabilities;
 mod item;
 mod local_file;
@@ -22,6 +23,7 @@ mod workflow;
 pub use answers::answers;
 pub use blob::{Blob, ByteStream, Digest, Download, Spool};
 pub(crate) use budget::{Budget, PAGE_BYTES, page_of, page_too_large};
+pub use by_name::ByName;
 pub use capabilities::{Capabilities, Feature};
 pub use item::{
     About, Authorship, Details, Edit, Holder, Item, Located, Native, NewItem, Rights, Select,

@@ -1,13 +1,13 @@
 //! The value of a field.
 
-use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
+use std::{cmp::Ordering, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Id, RepoPath};
+use super::{ByName, Id, RepoPath};
 
-pub type Fields = BTreeMap<String, Value>;
+pub type Fields = ByName<Value>;
 
 /// Each value has one form, so that equal values compare equal: empty text and empty lists are
 /// [`Value::Unset`], while numbers and booleans are never unset.

@@ -145,7 +145,7 @@ impl Content for WordPress {
         }
         let (root, first) = (&[RepoPath::root()], &Listing::first(1, Select::Nothing));
         let count = |id: Id| async move {
-            Ok((Some(id), self.children(&id.into(), root, first).await?.total))
+            Result::<_>::Ok((Some(id), self.children(&id.into(), root, first).await?.total))
         };
         let folders = parents.iter().copied().filter(|id| site.folder_by_id(*id).is_some());
         counts.extend(side_by_side(AT_ONCE, folders.map(count)).await?);

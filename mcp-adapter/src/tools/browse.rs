@@ -1,11 +1,13 @@
 //! Reading one item, and what is in it.
 
-use cms_client::{Listing, Locator, Position, RepoPath, Select};
+use cms_client::{
+    Listing, Locator, Position, RepoPath, Select,
+    tasks::{READS_AT_ONCE, side_by_side},
+};
 
 use super::{
     listing::{ListArguments, field_names},
     prelude::*,
-    reads::side_by_side,
 };
 use crate::shapes::DEFAULT_MAX_CHARS;
 
@@ -110,7 +112,7 @@ impl Call {
             let (root, select) = (root.into(), &select);
             async move { self.scope().get(&root, select, None).await.in_reach() }
         };
-        let roots = side_by_side(self.scope().roots().iter().map(read).collect()).await?;
+        let roots = side_by_side(READS_AT_ONCE, self.scope().roots().iter().map(read)).await?;
         let mut roots: Vec<_> = roots.into_iter().flatten().collect();
         roots.sort_by_key(|root| root.id);
         roots.dedup_by_key(|root| root.id);

@@ -3,10 +3,11 @@
 use cms_client::{
     Comparison, Condition, ContentType, FieldDef, FieldKind, Link, Locator, Query, Value, Version,
     field,
+    tasks::{READS_AT_ONCE, side_by_side},
 };
 use jiff::SignedDuration;
 
-use super::{listing::definitions, prelude::*, reads::side_by_side};
+use super::{listing::definitions, prelude::*};
 use crate::{
     Scope,
     values::{self, Target},
@@ -81,7 +82,7 @@ impl Where {
                 // Any value that can be read can be compared whole.
                 Condition::check(name, *kind, Comparison::NotEmpty)?;
                 let each = values.iter().map(|value| alternatives(scope, &fields, op, value));
-                query.alternatives.push(side_by_side(each.collect()).await?.concat());
+                query.alternatives.push(side_by_side(READS_AT_ONCE, each).await?.concat());
             }
             (Op::In, ..) => return takes("in takes values, a list of at least one, and no value."),
             (_, Some(value), []) => {

@@ -1,11 +1,14 @@
 //! Making groups, and changing who is in them.
 
 use change_engine::ops::NewItem;
-use cms_client::{Link, Locator, RepoPath, check_name, kind};
+use cms_client::{
+    Link, Locator, RepoPath, check_name, kind,
+    tasks::{READS_AT_ONCE, side_by_side},
+};
 use secrecy::SecretString;
 use serde_json::{Map, Value};
 
-use super::{prelude::*, reads::side_by_side};
+use super::prelude::*;
 use crate::IdentityKind;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -134,7 +137,7 @@ impl Intent for UpdateGroup {
 
 async fn identities(view: &View, input: &[String]) -> Result<Vec<Link>> {
     let mut links = Vec::new();
-    for link in side_by_side(input.iter().map(|it| view.identity(it)).collect()).await? {
+    for link in side_by_side(READS_AT_ONCE, input.iter().map(|it| view.identity(it))).await? {
         if !links.contains(&link) {
             links.push(link);
         }

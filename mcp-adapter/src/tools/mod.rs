@@ -19,7 +19,6 @@ mod local_bytes;
 mod passages;
 mod permissions;
 mod read_file;
-mod reads;
 mod relocate;
 mod replacing;
 mod rows;

@@ -29,8 +29,8 @@ impl Selection {
     /// The selected items in id order. More than `most` are refused.
     pub async fn items(&self, scope: &Scope, most: usize) -> Result<Vec<Selected>> {
         let mut items = Vec::new();
-        let keep = |Hit { id, path, .. }| items.push(Selected { id, path });
-        self.each(scope, self.query(scope).await?, None, most, keep).await?;
+        let mut keep = |Hit { id, path, .. }| items.push(Selected { id, path });
+        self.each(scope, self.query(scope).await?, None, most, &mut keep).await?;
         items.sort_unstable_by_key(|item| item.id);
         items.shrink_to_fit();
         Ok(items)
@@ -61,7 +61,7 @@ impl Selection {
         query: Query,
         fields: Option<Vec<String>>,
         most: usize,
-        mut visit: impl FnMut(Hit) + Send,
+        visit: &mut (dyn FnMut(Hit) + Send),
     ) -> Result<()> {
         let top = self.criteria.under.as_ref().map(|_| query.within[0].clone());
         let excluded = self.excluded(scope).await?;

@@ -115,8 +115,7 @@ impl Import {
         let (size, encoding) = (bytes.len(), options.encoding.clone());
         let columns = Columns::new(content_type, options.columns.clone())?;
         let read = move || (columns.read(bytes, encoding.as_deref()), columns);
-        let (table, columns) =
-            tokio::task::spawn_blocking(read).await.map_err(|_| Problem::fault())?;
+        let (table, columns) = change_engine::blocking(read).await?;
         let table = table?;
         caller.actor.limits().check_set_size(table.len())?;
         if table.len() == 0 && !table.columns().iter().any(|column| column.name == REVISION) {

@@ -42,12 +42,12 @@ impl TableExport {
         let select: Selection = serde_json::from_value(select.into())
             .map_err(|error| Problem::invalid_arguments(format!("where: {error}.")))?;
         let (mut found, mut types) = (Vec::new(), BTreeSet::new());
-        let keep = |Hit { id, path, type_name, .. }| {
+        let mut keep = |Hit { id, path, type_name, .. }| {
             found.push((path.key().replace('/', "\0").into_boxed_str(), id));
             types.insert(type_name);
         };
         let most = caller.actor.limits().set_items;
-        select.each(scope, select.query(scope).await?, None, most, keep).await?;
+        select.each(scope, select.query(scope).await?, None, most, &mut keep).await?;
         found.sort_unstable();
         let ids: Vec<_> = found.into_iter().map(|(_, id)| id).collect();
 

@@ -154,7 +154,7 @@ impl Sensenet {
         let paths: HashSet<_> = above.filter(|path| path.is_within(&source.path)).collect();
         let reads = paths.into_iter().map(|path| async move {
             let permissions = self.own_permissions(survey.ids[&path]).await?;
-            Ok((path, permissions))
+            Result::<_>::Ok((path, permissions))
         });
         let mut seals = side_by_side(AT_ONCE, reads).await?;
         seals.sort_by_cached_key(|(path, _)| std::cmp::Reverse(path.key()));

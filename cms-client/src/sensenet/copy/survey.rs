@@ -135,7 +135,7 @@ impl Sensenet {
                 "includedTypes": null,
             });
             let counts: HashMap<String, u64> = parse(&self.api.ask(function, &arguments).await?)?;
-            Ok(counts.get("Open").is_some_and(|count| *count > 0))
+            Result::<_>::Ok(counts.get("Open").is_some_and(|count| *count > 0))
         };
         let members = user.groups.into_iter().map(|group| group.path).chain([user.path]);
         Ok(side_by_side(AT_ONCE, members.map(is_denied)).await?.contains(&true))

@@ -15,7 +15,7 @@ pub fn normalize(content_type: &ContentType, fields: &mut Fields) {
     let is_term = content_type.field(DISPLAY_NAME).is_some_and(|title| title.required);
     let one_line =
         |text: &str| Value::text(text.split_ascii_whitespace().collect::<Vec<_>>().join(" "));
-    for (name, value) in fields {
+    for (name, value) in fields.iter_mut() {
         match (name.as_str(), &mut *value) {
             (_, Value::Links(links)) => links.sort_by_key(|link| link.id),
             (_, Value::Date(date)) => {

@@ -94,7 +94,7 @@ async fn a_selection_decides_which_fields_come(site: &Site) {
     let given = fields([("DisplayName", text("Ship it")), ("Description", text("<p>hi</p>"))]);
     let task = cms.add(&tasks, "Task", "task", given).await;
     let read = async |select: Select| -> Vec<String> {
-        cms.get(&task.id.into(), &select, None).await.unwrap().fields.into_keys().collect()
+        cms.get(&task.id.into(), &select, None).await.unwrap().fields.keys().cloned().collect()
     };
 
     assert!(read(Select::Nothing).await.is_empty());

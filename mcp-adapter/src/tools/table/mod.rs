@@ -108,8 +108,12 @@ impl Request<'_> {
         Ok(columns)
     }
 
-    async fn each(&self, fields: Option<Vec<String>>, visit: impl FnMut(Hit) + Send) -> Result<()> {
+    async fn each(
+        &self,
+        fields: Option<Vec<String>>,
+        mut visit: impl FnMut(Hit) + Send,
+    ) -> Result<()> {
         let select = &self.arguments.select;
-        select.each(self.scope, self.query.clone(), fields, self.most_items, visit).await
+        select.each(self.scope, self.query.clone(), fields, self.most_items, &mut visit).await
     }
 }

@@ -299,6 +299,8 @@ impl Exporter<'_> {
             let value = item.field(&field.name);
             let is_own = match field.name.as_str() {
                 DISPLAY_NAME => !item.shows_its_name() && value.as_text() != item.name(),
+                // The CMS makes it, as it does a post's address, so nothing is lost with it.
+                _ if field.kind == FieldKind::Other && field.why_read_only.is_none() => false,
                 _ => {
                     *value != field.usual()
                         && !(*value == Value::Unset && field.usual() == field.kind.blank())

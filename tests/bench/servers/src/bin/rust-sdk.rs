@@ -76,7 +76,8 @@ impl Peer {
     ) -> Result<Json<Item>, String> {
         let id: u32 = arguments.content_id.parse().map_err(|_| "That is no id.")?;
         let url = format!("{}/odata.svc/content({id})?metadata=no", self.upstream);
-        let read = async { self.client.get(url).header("apikey", "key").send().await?.json().await };
+        let read =
+            async { self.client.get(url).header("apikey", "key").send().await?.json().await };
         let Reply { d } = read.await.map_err(|error| error.to_string())?;
         let fields = json!({
             "Description": d.description, "DueDate": d.due_date, "Status": d.status,
