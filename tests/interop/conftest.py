@@ -12,7 +12,7 @@ import pytest
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
-BINARY = ROOT / "target/debug/cms-bridge"
+BINARY = Path(os.environ.get("BRIDGE_BINARY", ROOT / "target/debug/cms-bridge"))
 TOKEN = "a-token-for-the-interop-tests"
 
 
