@@ -46,6 +46,7 @@ impl Bridge {
                 options,
                 local_callers,
                 writes: TaskTracker::new(),
+                runtime: tokio::runtime::Handle::current(),
                 silent_peer: silent_peer(),
             }),
         })

@@ -20,6 +20,8 @@ pub(crate) struct Shared {
     /// The callers that may name files of this machine.
     pub local_callers: BTreeSet<String>,
     pub writes: TaskTracker,
+    /// The one that lives longest. Its threads serve no HTTP requests.
+    pub runtime: tokio::runtime::Handle,
     /// rmcp runs a tool only with a peer at hand. This one hears nothing, and no tool uses it.
     pub silent_peer: Peer<RoleServer>,
 }

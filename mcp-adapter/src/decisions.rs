@@ -84,6 +84,7 @@ impl Caller {
             tracing::info!(caller, decision, outcome, "decision");
             result
         };
-        self.bridge.writes.spawn(work.in_current_span()).await.map_err(|_| Problem::fault())?
+        let task = self.bridge.writes.spawn_on(work.in_current_span(), &self.bridge.runtime);
+        task.await.map_err(|_| Problem::fault())?
     }
 }

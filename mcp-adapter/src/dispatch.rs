@@ -8,6 +8,8 @@ use std::{
 use change_engine::{IdempotencyKey, command_of};
 use futures::FutureExt;
 use serde_json::Value;
+use tokio::runtime::Handle;
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use crate::{
@@ -46,13 +48,18 @@ async fn run(
     arguments: Value,
     options: CallOptions,
 ) -> Result<Reply> {
-    if tool.is_read_only() || arguments["dryRun"] == true {
+    let (bridge, writes) = (&caller.bridge, !tool.is_read_only() && arguments["dryRun"] != true);
+    if !writes && !tool.has_many_steps() {
         return run_and_log(caller, tool, arguments, options).await;
     }
+    // Planning many steps would hold up the other requests of this worker.
+    let runtime = if tool.has_many_steps() { bridge.runtime.clone() } else { Handle::current() };
     // As a task of its own, a write runs to its end and is logged even if the client goes away.
     let writer = caller.clone();
-    let write = async move { run_and_log(&writer, tool, arguments, options).await };
-    caller.bridge.writes.spawn(write.in_current_span()).await.map_err(|_| Problem::fault())?
+    let work = async move { run_and_log(&writer, tool, arguments, options).await };
+    let task = bridge.writes.spawn_on(work.in_current_span(), &runtime);
+    let ended = if writes { task.await } else { AbortOnDropHandle::new(task).await };
+    ended.map_err(|_| Problem::fault())?
 }
 
 async fn run_and_log(

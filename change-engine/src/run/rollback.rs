@@ -118,16 +118,18 @@ impl Change {
                 list(&standing)
             ))
         } else if !unknown.is_empty() {
+            // The steps of an undo bear the tools' names of those that they take back.
+            let write = if self.row.header.undoes.is_some() { "undo" } else { "write" };
             Problem::outcome_unknown(match &until {
                 Some(until) => format!(
-                    "The write was sent ({}), but the CMS's answer was lost and reading does not \
+                    "The {write} was sent ({}), but the CMS's answer was lost and reading does not \
                      show it applied. It may still arrive until {until}. Until it does, other writes \
                      to what it touches are refused, and a retry with the same idempotencyKey only \
                      looks again.",
                     list(&unknown)
                 ),
                 None => format!(
-                    "The write was sent ({}), but the CMS does not show whether it was applied, so \
+                    "The {write} was sent ({}), but the CMS does not show whether it was applied, so \
                      nothing there was taken back. Read the item before you repeat it with a new key.",
                     list(&unknown)
                 ),

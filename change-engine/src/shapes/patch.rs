@@ -1,9 +1,12 @@
 //! Where two long texts differ.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde::{Deserialize, Serialize};
-use similar::{DiffTag, TextDiff};
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 const CONTEXT_CHARS: usize = 80;
 const CONTEXT_WORDS: usize = 6;
@@ -39,11 +42,11 @@ impl Patch {
     pub fn new(before: &str, after: &str) -> Self {
         let (start, end) = common_ends(before, after);
         let [old, new] = [before, after].map(|text| words(&text[start..text.len() - end]));
-        let diff =
-            TextDiff::configure().timeout(Duration::from_millis(300)).diff_slices(&old, &new);
+        let deadline = Instant::now() + Duration::from_millis(300);
+        let diff = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
         let [old, new] = [&old, &new].map(|words| offsets(start, words));
         let (mut places, mut passed, mut line) = (Vec::new(), 0, 1);
-        for ops in diff.grouped_ops(CONTEXT_WORDS) {
+        for ops in group_diff_ops(diff, CONTEXT_WORDS) {
             let mut differing = ops.iter().filter(|op| op.tag() != DiffTag::Equal);
             let (Some(first), [opening, ..], [.., closing]) =
                 (differing.next(), &ops[..], &ops[..])

@@ -75,6 +75,11 @@ impl Tool {
         self.takes("dryRun") && self.named_output_schema["properties"].get("item").is_some()
     }
 
+    /// Whether it is a write of any number of steps, such as a batch or an undo.
+    pub(crate) fn has_many_steps(&self) -> bool {
+        !self.is_read_only() && self.takes("dryRun") && !self.is_step()
+    }
+
     pub(crate) fn is_offered(&self, role: Role, options: &Options) -> bool {
         options.toolsets.contains(&self.toolset)
             && self.needs.is_none_or(|feature| options.features.contains(&feature))
