@@ -1,5 +1,7 @@
 //! The list of changes.
 
+use std::collections::BTreeSet;
+
 use cms_client::{
     Id, Select,
     tasks::{READS_AT_ONCE, side_by_side},
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::{ChangeCriteria, items_named, visible_callers},
+    sight::{Opened, deciding_ids, open_all},
     steps::{ChangeStep, representative_steps, shown_steps, why_not_undoable},
     summary::counts_of,
 };
@@ -128,7 +131,14 @@ impl Actor {
         rows.truncate(cursor.limit as usize);
         let (count, last) = (rows.len(), rows.last().map(|row| row.id.clone()));
         let filter = &filter;
-        let shown = rows.into_iter().map(|row| show(self, row, filter, toolbox));
+        let entries = rows.into_iter().map(|row| entry(self, row, filter, toolbox));
+        let entries = side_by_side(READS_AT_ONCE, entries).await?;
+        let mut ids = BTreeSet::new();
+        for Entry { row, listed, .. } in &entries {
+            ids.extend(listed.iter().flat_map(|step| deciding_ids(self, row, step)));
+        }
+        let opened = open_all(self, ids).await?;
+        let shown = entries.into_iter().map(|entry| show(self, entry, &opened));
         let items: Vec<_> =
             side_by_side(READS_AT_ONCE, shown).await?.into_iter().flatten().collect();
         // How often an item was changed is hidden together with the item.
@@ -154,12 +164,22 @@ impl Actor {
     }
 }
 
-async fn show(
+/// What the journal says of a change, before the CMS is asked which steps the caller may see.
+struct Entry {
+    row: ChangeRow,
+    listed: Vec<Step>,
+    step_count: usize,
+    counts: Option<Counts>,
+    why_not_undoable: Option<String>,
+    undone_by: Option<ChangeLink>,
+}
+
+async fn entry(
     actor: &Actor,
     row: ChangeRow,
     filter: &ChangeFilter,
     toolbox: &dyn Toolbox,
-) -> Result<Option<ListedChange>> {
+) -> Result<Entry> {
     let journal = actor.journal().await?;
     let mut representative = representative_steps(journal, &row).await?;
     representative.retain(|step| step.was_sent() || step.head.queue.is_some());
@@ -190,7 +210,13 @@ async fn show(
     });
     listed.extend(others);
     listed.truncate(most);
-    let steps = shown_steps(actor, &row, &listed).await?;
+    listed.shrink_to_fit();
+    Ok(Entry { row, listed, step_count, counts, why_not_undoable, undone_by })
+}
+
+async fn show(actor: &Actor, entry: Entry, opened: &Opened) -> Result<Option<ListedChange>> {
+    let Entry { row, listed, step_count, counts, why_not_undoable, undone_by } = entry;
+    let steps = shown_steps(actor, &row, &listed, Some(opened)).await?;
     let Some(first) = steps.first() else { return Ok(None) };
     Ok(Some(ListedChange {
         caller: row.shown_caller(),

@@ -155,7 +155,7 @@ impl Actor {
     }
 
     async fn with_errors(&self, change: &ChangeRow, steps: &[Step]) -> Result<Vec<ChangeStep>> {
-        let mut shown = shown_steps(self, change, steps).await?;
+        let mut shown = shown_steps(self, change, steps, None).await?;
         let failed =
             shown.iter().filter(|it| matches!(it.outcome, Outcome::Failed | Outcome::Partial));
         let failed: Vec<_> = failed.map(|it| it.step).collect();

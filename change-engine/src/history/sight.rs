@@ -1,6 +1,6 @@
 //! Whether a caller may see a step.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use cms_client::{
     Id, Item, Locator, PAGE_ITEMS, Select, State,
@@ -16,6 +16,9 @@ use crate::{
     shapes::is_planned,
     step::{OpState, Step},
 };
+
+/// The items that an actor can open, of those that were asked for, without their values.
+pub type Opened = HashMap<Id, Item>;
 
 pub enum Sight {
     Hidden,
@@ -39,25 +42,29 @@ pub async fn steps_in_sight<'a>(
     if change.caller == actor.name() {
         return Ok(steps.to_vec());
     }
-    let sights = steps.iter().zip(sights(actor, change, steps).await?);
+    let sights = steps.iter().zip(sights(actor, change, steps, None).await?);
     Ok(sights.filter(|(_, sight)| !matches!(sight, Sight::Hidden)).map(|(step, _)| *step).collect())
 }
 
 /// For each step, whether the actor's CMS user can open its item now, and that within the roots. Of
 /// another's step that has not run, it must also be able to open what the step rests on.
-pub async fn sights(actor: &Actor, change: &ChangeRow, steps: &[&Step]) -> Result<Vec<Sight>> {
+///
+/// `opened` is what [`open_all`] gave for their [`deciding_ids`], if those have been read already.
+pub async fn sights(
+    actor: &Actor,
+    change: &ChangeRow,
+    steps: &[&Step],
+    opened: Option<&Opened>,
+) -> Result<Vec<Sight>> {
     let (mut sights, mut folders) = (Vec::new(), HashMap::new());
     let is_own = change.caller == actor.name();
-    let rests_on = |step: &Step| match is_own || step.was_sent() {
-        true => Vec::new(),
-        false => step.head.rests_on.clone(),
-    };
+    let rests_on = |step| foundation(actor, change, step);
     for page in steps.chunks(PAGE_ITEMS) {
-        let ids = page.iter().flat_map(|it| rests_on(it).into_iter().chain([it.head.item.id]));
-        let mut ids: Vec<Id> = ids.filter(|id| !is_planned(*id)).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        let items = open_all(actor, ids.clone()).await?;
+        let ids = BTreeSet::from_iter(page.iter().flat_map(|it| deciding_ids(actor, change, it)));
+        let items = match opened {
+            Some(items) => items,
+            None => &open_all(actor, ids.clone()).await?,
+        };
         let missing = ids.into_iter().filter(|id| !items.contains_key(id)).collect();
         let gone = gone(actor, change, missing).await?;
         let missed_draft = |step: &Step| {
@@ -103,19 +110,27 @@ pub async fn sights(actor: &Actor, change: &ChangeRow, steps: &[&Step]) -> Resul
     Ok(sights)
 }
 
+/// The items that decide whether the actor may see `step`.
+pub fn deciding_ids(actor: &Actor, change: &ChangeRow, step: &Step) -> Vec<Id> {
+    let ids = foundation(actor, change, step).iter().copied().chain([step.head.item.id]);
+    ids.filter(|id| !is_planned(*id)).collect()
+}
+
+fn foundation<'a>(actor: &Actor, change: &ChangeRow, step: &'a Step) -> &'a [Id] {
+    if change.caller == actor.name() || step.was_sent() { &[] } else { &step.head.rests_on }
+}
+
 async fn open(actor: &Actor, item: Locator) -> Result<Option<Item>> {
     actor.cms().get(&item, &Select::Nothing, None).await.in_reach()
 }
 
-/// Those that the actor can open, without their values.
-async fn open_all(actor: &Actor, mut ids: Vec<Id>) -> Result<HashMap<Id, Item>> {
-    // What a page lacks, or cannot hold, is asked for by itself.
-    let paged = match ids.len() > READS_AT_ONCE {
-        true => actor.cms().get_many(&ids).await.unwrap_or_default(),
-        false => Vec::new(),
-    };
+pub async fn open_all(actor: &Actor, ids: BTreeSet<Id>) -> Result<Opened> {
+    let (mut ids, mut items) = (Vec::from_iter(ids), Opened::new());
     let head = |item: Item| (item.id, Item { fields: Default::default(), ..item });
-    let mut items: HashMap<_, _> = paged.into_iter().map(head).collect();
+    // What a page lacks, or cannot hold, is asked for by itself.
+    for page in ids.chunks(PAGE_ITEMS).filter(|page| page.len() > READS_AT_ONCE) {
+        items.extend(actor.cms().get_many(page).await.unwrap_or_default().into_iter().map(head));
+    }
     ids.retain(|id| !items.contains_key(id));
     let singles =
         side_by_side(READS_AT_ONCE, ids.into_iter().map(|id| open(actor, id.into()))).await?;
@@ -125,7 +140,7 @@ async fn open_all(actor: &Actor, mut ids: Vec<Id>) -> Result<HashMap<Id, Item>> 
 
 /// Of the `missing` items of a proposal, those that its author cannot open either. An admin takes
 /// them for destroyed, since nobody could otherwise decide on the proposal.
-async fn gone(actor: &Actor, change: &ChangeRow, missing: Vec<Id>) -> Result<Vec<Id>> {
+async fn gone(actor: &Actor, change: &ChangeRow, missing: BTreeSet<Id>) -> Result<Vec<Id>> {
     let may_ask = actor.role() == Role::Admin && change.status == Status::Proposed;
     let author = may_ask.then(|| actor.engine.author_of(change)).flatten();
     let Some(author) = author else { return Ok(Vec::new()) };

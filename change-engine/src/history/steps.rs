@@ -4,7 +4,7 @@ use cms_client::{ContentType, Id, Item, State, field::DISPLAY_NAME};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::sight::{Sight, sights};
+use super::sight::{Opened, Sight, sights};
 use crate::{
     actor::Actor,
     journal::{ChangeRow, Journal, Outcome, Status, StepFilter},
@@ -55,14 +55,16 @@ pub struct ChangeStep {
     version_between: Option<String>,
 }
 
-/// Those of `steps` that the actor may see.
+/// Those of `steps` that the actor may see. `opened` is as in [`sights`].
 pub async fn shown_steps(
     actor: &Actor,
     change: &ChangeRow,
     steps: &[Step],
+    opened: Option<&Opened>,
 ) -> Result<Vec<ChangeStep>> {
     let (schema, mut shown) = (actor.scope().schema().await?, Vec::new());
-    for (step, sight) in steps.iter().zip(sights(actor, change, &Vec::from_iter(steps)).await?) {
+    let sights = sights(actor, change, &Vec::from_iter(steps), opened).await?;
+    for (step, sight) in steps.iter().zip(sights) {
         let Sight::Shown(now) = sight else { continue };
         let (head, now) = (&step.head, now.as_deref());
         let is_unpublished = |now: &&Item| {

@@ -73,7 +73,7 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
     let steps = Step::load(journal, &change.id, filter).await?;
     let steps: Vec<_> =
         positions.iter().filter_map(|at| steps.iter().find(|it| it.position == *at)).collect();
-    let seen = sights(actor, change, &steps).await?;
+    let seen = sights(actor, change, &steps, None).await?;
     let steps = steps.into_iter().zip(seen).filter(|(_, sight)| matches!(sight, Sight::Shown(_)));
     let steps: Vec<_> = steps.map(|(step, _)| step).collect();
 
