@@ -154,27 +154,25 @@ impl View {
 
     /// The groups that `member` is in, directly or through other groups.
     pub(crate) async fn groups_above(&self, member: &Link) -> Result<Vec<Link>> {
-        let mut reached = vec![member.clone()];
-        let mut next = 0;
-        while let Some(inner) = reached.get(next).cloned() {
-            // An organizational unit can be among the groups, but cannot be asked for its own.
-            let mut groups = match inner.is_identity && !is_planned(inner.id) {
-                true => self.scope().groups_of(&inner).await?,
-                false => Vec::new(),
-            };
+        let (mut reached, mut unasked) = (vec![member.clone()], vec![member.clone()]);
+        // The CMS answers for all levels, so only a group that earlier steps lead to is asked about.
+        while !unasked.is_empty() {
+            let stored = unasked.iter().filter(|it| it.is_identity && !is_planned(it.id));
+            let asking = side_by_side(READS_AT_ONCE, stored.map(|it| self.scope().groups_of(it)));
+            for group in asking.await?.into_iter().flatten() {
+                if !reached.contains(&group) {
+                    reached.push(group);
+                }
+            }
             let overlay = self.overlay();
-            let planned = overlay
+            unasked = overlay
                 .below(&RepoPath::root())
-                .map(|known| &known.details)
-                .filter(|known| known.item.field(MEMBERS).as_links().contains(&inner));
-            groups.extend(planned.map(|known| Link {
-                id: known.item.id,
-                path: None,
-                is_identity: true,
-            }));
-            groups.retain(|outer| !reached.contains(outer));
-            reached.extend(groups);
-            next += 1;
+                .map(|known| known.item())
+                .filter(|item| item.field(MEMBERS).as_links().iter().any(|it| reached.contains(it)))
+                .map(|item| Link { id: item.id, path: None, is_identity: true })
+                .filter(|group| !reached.contains(group))
+                .collect();
+            reached.extend_from_slice(&unasked);
         }
         Ok(reached.split_off(1))
     }
