@@ -26,10 +26,12 @@ impl Transaction<'_> {
             return self.cached_page(&list, listing, || self.smallest(self.sources(query)));
         }
         let sources = self.sources(query);
-        if let Position::After(id) = listing.paging.position
-            && self.smallest_below(&sources, MANY_CANDIDATES)?.is_none()
-        {
-            return self.next_page(&Source::everything(id), &filter, listing);
+        if let Position::After(id) = listing.paging.position {
+            let rest = match self.smallest_below(&sources, MANY_CANDIDATES)? {
+                Some(at) => Source::among(&self.db.ids_after(&sources[at], id)?, &[]),
+                None => Source::everything(id),
+            };
+            return self.next_page(&rest, &filter, listing);
         }
         self.ordered_page(&self.smallest(sources)?, &filter, listing)
     }

@@ -158,6 +158,17 @@ impl Db<'_> {
         Ok((size < bound.into()).then_some(size))
     }
 
+    /// The ids of the items of `source` past `after`, in order.
+    pub fn ids_after(self, source: &Source, after: Id) -> Result<Vec<Id>> {
+        let sql = format!("SELECT i.id FROM {}", source.from);
+        let mut ids: Vec<Id> =
+            self.all(&sql, params_from_iter(&source.params), |row| row.get(0))?;
+        ids.retain(|id| *id > after);
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
+    }
+
     /// Shows `visit` each record with its rank, for as long as it answers true. Without
     /// `with_fields`, their stored fields are left unread.
     pub fn scan(
