@@ -2,8 +2,11 @@
 //!
 //! Folders are listed rather than searched, so that a pack is there as soon as it is published.
 
-use cms_client::{Item, Listing, RepoPath, Select, State, suggestion};
-use futures::{StreamExt, TryStreamExt, stream};
+use cms_client::{
+    Item, Listing, RepoPath, Select, State, suggestion,
+    tasks::{READS_AT_ONCE, all_at_once, side_by_side},
+};
+use futures::TryStreamExt;
 use semver::Version;
 
 use super::{
@@ -14,8 +17,6 @@ use super::{
     text,
 };
 use crate::{Caller, Code, Found, Problem, Result, Scope, litter::is_hidden};
-
-pub const PARALLEL_READS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Catalog<'a> {
@@ -60,9 +61,9 @@ impl<'a> Catalog<'a> {
     pub async fn ids(self) -> Result<Vec<PackId>> {
         let mut ids = Vec::new();
         if self.scope.contains(self.path) {
-            let publishers = stream::iter(self.folders(self.path).await?);
-            let packs = publishers.map(|folder| async move { self.folders(&folder).await });
-            ids = packs.buffered(PARALLEL_READS).try_concat().await?;
+            let publishers = self.folders(self.path).await?;
+            let packs = publishers.iter().map(|folder| self.folders(folder));
+            ids = side_by_side(READS_AT_ONCE, packs).await?.concat();
         } else {
             // The roots may reach just some publishers, or some packs.
             let roots: Vec<_> =
@@ -109,9 +110,8 @@ impl<'a> Catalog<'a> {
 
     /// Highest first.
     pub async fn releases(self, id: &PackId) -> Result<Vec<Release>> {
-        let folders = stream::iter(self.version_folders(id).await?);
-        let releases = folders.map(|folder| self.release(folder)).buffered(PARALLEL_READS);
-        Ok(releases.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+        let releases = self.version_folders(id).await?.into_iter().map(|it| self.release(it));
+        Ok(side_by_side(READS_AT_ONCE, releases).await?.into_iter().flatten().collect())
     }
 
     /// The latest version, or else the highest.
@@ -178,25 +178,29 @@ impl<'a> Catalog<'a> {
             let found = items.iter_mut().find(|(stored, _)| stored.key() == path.key());
             found.ok_or_else(|| missing_file(release, path))?.0 = path.clone();
         }
-        let downloads = stream::iter(items).map(|(path, item)| async move {
-            Ok((path, self.download(&item, item.size.unwrap_or(0)).await?))
+        let downloads = items.into_iter().map(|(path, item)| async move {
+            Result::<_>::Ok((path, self.download(&item, item.size.unwrap_or(0)).await?))
         });
-        downloads.buffered(PARALLEL_READS).try_collect().await
+        Ok(side_by_side(READS_AT_ONCE, downloads).await?.into_iter().collect())
     }
 
     async fn tree(self, release: &Release) -> Result<Vec<(PackPath, Item)>> {
         let (mut files, mut size) = (Vec::new(), 0);
         let mut folders = vec![(".".to_owned(), release.folder.clone())];
-        while let Some((way, folder)) = folders.pop() {
-            for item in self.children(&folder).await?.into_iter().filter(|it| !is_hidden(it.name()))
-            {
-                let way = format!("{way}/{}", item.name());
-                let Some(bytes) = item.size else {
-                    folders.push((way, item.path));
-                    continue;
-                };
-                size += bytes;
-                files.push((PackPath::parse(&way).map_err(Problem::conflict)?, item));
+        while !folders.is_empty() {
+            // A few at a time, so that a pack that is too large is not listed whole.
+            let next = folders.split_off(folders.len().saturating_sub(READS_AT_ONCE));
+            let lists = all_at_once(next.iter().map(|(_, folder)| self.children(folder))).await?;
+            for ((way, _), children) in next.iter().zip(lists) {
+                for item in children.into_iter().filter(|it| !is_hidden(it.name())) {
+                    let way = format!("{way}/{}", item.name());
+                    let Some(bytes) = item.size else {
+                        folders.push((way, item.path));
+                        continue;
+                    };
+                    size += bytes;
+                    files.push((PackPath::parse(&way).map_err(Problem::conflict)?, item));
+                }
             }
             if size > MOST_PACK_BYTES || files.len() > MOST_PACK_FILES {
                 return Err(Problem::too_large(format!(

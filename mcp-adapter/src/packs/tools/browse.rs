@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use cms_client::search_words;
+use cms_client::{search_words, tasks::READS_AT_ONCE};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Map, Value};
 
 use super::NamedPack;
 use crate::{
     packs::{
-        catalog::{Catalog, PARALLEL_READS, Release},
+        catalog::{Catalog, Release},
         manifest::{Kind, Manifest},
         path::PackPath,
         reference::{Reference, Wanted},
@@ -105,7 +105,7 @@ impl Call {
                 manifest => Ok(Some((release, manifest))),
             }
         });
-        let mut reads = reads.buffered(PARALLEL_READS);
+        let mut reads = reads.buffered(READS_AT_ONCE);
         let (mut hits, mut unreadable) = (Vec::new(), Vec::new());
         while let Some(read) = reads.try_next().await? {
             match read {
