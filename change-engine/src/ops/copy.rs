@@ -48,8 +48,9 @@ impl View {
         }
         let mut subject = self.planned_item(target, name, &source.type_name, fields).await?;
         let to = subject.item.path.clone();
-        self.check_can_add(target, &source.type_name).await?;
-        self.check_free(&to).await?;
+        let (may_add, is_free) =
+            futures::join!(self.check_can_add(target, &source.type_name), self.check_free(&to));
+        may_add.and(is_free)?;
         let folder = Some(link_to(&target.item));
         let mut copy = Copy {
             source: link_to(source),

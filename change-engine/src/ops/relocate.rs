@@ -34,16 +34,19 @@ impl View {
             return Err(Problem::invalid_arguments(format!("{from} cannot be moved into itself.")));
         }
         self.check_can_remove(&subject)?;
-        self.check_can_add(target, &subject.item.type_name).await?;
-        self.check_path(&subject.item.type_name, &to).await?;
-        self.cms().check_save(&subject.item, &Edit::default()).await?;
-        let (is_free, fits, home) = futures::join!(
-            self.check_free(&to),
-            self.check_contents_fit(&subject.item, &target.item),
-            self.parent(&subject.item)
-        );
-        is_free.and(fits)?;
-        let from_folder = home?.map(|home| link_to(&home.item));
+        let item = &subject.item;
+        let checking = async {
+            self.check_path(&item.type_name, &to).await?;
+            self.cms().check_save(item, &Edit::default()).await?;
+            let (is_free, fits, home) = futures::join!(
+                self.check_free(&to),
+                self.check_contents_fit(item, &target.item),
+                self.parent(item)
+            );
+            is_free.and(fits).and(home)
+        };
+        let (may_add, home) = futures::join!(self.check_can_add(target, &item.type_name), checking);
+        let from_folder = may_add.and(home)?.map(|home| link_to(&home.item));
         Ok(StepPlan::new(
             subject,
             Move { from, to, from_folder, to_folder: Some(link_to(&target.item)) },

@@ -174,22 +174,43 @@ impl View {
         record: Option<TrashRecord>,
     ) -> Result<StepPlan> {
         let to = target.item.path.join(record.as_ref().map_or(trashed.item.name(), |it| &it.name));
-        self.check_can_add(target, &trashed.item.type_name).await?;
-        self.check_path(&trashed.item.type_name, &to).await?;
-        if self.is_taken(&to).await? {
+        let (may_add, checked) = futures::join!(
+            self.check_can_add(target, &trashed.item.type_name),
+            self.restorable(trashed, &target.item, &to)
+        );
+        let (subject, footprint) = may_add.and(checked)?;
+        let (from, folder) = (trashed.original_path.clone(), Some(link_to(&target.item)));
+        Ok(StepPlan::new(subject, Restore { from, to, folder, footprint, record }))
+    }
+
+    /// The deleted item and what comes back with it, unless it cannot be put at `to` in `target`.
+    #[boxed]
+    async fn restorable(
+        &self,
+        trashed: &Trashed,
+        target: &Item,
+        to: &RepoPath,
+    ) -> Result<(Details, Option<Footprint>)> {
+        self.check_path(&trashed.item.type_name, to).await?;
+        let (id, item) = (trashed.item.id, trashed.item.id.into());
+        let (is_taken, subject) = futures::join!(self.is_taken(to), self.foresee(&item));
+        if is_taken? {
             return Err(Problem::conflict(format!(
                 "{to} exists already. Rename that item, or restore this one to another target."
             )));
         }
-        let id = trashed.item.id;
-        let subject = self.foresee(&id.into()).await?.ok_or_else(|| Error::not_in_trash(id))?;
+        let subject = subject?.ok_or_else(|| Error::not_in_trash(id))?;
         if let Some(holder) = subject.checked_out_to.as_ref().filter(|it| !it.is_current_user) {
             return Err(Problem::conflict(format!(
                 "{} was deleted while {} had it checked out, so only they can restore it.",
                 trashed.original_path, holder.name
             )));
         }
-        self.check_contents_fit(&subject.item, &target.item).await?;
+        let (fits, footprint) = futures::join!(
+            self.check_contents_fit(&subject.item, target),
+            Footprint::of_ids(&subject.item, self)
+        );
+        fits?;
         self.cms().check_save(&subject.item, &Edit::default()).await?;
         let may_restore = subject.rights.save && subject.rights.delete;
         self.check_right(
@@ -197,9 +218,7 @@ impl View {
             "restore",
             &Item { path: to.clone(), ..subject.item.clone() },
         )?;
-        let (from, folder) = (trashed.original_path.clone(), Some(link_to(&target.item)));
-        let footprint = Footprint::of_ids(&subject.item, self).await?;
-        Ok(StepPlan::new(subject, Restore { from, to, folder, footprint, record }))
+        Ok((subject, footprint?))
     }
 }
 

@@ -25,22 +25,26 @@ impl Sensenet {
         if parents.is_empty() {
             return Ok(vec![None; items.len()]);
         }
-        let (parents, taken) = (&parents, &self.child_types(target.id).await?);
-        let obstacles = items.iter().map(|item| async move {
-            if !parents.contains(&item.id) {
-                return Ok(None);
+        let (parents, catalog) = (&parents, &self.catalog().await?);
+        let folders = items.iter().map(|item| async move {
+            match parents.contains(&item.id) {
+                true => self.with_folders(item, catalog).await,
+                false => Ok(Vec::new()),
             }
-            let disallowed = self.disallowed_type(item, taken).await?;
+        });
+        let (taken, folders) =
+            futures::join!(self.child_types(target.id), side_by_side(AT_ONCE, folders));
+        let taken = &taken?;
+        let obstacles = items.iter().zip(folders?).map(|(item, folders)| async move {
+            let disallowed = self.disallowed_type(&folders, taken).await?;
             Ok(disallowed.map(|type_name| explain(item, &type_name, target)))
         });
         side_by_side(AT_ONCE, obstacles).await
     }
 
-    /// The type of a child of `item` or of its folders, other than the types `taken`.
-    async fn disallowed_type(&self, item: &Item, taken: &[String]) -> Result<Option<String>> {
-        for parents in
-            self.with_folders(item, &*self.catalog().await?).await?.chunks(PARENTS_AT_ONCE)
-        {
+    /// The type of a child of one of `folders`, other than the types `taken`.
+    async fn disallowed_type(&self, folders: &[Id], taken: &[String]) -> Result<Option<String>> {
+        for parents in folders.chunks(PARENTS_AT_ONCE) {
             let mut query = IndexQuery::visible(&cql::ids("ParentId", parents));
             taken.iter().for_each(|name| query.exclude(&cql::term("Type", name)));
             let body = self.hits(&query, "$select=Type", None, Window { skip: 0, top: 1 }).await?;

@@ -77,12 +77,28 @@ impl Sensenet {
             return Err(not_whole(top));
         }
 
-        let question = Resource::id(top.id).member("GetPermissionInfo").with("identity", &user);
+        let (own, breaks) = futures::join!(
+            self.info_if_whole(top, &user, ids.len() > 1),
+            self.breaks_in(containers, &user)
+        );
+        let (own, mut breaks) = (own?, breaks?);
+        // The children of a smart folder may lie anywhere.
+        breaks.retain(|path| path.is_within(&top.path));
+        breaks.extend(own.r#break.then_some(own.path));
+        if !breaks.iter().all(|path| ids.contains_key(path)) {
+            return Err(not_whole(top));
+        }
+        Ok(Survey { ids, breaks })
+    }
+
+    /// What sensenet says of `top` itself, unless that shows that the user cannot open all of it.
+    async fn info_if_whole(&self, top: &Item, user: &RepoPath, has_children: bool) -> Result<Info> {
+        let question = Resource::id(top.id).member("GetPermissionInfo").with("identity", user);
         let OwnReply { identity, permission_info: own } =
             parse::<Answer<OwnReply>>(&self.api.get(&question).await?)?.d;
         let is_folder = self.catalog().await?.schema.get_or_base(&top.type_name).is_a(kind::FOLDER);
         // That takes a request for each of the user's groups, so a leaf is spared it.
-        let seeks_denials = is_folder || ids.len() > 1;
+        let seeks_denials = is_folder || has_children;
         let sees_permissions = !own.permissions.is_empty();
         if sees_permissions
             && top.size.is_none()
@@ -91,14 +107,7 @@ impl Sensenet {
         {
             return Err(not_whole(top));
         }
-        let mut breaks = self.breaks_in(containers, &user).await?;
-        // The children of a smart folder may lie anywhere.
-        breaks.retain(|path| path.is_within(&top.path));
-        breaks.extend(own.r#break.then_some(own.path));
-        if !breaks.iter().all(|path| ids.contains_key(path)) {
-            return Err(not_whole(top));
-        }
-        Ok(Survey { ids, breaks })
+        Ok(own)
     }
 
     async fn copyable_items(&self, top: &Item) -> Result<HashMap<RepoPath, Id>> {
