@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use cms_client::{
     Error, ErrorKind, Feature, Hit, Id, Item, Located, Locator, OrderCache, PAGE_ITEMS, Query,
-    RepoPath, Scan, Select, Visitor, answers, tasks::side_by_side,
+    RepoPath, Scan, Select, Visitor, answers,
+    tasks::{READS_AT_ONCE, side_by_side},
 };
 use futures::{
     StreamExt, TryStreamExt,
@@ -147,19 +148,15 @@ impl Scope {
     pub async fn is_closed_place(&self, path: &RepoPath) -> Result<Option<bool>> {
         let places = std::iter::successors(Some(path.clone()), RepoPath::parent);
         let places = places.filter(|it| it.folder() != RepoPath::root());
-        let mut known = Some(false);
-        for place in
-            places.filter(|_| self.capabilities().has(Feature::Permissions)).collect::<Vec<_>>()
-        {
+        let places = places.filter(|_| self.capabilities().has(Feature::Permissions));
+        let reads = places.map(|place| async move {
             let read =
                 async { self.cms.permissions(self.cms.locate(&place.into()).await?.id).await };
-            match read.await.in_reach()? {
-                Some(permissions) if permissions.is_closed() => return Ok(Some(true)),
-                Some(_) => {}
-                None => known = None,
-            }
-        }
-        Ok(known)
+            Result::<_>::Ok(read.await.in_reach()?.map(|permissions| permissions.is_closed()))
+        });
+        let answers = side_by_side(READS_AT_ONCE, reads).await?;
+        let is_closed = answers.contains(&Some(true));
+        Ok((is_closed || !answers.contains(&None)).then_some(is_closed))
     }
 
     /// The orders of the lists that this caller's tools have sorted themselves.

@@ -89,6 +89,17 @@ impl Gathered {
         Ok(self.reverts.len() - before)
     }
 
+    /// Takes in what was gathered apart, of later changes.
+    pub fn append(&mut self, actor: &Actor, later: Self) -> Result<()> {
+        let Self { reverts, remarks, made, has_moves, page } = later;
+        self.reverts.extend(reverts);
+        self.remarks.extend(remarks);
+        self.made.extend(made);
+        self.has_moves |= has_moves;
+        self.page = self.page.into_iter().chain(page).min();
+        actor.limits().check_set_size(self.reverts.len())
+    }
+
     pub async fn into_set(self, actor: &Actor, toolbox: &Arc<dyn Toolbox>) -> Result<Set> {
         let Self { mut reverts, remarks, made, has_moves, page } = self;
         reverts.reverse();

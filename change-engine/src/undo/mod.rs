@@ -23,7 +23,7 @@ use crate::{
     step::{DESTROYED, Step},
     work::Work,
 };
-use cms_client::tasks::{READS_AT_ONCE, side_by_side};
+use cms_client::tasks::{READS_AT_ONCE, all_at_once, side_by_side};
 
 const HEADS_AT_ONCE: usize = 1000;
 const UNCLEAR: &str = "it is not known to have been applied, so look at the item yourself";
@@ -172,8 +172,10 @@ impl Actor {
 
         let ids: HashSet<&str> = changes.iter().map(|change| change.id.as_str()).collect();
         let holds = journal.holds(&filter.repository).await?;
-        let mut gathered = Gathered::default();
-        for change in &changes {
+        let (changes, ids, holds) = (&changes, &ids, &holds);
+        let gather = |index: usize| async move {
+            let change: &ChangeRow = &changes[index];
+            let mut gathered = Gathered::default();
             if change.status == Status::Pending || holds.iter().any(|(id, _)| *id == change.id) {
                 let busy = Problem::conflict(match change.status {
                     Status::Pending => {
@@ -182,10 +184,10 @@ impl Actor {
                     _ => "One of its requests may still reach the CMS. Try again in a few minutes.",
                 });
                 gathered.remarks.push(NamedIntent::new("", Err(busy)).about(label_of(change)));
-                continue;
+                return Ok(gathered);
             }
             // A change that the actor cannot see does not match.
-            match gathered.add(self, change, None, &ids).await {
+            match gathered.add(self, change, None, ids).await {
                 Err(problem)
                     if problem.code == crate::problem::Code::NotFound && change_ids.is_empty() => {}
                 Ok(0) if !change_ids.is_empty() => {
@@ -194,6 +196,15 @@ impl Actor {
                     gathered.remarks.push(NamedIntent::skipped(label_of(change), reason));
                 }
                 added => drop(added?),
+            }
+            Result::<_>::Ok(gathered)
+        };
+        let mut gathered = Gathered::default();
+        // A few at a time, so that too many steps are refused before all are read.
+        for start in (0..changes.len()).step_by(READS_AT_ONCE) {
+            let parts = (start..changes.len()).take(READS_AT_ONCE).map(gather);
+            for part in all_at_once(parts).await? {
+                gathered.append(self, part)?;
             }
         }
         gathered.into_set(self, toolbox).await
@@ -205,7 +216,8 @@ impl Actor {
         undone: &str,
         errors: &mut [ItemError],
     ) -> Result<()> {
-        for error in errors.iter_mut().filter(|error| error.path.starts_with('/')) {
+        let errors = errors.iter_mut().filter(|error| error.path.starts_with('/'));
+        let naming = errors.map(|error| async move {
             // With a character added, an id sorts just after itself.
             let (under, since) =
                 (Some(cms_client::RepoPath::stored(&error.path)), Some(format!("{undone}0")));
@@ -219,8 +231,9 @@ impl Actor {
                 .into_iter()
                 .find(stands)
                 .map(|it| ChangeLink { caller: it.shown_caller(), change_id: it.id });
-        }
-        Ok(())
+            Ok(())
+        });
+        side_by_side(READS_AT_ONCE, naming).await.map(drop)
     }
 }
 

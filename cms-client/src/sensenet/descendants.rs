@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use tokio::sync::Mutex;
+
 use super::{
-    Sensenet,
+    AT_ONCE, Sensenet,
     items::Rows,
     search::{IndexQuery, Order, Window, cql},
 };
-use crate::{Budget, Id, Item, PAGE_ITEMS, RepoPath, Result, Select};
+use crate::{Budget, Id, Item, PAGE_ITEMS, RepoPath, Result, Select, tasks::side_by_side};
 
 impl Sensenet {
     pub(super) async fn read_descendants(
@@ -22,17 +24,18 @@ impl Sensenet {
                     .await?
             }
         };
-        let (mut all, mut budget) = (Vec::new(), Budget::default());
-        for item in items {
+        let (parents, budget) = (&parents, &Mutex::default());
+        let reads = items.iter().map(|item| async move {
             let mut below = Some(Vec::new());
             if parents.contains(&item.id) {
-                below = self.indexed_below(item, most, &mut budget).await?;
+                below = self.indexed_below(item, most, budget).await?;
             }
             if let Some(below) = &mut below {
-                self.add_unindexed(item, below, &mut budget).await?;
+                self.add_unindexed(item, below, budget).await?;
             }
-            all.push(below.filter(|below| below.len() <= most));
-        }
+            Result::<_>::Ok(below.filter(|below| below.len() <= most))
+        });
+        let all = side_by_side(AT_ONCE, reads).await?;
         if all.iter().flatten().any(Vec::is_empty) {
             self.refuse_revoked_key().await?;
         }
@@ -72,7 +75,7 @@ impl Sensenet {
         &self,
         item: &Item,
         most: usize,
-        budget: &mut Budget,
+        budget: &Mutex<Budget>,
     ) -> Result<Option<Vec<Item>>> {
         let catalog = self.catalog().await?;
         let mut tree =
@@ -89,7 +92,7 @@ impl Sensenet {
                 return Ok(None);
             }
             for found in self.items_in(&rows.results, &Select::Content, &catalog).await? {
-                budget.spend(&found)?;
+                budget.lock().await.spend(&found)?;
                 below.extend(Some(found).filter(|found| found.path.is_within(&item.path)));
             }
             match rows.results.last().filter(|_| rows.count > rows.results.len() as u64) {
@@ -104,7 +107,7 @@ impl Sensenet {
         &self,
         item: &Item,
         below: &mut Vec<Item>,
-        budget: &mut Budget,
+        budget: &Mutex<Budget>,
     ) -> Result<()> {
         let known: HashSet<Id> = below.iter().chain([item]).map(|known| known.id).collect();
         let is_new = |id, path: &RepoPath| {
@@ -116,7 +119,7 @@ impl Sensenet {
             self.shared.recent.matching(is_new).into_iter().map(|(id, _)| id).collect();
         for ids in ids.chunks(PAGE_ITEMS) {
             for found in self.read_many(ids).await? {
-                budget.spend(&found)?;
+                budget.lock().await.spend(&found)?;
                 below.extend(Some(found).filter(|found| found.path.is_within(&item.path)));
             }
         }
