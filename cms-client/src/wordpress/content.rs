@@ -9,7 +9,7 @@ use super::{
     WordPress, names,
     read::{AT_ONCE, Found, PRESENT},
     search::Filter,
-    site::{Depth, Family, Site, current_user},
+    site::{Depth, Family, Route, Site, current_user},
     write,
 };
 use crate::{
@@ -89,17 +89,29 @@ impl Content for WordPress {
     }
 
     async fn descendants(&self, items: &[Item], most: usize) -> Result<Vec<Option<Vec<Item>>>> {
-        let (site, mut ids) = (self.site().await?, Vec::new());
+        let (site, mut ids, mut large) = (self.site().await?, Vec::<Id>::new(), Vec::new());
         for route in site.routes.iter().filter(|route| route.is_nested) {
-            let tops = route.ids_among(items);
-            ids.extend(self.rows_below(&site, route, &tops).await?.found.iter().map(|row| row.id));
+            // The children of a page in the trash stand at the top.
+            let is_top = |it: &&Item| *it.type_name == *route.type_name && !it.path.is_in_trash();
+            let tops: Vec<_> = items.iter().filter(is_top).collect();
+            // Rows that the user may see but not open do not count.
+            let most = if route.shows_all() { most } else { usize::MAX };
+            let trees =
+                self.trees(&site, route, tops.iter().map(|it| it.id).collect(), most).await?;
+            for top in tops {
+                match trees.get(&top.id) {
+                    Some(tree) if tree.len() > most => large.push(&top.path),
+                    tree => ids.extend(tree.into_iter().flatten()),
+                }
+            }
         }
         let below = self.get_many(&ids).await?;
         let of = |top: &Item| {
             let is_below = |item: &&Item| item.id != top.id && item.path.is_within(&top.path);
             let below: Vec<_> = below.iter().filter(is_below).cloned().collect();
+            let is_large = below.len() > most || large.iter().any(|it| it.is_within(&top.path));
             // No write acts on a folder, so nothing needs all that it holds.
-            Some(below).filter(|below| below.len() <= most && top.type_name != kind::FOLDER)
+            (!is_large && top.type_name != kind::FOLDER).then_some(below)
         };
         Ok(items.iter().map(of).collect())
     }
@@ -209,6 +221,31 @@ impl Content for WordPress {
 }
 
 impl WordPress {
+    /// The ids below each of `tops`, down to the next of them, or to the level that passes `most`.
+    async fn trees(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        tops: Vec<Id>,
+        most: usize,
+    ) -> Result<HashMap<Id, Vec<Id>>> {
+        let mut top_of: HashMap<_, _> = tops.iter().map(|id| (Some(*id), *id)).collect();
+        let (mut trees, mut level) = (HashMap::<_, Vec<_>>::new(), tops);
+        while !level.is_empty() {
+            let parents = std::mem::take(&mut level);
+            for row in self.child_rows(site, route, &parents, Depth::Seen).await?.found {
+                let top = top_of[&row.parent()];
+                trees.entry(top).or_default().push(row.id);
+                top_of.entry(Some(row.id)).or_insert_with(|| {
+                    level.push(row.id);
+                    top
+                });
+            }
+            level.retain(|id| trees[&top_of[&Some(*id)]].len() <= most);
+        }
+        Ok(trees)
+    }
+
     async fn many(&self, site: &Site, items: &[Locator], depth: Depth<'_>) -> Result<Vec<Item>> {
         let items =
             self.items(site, self.find_many(site, items, depth).await?, &Select::Content).await?;
