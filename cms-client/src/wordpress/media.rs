@@ -10,8 +10,8 @@ use super::{
     site::{Depth, Family, Site},
 };
 use crate::{
-    Blob, Download, Edit, Error, Files, Id, Item, NewItem, RepoPath, Result, Version, field,
-    mime_type_of, tasks::side_by_side,
+    Blob, Download, Edit, Error, ErrorKind, Files, Id, Item, NewItem, RepoPath, Result, Version,
+    field, mime_type_of, tasks::side_by_side,
 };
 
 #[async_trait]
@@ -25,29 +25,26 @@ impl Files for WordPress {
         let site = self.site().await?;
         let is_file =
             name.is_none_or(|it| it == field::BYTES) && version.is_none_or(|it| it == PRESENT);
+        // Once a file is destroyed, another can get its address.
+        if let Some((url, size, read_at)) = self.memory.files.get(&item).filter(|_| is_file)
+            && !self.shared.have_paths_changed_since(read_at)
+            && let Some(size) = self.memory.sizes.get(&item).or(size)
+        {
+            match self.open_file(&site, &url, Some(size)).await {
+                Ok(download) if download.size == size => return Ok(download),
+                Err(error) if error.kind != ErrorKind::Conflict => return Err(error),
+                _ => {}
+            }
+        }
         let row = match self.find(&site, &item.into(), Depth::Seen).await? {
             Found::Row(it) if it.row.route.family == Family::Media && is_file => it.row,
             _ => return Err(Error::no_item(item)),
         };
-        let url = self.address(&site, &row).ok_or_else(|| {
-            Error::conflict("The file is kept on another host, which the bridge does not ask. Its Url says where.")
-        })?;
-        let transport = &self.api.transport;
-        // Files are public, so the password is not sent.
-        let attempt = || transport.open(transport.request(Method::GET, url.clone()));
-        let reply = transport.repeat(attempt, |reply| reply.response.status()).await?;
-        let (status, length) = (reply.response.status(), reply.response.content_length());
-        let Some(size) = length.or(row.size).filter(|_| status == 200) else {
-            let status = status.as_u16();
-            return Err(Error::conflict(format!(
-                "The site does not serve the file (HTTP {status})."
-            )));
-        };
-        if row.size != Some(size) {
-            self.memory.sizes.put(item, size);
+        let download = self.open_file(&site, &row.file_url(), row.size).await?;
+        if row.size != Some(download.size) {
+            self.memory.sizes.put(item, download.size);
         }
-        let mime_type = mime_type_of(&row.own_name()).to_owned();
-        Ok(Download { mime_type, size, revision: None, bytes: reply.into_stream() })
+        Ok(download)
     }
 
     async fn gap_in_index(&self, _: &[RepoPath]) -> Result<Option<String>> {
@@ -97,9 +94,29 @@ impl Files for WordPress {
 }
 
 impl WordPress {
+    /// `size` stands in if the reply states none.
+    async fn open_file(&self, site: &Site, stored: &str, size: Option<u64>) -> Result<Download> {
+        let url = self.address(site, stored).ok_or_else(|| {
+            Error::conflict("The file is kept on another host, which the bridge does not ask. Its Url says where.")
+        })?;
+        let transport = &self.api.transport;
+        // Files are public, so the password is not sent.
+        let attempt = || transport.open(transport.request(Method::GET, url.clone()));
+        let reply = transport.repeat(attempt, |reply| reply.response.status()).await?;
+        let (status, length) = (reply.response.status(), reply.response.content_length());
+        let Some(size) = length.or(size).filter(|_| status == 200) else {
+            let status = status.as_u16();
+            return Err(Error::conflict(format!(
+                "The site does not serve the file (HTTP {status})."
+            )));
+        };
+        let mime_type = mime_type_of(stored.rsplit('/').next().unwrap_or_default()).to_owned();
+        Ok(Download { mime_type, size, revision: None, bytes: reply.into_stream() })
+    }
+
     /// Where the site itself serves a file. No other host is asked, whatever the row says.
-    fn address(&self, site: &Site, row: &Row) -> Option<Url> {
-        let (stored, mut own) = (Url::parse(&row.file_url()).ok()?, self.api.transport.url(""));
+    fn address(&self, site: &Site, stored: &str) -> Option<Url> {
+        let (stored, mut own) = (Url::parse(stored).ok()?, self.api.transport.url(""));
         let is_sites =
             |address: &String| Url::parse(address).is_ok_and(|it| it.host() == stored.host());
         own.set_path(stored.path());
@@ -113,7 +130,9 @@ impl WordPress {
         for row in rows.iter_mut().filter(|row| row.route.family == Family::Media) {
             row.size = self.memory.sizes.get(&row.id).or(row.size);
             let is_whole = row.json.get("mime_type").is_some();
-            if let Some(url) = self.address(site, row).filter(|_| row.size.is_none() && is_whole) {
+            if let Some(url) =
+                self.address(site, &row.file_url()).filter(|_| row.size.is_none() && is_whole)
+            {
                 reads.push(self.measure_one(row, url));
             }
         }

@@ -41,8 +41,12 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[derive(Default)]
 pub struct Memory {
-    /// Where to ask for an item, since an id does not tell its type.
+    /// Where to ask for an item, since an id tells neither its type nor its ancestors.
     pub seen: Table<Id, Seen, MOST_ITEMS>,
+    /// The slugs that many items have, each under another parent.
+    pub common_slugs: Table<String, (), MOST_ITEMS>,
+    /// Each file's address and stated size, with the time when they were read.
+    pub files: Table<Id, (String, Option<u64>, Instant), MOST_ITEMS>,
     /// The targets of references, each with the time when it was read. `None` for one not found.
     pub paths: Table<Id, (Option<RepoPath>, Instant), MOST_ITEMS>,
     /// The files that had to be measured. Their bytes never change.
@@ -55,6 +59,7 @@ pub struct Memory {
 pub struct Seen {
     pub type_name: Arc<str>,
     pub slug: Box<str>,
+    pub parent: Option<Id>,
 }
 
 /// What all users of one site keep track of together.

@@ -169,12 +169,11 @@ impl Trash for WordPress {
             Some(it) => (it.name.as_str(), it.state),
             None => (item.name(), State::Draft),
         };
-        let parent = self.parent_at(&site, route, target).await?;
         let slug = without_id(name);
         // A draft that shared its slug may do so again.
-        if slug == name || !matches!(state, State::Draft | State::Pending) {
-            self.check_slug_is_free(&site, route, slug, parent, item.id).await?;
-        }
+        let may_share = slug != name && matches!(state, State::Draft | State::Pending);
+        let unchecked = if may_share { "" } else { slug };
+        let parent = self.parent_for(&site, route, target, unchecked, item.id).await?;
         // The comments go first, so that a post which is back is known to be back whole.
         if takes_comments(item) {
             self.restore_comments(&site, item.id, forgotten.as_ref()).await?;

@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::json;
 
 use super::site::*;
-use crate::support::{column, text};
+use crate::support::{Proxy, column, text};
 
 on_wordpress!(
     a_file_is_uploaded_described_and_read,
@@ -12,7 +12,18 @@ on_wordpress!(
     the_original_of_a_scaled_picture_is_read,
     a_name_may_be_in_any_script_and_an_alt_text_is_kept_whole,
     a_folder_is_uploaded_once_and_downloaded,
+    a_file_is_not_looked_up_again_for_its_bytes,
 );
+
+async fn a_file_is_not_looked_up_again_for_its_bytes(site: &Site) {
+    let id = site.upload("a").await["item"]["id"].take();
+    let proxy = Proxy::to(&site.url);
+    let bridge = site.setup("").set("wordpress.url", &proxy.url).start().await;
+    bridge.ok("get_content", json!({"contentId": id})).await;
+    let before = proxy.requests();
+    let read = bridge.ok("read_file", json!({"contentId": id, "as": "bytes"})).await;
+    assert_eq!((text(&read["base64"]), proxy.requests() - before), (PNG, 2));
+}
 
 async fn a_file_is_uploaded_described_and_read(site: &Site) {
     let path = format!("{MEDIA}/{}.txt", site.name("Notes"));

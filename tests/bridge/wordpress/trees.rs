@@ -1,10 +1,72 @@
-//! A tree of pages, out and in.
+//! Trees of pages: out and in, and what their paths cost.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::site::*;
+use crate::support::Proxy;
 
-on_wordpress!(a_tree_arrives_as_drafts_and_says_so);
+on_wordpress!(
+    a_tree_arrives_as_drafts_and_says_so,
+    a_nested_page_takes_no_request_for_each_level,
+    a_path_follows_at_once_what_is_done_to_its_ancestors,
+);
+
+/// The ids of three pages, each below the one before, and the path of the second.
+async fn nested(site: &Site) -> ([Value; 3], String) {
+    let top = site.post("pages", "top", json!({})).await;
+    let middle = site.post("pages", "middle", json!({"parent": top})).await;
+    let leaf = site.post("pages", "leaf", json!({"parent": middle, "status": "draft"})).await;
+    ([top, middle, leaf], format!("{PAGES}/{}/{}", site.name("top"), site.name("middle")))
+}
+
+async fn a_nested_page_takes_no_request_for_each_level(site: &Site) {
+    let ([top, _, leaf], folder) = nested(site).await;
+    let proxy = Proxy::to(&site.url);
+    let bridge = site.setup("").set("wordpress.url", &proxy.url).start().await;
+    bridge.ok("get_content", json!({"contentId": top})).await;
+    let mut excess = Vec::new();
+    for (tool, arguments, most) in [
+        ("get_content", json!({"contentId": format!("{folder}/{}", site.name("leaf"))}), 1),
+        ("get_content", json!({"contentId": leaf}), 1),
+        ("list_children", json!({"contentId": folder}), 3),
+        ("update_content", edit(&leaf, json!({"DisplayName": "Leaf"})), 3),
+        ("create_content", json!({"parent": folder, "type": "Page", "name": site.name("new")}), 5),
+        // These two have room for the reads that are repeated when planning takes over a second.
+        ("delete_content", json!({"contentId": leaf}), 16),
+        ("restore_content", json!({"contentId": leaf}), 18),
+    ] {
+        let before = proxy.requests();
+        bridge.ok(tool, arguments).await;
+        let count = proxy.requests() - before;
+        excess.extend((count > most).then_some((tool, count)));
+    }
+    assert_eq!(excess, []);
+}
+
+async fn a_path_follows_at_once_what_is_done_to_its_ancestors(site: &Site) {
+    let ([top, middle, leaf], folder) = nested(site).await;
+    let lies_in = async |above: String| {
+        let path = json!(format!("{PAGES}/{above}/{}", site.name("leaf")));
+        for name in [&leaf, &path] {
+            let read = site.ok("get_content", json!({"contentId": name})).await;
+            assert_eq!((&read["id"], &read["path"]), (&leaf, &path));
+        }
+    };
+    let [first, second, name] = ["top", "other", "middle"].map(|stem| site.name(stem));
+    lies_in(format!("{first}/{name}")).await;
+
+    let other = site.post("pages", "other", json!({})).await;
+    site.save("pages", &middle, json!({"parent": other})).await;
+    lies_in(format!("{second}/{name}")).await;
+    let old = json!({"contentId": format!("{folder}/{}", site.name("leaf"))});
+    site.refused("not_found", "get_content", old).await;
+
+    site.save("pages", &middle, json!({"parent": top, "slug": site.name("renamed")})).await;
+    lies_in(format!("{first}/{}", site.name("renamed"))).await;
+
+    site.rest(reqwest::Method::DELETE, &format!("pages/{top}"), Value::Null).await;
+    lies_in(format!("{}({middle})", site.name("renamed"))).await;
+}
 
 async fn a_tree_arrives_as_drafts_and_says_so(site: &Site) {
     let top = site.post("pages", "top", json!({})).await;

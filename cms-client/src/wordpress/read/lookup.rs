@@ -1,7 +1,7 @@
 //! Finds what an id or a path names.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -114,20 +114,36 @@ impl WordPress {
                 true => path.is_within(&route.folder),
                 false => path.folder() == route.folder,
             };
-            let names: HashSet<_> = paths.iter().filter(holds).map(|path| path.name()).collect();
+            let paths: Vec<_> = paths.iter().filter(holds).copied().collect();
+            let names: HashSet<_> = paths.iter().map(|path| path.name()).collect();
             parts.push(match route.family {
                 _ if names.is_empty() => continue,
                 Family::Media => self.files_named(site, route, names, depth).boxed(),
-                _ => {
-                    let slugs = Vec::from_iter(names.into_iter().map(encoded));
-                    async move { self.rows_by_slug(site, route, &slugs, depth).await }.boxed()
-                }
+                _ => self.rows_named(site, route, paths, depth).boxed(),
             });
         }
-        let Rows { mut found, hidden } = all_at_once(parts).await?.into_iter().collect();
+        let Rows { mut found, hidden, above } = all_at_once(parts).await?.into_iter().collect();
         let mut seen = HashSet::new();
         found.retain(|row| seen.insert(row.id));
-        Ok((self.place(site, found, &mut Ancestors::default()).await?, hidden))
+        Ok((self.place(site, found, &mut Ancestors::among(above)).await?, hidden))
+    }
+
+    async fn rows_named(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        paths: Vec<&RepoPath>,
+        depth: Depth<'_>,
+    ) -> Result<Rows> {
+        let slugs: HashSet<_> = paths.iter().map(|path| encoded(path.name())).collect();
+        let slugs = Vec::from_iter(slugs);
+        let above: BTreeSet<_> = paths.iter().flat_map(|it| route.slugs_to(&it.folder())).collect();
+        if !above.is_empty()
+            && let Some(rows) = self.rows_in_line(site, route, &slugs, above, depth).await?
+        {
+            return Ok(rows);
+        }
+        self.rows_by_slug(site, route, &slugs, depth).await
     }
 
     /// The search takes a stem, since a scaled copy's name has more before its extension.
@@ -151,7 +167,7 @@ impl WordPress {
         let mut found = self.rows_of_each(site, route, calls).await?.found;
         found.retain(|row| names.contains(&row.own_name().to_lowercase()));
         if depth == Depth::Seen {
-            return Ok(Rows { found, hidden: 0 });
+            return Ok(Rows { found, ..Rows::default() });
         }
         let ids: HashSet<_> = found.iter().map(|row| row.id).collect();
         self.rows_of_route(site, route, &Vec::from_iter(ids), depth).await

@@ -34,17 +34,26 @@ impl From<&Row> for Node {
     }
 }
 
-/// What one call has read of the trees. `None` for a parent that is missing or hidden.
+/// What one call has read of the trees.
 #[derive(Default)]
-pub struct Ancestors(HashMap<Id, Option<Node>>);
+pub struct Ancestors {
+    /// `None` for a parent that is missing or hidden.
+    nodes: HashMap<Id, Option<Node>>,
+    /// Rows that count only once another names them as its parent.
+    likely: Vec<Row>,
+}
 
 impl Ancestors {
+    pub fn among(likely: Vec<Row>) -> Self {
+        Self { likely, ..Self::default() }
+    }
+
     /// An item whose parent is gone, hidden or in the trash stands at the top, with its id.
     fn path(&self, site: &Site, row: &Row) -> RepoPath {
         let (own, mut names) = (Node::from(row), Vec::new());
         let mut node = &own;
         while let Some(parent) = node.parent {
-            let parent = self.0.get(&parent).and_then(Option::as_ref);
+            let parent = self.nodes.get(&parent).and_then(Option::as_ref);
             match parent.filter(|it| (node.is_trashed || !it.is_trashed) && names.len() < DEEPEST) {
                 Some(parent) => names.push(&std::mem::replace(&mut node, parent).name),
                 None => break,
@@ -68,22 +77,30 @@ impl WordPress {
         mut rows: Vec<Row>,
         ancestors: &mut Ancestors,
     ) -> Result<Vec<Placed>> {
-        let read_at = Instant::now();
-        self.mark_shared_slugs(site, &mut rows, Row::may_share_slug).await?;
+        let (read_at, count) = (Instant::now(), rows.len());
         for route in site.routes.iter().filter(|route| route.is_nested) {
-            let own = || rows.iter().filter(|row| Arc::ptr_eq(&row.route, route));
-            ancestors.0.extend(own().map(|row| (row.id, Some(row.into()))));
+            let is_own = |row: &Row| Arc::ptr_eq(&row.route, route);
+            let own = || rows.iter().filter(|row| is_own(row));
+            ancestors.nodes.extend(own().map(|row| (row.id, None)));
             let mut wanted: Vec<_> = own().filter_map(Row::parent).collect();
+            let likely = ancestors.likely.extract_if(.., |row| is_own(row));
+            let mut likely: HashMap<_, _> = likely.map(|row| (row.id, row)).collect();
             while !wanted.is_empty() {
-                wanted.retain(|id| {
-                    !ancestors.0.contains_key(id) && ancestors.0.insert(*id, None).is_none()
-                });
-                let mut found = self.rows_of_route(site, route, &wanted, Depth::Seen).await?.found;
-                self.mark_shared_slugs(site, &mut found, Row::may_share_slug).await?;
-                ancestors.0.extend(found.iter().map(|row| (row.id, Some(row.into()))));
+                let nodes = &mut ancestors.nodes;
+                wanted.retain(|id| !nodes.contains_key(id) && nodes.insert(*id, None).is_none());
+                let unread = wanted.iter().copied().filter(|id| !likely.contains_key(id));
+                let unread = self.with_ancestors(unread);
+                let read = self.rows_of_route(site, route, &unread, Depth::Seen).await?.found;
+                likely.extend(read.into_iter().map(|row| (row.id, row)));
+                let found: Vec<_> = wanted.iter().filter_map(|id| likely.remove(id)).collect();
                 wanted = found.iter().filter_map(Row::parent).collect();
+                rows.extend(found);
             }
         }
+        self.mark_shared_slugs(site, &mut rows, Row::may_share_slug).await?;
+        let nested = rows.iter().filter(|row| row.route.is_nested);
+        ancestors.nodes.extend(nested.map(|row| (row.id, Some(row.into()))));
+        rows.truncate(count);
         let placed = |row: Row| {
             let path = ancestors.path(site, &row);
             if !row.is_post() {

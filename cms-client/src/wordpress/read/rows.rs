@@ -1,49 +1,60 @@
 //! Finding rows by id, slug or parent, many in a request.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
+    time::Instant,
 };
 
 use serde_json::Value as Json;
 
 use super::{AT_ONCE, ROWS_PER_REQUEST, Row, Walk};
 use crate::{
-    Id, Result,
+    Id, RepoPath, Result,
     tasks::{all_at_once, side_by_side},
     wordpress::{
         WordPress,
         api::Call,
         memory::Seen,
+        names::{encoded, slug_for, without_id},
         site::{Depth, Family, Route, Site},
     },
 };
 
 /// WordPress repeats a query in its reply's headers, for which web servers have little room.
 const MOST_SLUG_BYTES: usize = 2500;
+/// How many rows a request may read on top of those that are wanted, since they come as whole.
+const MOST_ABOVE: usize = 8;
 
 #[derive(Default)]
 pub struct Rows {
     pub found: Vec<Row>,
     /// How many more there are that the user may not open.
     pub hidden: u64,
+    /// Rows that came along, because they may be the ancestors of those found.
+    pub above: Vec<Row>,
 }
 
 impl FromIterator<Rows> for Rows {
     fn from_iter<Parts: IntoIterator<Item = Rows>>(parts: Parts) -> Self {
         parts.into_iter().fold(Self::default(), |mut all, part| {
             all.found.extend(part.found);
+            all.above.extend(part.above);
             Self { hidden: all.hidden + part.hidden, ..all }
         })
     }
 }
 
 impl WordPress {
-    /// Also remembers what the row shows: its type, whether it is sticky, and the user's right to HTML.
+    /// Also remembers what the row shows: where to ask for it, whether it is sticky, and the user's
+    /// right to HTML.
     pub fn row(&self, site: &Site, route: &Arc<Route>, json: Json) -> Result<Row> {
         let row = Row::new(route, json)?;
-        let seen = Seen { type_name: Arc::clone(&route.type_name), slug: row.text("slug").into() };
-        self.memory.seen.put(row.id, seen);
+        let (type_name, slug) = (Arc::clone(&route.type_name), row.text("slug").into());
+        self.memory.seen.put(row.id, Seen { type_name, slug, parent: row.parent() });
+        if route.family == Family::Media {
+            self.memory.files.put(row.id, (row.file_url(), row.size, Instant::now()));
+        }
         if let Some(is_sticky) = row.json["sticky"].as_bool() {
             self.shared.sticky.put(row.id, is_sticky);
         }
@@ -58,7 +69,7 @@ impl WordPress {
     pub async fn all_rows(&self, site: &Site, route: &Arc<Route>, call: Call) -> Result<Rows> {
         let (rows, hidden) = Walk::new(&self.api, call).all().await?;
         let found = rows.into_iter().map(|json| self.row(site, route, json));
-        Ok(Rows { found: found.collect::<Result<_>>()?, hidden })
+        Ok(Rows { found: found.collect::<Result<_>>()?, hidden, above: Vec::new() })
     }
 
     pub async fn rows_of_each(
@@ -93,13 +104,21 @@ impl WordPress {
         if let ([id], Some(route)) = (ids, ids.first().and_then(seen_in))
             && let Some(seen) = self.memory.seen.get(id).filter(|it| !it.slug.is_empty())
             && route.family == Family::Posts
-            && !route.is_nested
             && !seen.slug.contains("__trashed")
         {
-            let mut rows = self.rows_by_slug(site, route, &[seen.slug.into()], depth).await?.found;
-            rows.retain(|row| row.id == *id);
-            if !rows.is_empty() {
-                return Ok(Rows { found: rows, hidden: 0 });
+            let own = [seen.slug.into()];
+            let rows = if route.is_nested {
+                let above = self.with_ancestors(seen.parent);
+                let above = above.iter().filter_map(|id| self.memory.seen.get(id));
+                let above = above.map(|it| it.slug.into()).collect();
+                self.rows_in_line(site, route, &own, above, depth).await?
+            } else {
+                Some(self.rows_by_slug(site, route, &own, depth).await?)
+            };
+            let mut rows = rows.unwrap_or_default();
+            rows.found.retain(|row| row.id == *id);
+            if !rows.found.is_empty() {
+                return Ok(Rows { hidden: 0, ..rows });
             }
         }
         let is_likely = |route: &Arc<Route>, id: &Id| {
@@ -122,8 +141,60 @@ impl WordPress {
             .routes
             .iter()
             .zip(ids)
-            .map(|(route, ids)| self.rows_of_route(site, route, ids, depth));
+            .map(|(route, ids)| self.rows_and_ancestors(site, route, ids, depth));
         Ok(all_at_once(reads).await?.into_iter().collect())
+    }
+
+    async fn rows_and_ancestors(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        ids: &[Id],
+        depth: Depth<'_>,
+    ) -> Result<Rows> {
+        let all = self.with_ancestors(ids.iter().copied());
+        if route.shows_all() && (1..=MOST_ABOVE).contains(&all.len().saturating_sub(ids.len())) {
+            let mut rows = self.rows_of_route(site, route, &all, depth).await?;
+            // A count would not tell whether it is one of `ids` that is hidden.
+            if rows.hidden == 0 {
+                rows.above = rows.found.extract_if(.., |row| !ids.contains(&row.id)).collect();
+                return Ok(rows);
+            }
+        }
+        self.rows_of_route(site, route, ids, depth).await
+    }
+
+    /// These ids, and those that were above them when last seen. It only tells what to ask for.
+    pub fn with_ancestors(&self, ids: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        let mut all = BTreeSet::new();
+        for mut next in ids.into_iter().map(Some) {
+            while let Some(id) = next.filter(|id| all.insert(*id)) {
+                next = self.memory.seen.get(&id).and_then(|seen| seen.parent);
+            }
+        }
+        Vec::from_iter(all)
+    }
+
+    /// The rows of a nested type that have the slugs `own`, and in the same request those that have
+    /// the slugs `above`. `None` if that would read too much, or if some row is hidden, since a
+    /// count does not tell which.
+    pub async fn rows_in_line(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        own: &[String],
+        mut above: BTreeSet<String>,
+        depth: Depth<'_>,
+    ) -> Result<Option<Rows>> {
+        above.retain(|slug| !slug.is_empty() && !own.contains(slug));
+        let all = Vec::from_iter(own.iter().chain(&above).cloned());
+        let is_common = |slug: &String| self.memory.common_slugs.get(slug).is_some();
+        if !route.shows_all() || above.len() > MOST_ABOVE || all.iter().any(is_common) {
+            return Ok(None);
+        }
+        let mut rows = self.rows_by_slug(site, route, &all, depth).await?;
+        rows.above = rows.found.extract_if(.., |row| above.contains(row.text("slug"))).collect();
+        Ok((rows.hidden == 0).then_some(rows))
     }
 
     /// `slugs` are as WordPress stores them. Each row comes with whether its slug is shared.
@@ -158,6 +229,11 @@ impl WordPress {
         let mut counts = HashMap::new();
         let place = |row: &Row| (row.parent(), row.text("slug").to_owned());
         rows.found.iter().for_each(|row| *counts.entry(place(row)).or_insert(0) += 1);
+        let mut places = HashMap::new();
+        counts.keys().for_each(|(_, slug)| *places.entry(slug).or_insert(0) += 1);
+        for (slug, _) in places.into_iter().filter(|(_, count)| *count > MOST_ABOVE) {
+            self.memory.common_slugs.put(slug.clone(), ());
+        }
         let has_hidden_twin = rows.hidden > 0 && !route.is_nested;
         for row in &mut rows.found {
             row.is_shared = Some(row.is_post() && (has_hidden_twin || counts[&place(row)] > 1));
@@ -236,6 +312,12 @@ fn among(ids: &[Id], is_meant: impl Fn(&Id) -> bool) -> Vec<Id> {
 }
 
 impl Route {
+    /// The slugs on the way down to `path`, and its own.
+    pub fn slugs_to(&self, path: &RepoPath) -> BTreeSet<String> {
+        let names = path.names_below(&self.folder).map(without_id);
+        names.filter(|name| slug_for(name) == *name).map(encoded).collect()
+    }
+
     /// As many calls as it takes to give `ids` as this parameter. With none, there is no call.
     pub fn calls_with_ids(&self, call: &Call, name: &str, ids: &[Id]) -> Vec<Call> {
         let own: Vec<_> = ids.iter().filter_map(|id| self.family.own_id(*id)).collect();

@@ -11,7 +11,7 @@ use crate::{
     wordpress::{
         WordPress,
         folders::Folder,
-        read::{AT_ONCE, Ancestors, Found, Placed, Walk, folder_item},
+        read::{AT_ONCE, Ancestors, Found, Placed, Row, Walk, folder_item},
         site::Site,
     },
 };
@@ -63,12 +63,14 @@ impl<'a> Hits<'a> {
         let months = months.filter_map(|month| site.month_folder(month));
         let mut found: Vec<_> =
             months.filter(|it| self.folders.insert(it.id)).map(Found::Folder).collect();
+        // The caller has just found the parent, and a page's items are placed anew when read.
+        let unchecked = |row: Row| {
+            let parent = filter.parent.as_ref().filter(|(id, _)| row.parent() == Some(*id));
+            Placed { path: parent.map_or(&row.route.folder, |it| &it.1).join(&row.name()), row }
+        };
         let placed = match part.needs_paths {
             true => cms.place(site, rows, &mut self.ancestors).await?,
-            false => rows
-                .into_iter()
-                .map(|row| Placed { path: row.route.folder.join(&row.name()), row })
-                .collect(),
+            false => rows.into_iter().map(unchecked).collect(),
         };
         let is_near =
             |it: &Placed| filter.parent.as_ref().is_none_or(|(_, path)| it.path.folder() == *path);

@@ -74,11 +74,12 @@ impl WordPress {
         if route.folder.is_within_any(within) && !is_top_of_tree {
             return Ok(());
         }
-        (part.is_exact, part.needs_paths) = (false, true);
+        part.is_exact = false;
         if let Some(parent) = filter.parent.as_ref().and_then(|(id, _)| route.family.own_id(*id)) {
             part.call = part.call.clone().with("parent", parent);
             return Ok(());
         }
+        part.needs_paths = true;
         let inside: Vec<_> = within.iter().filter(|path| path.is_within(&route.folder)).collect();
         if inside.iter().any(|path| site.folder_at(path).is_some()) {
             if let ([month], Family::Media, false) =

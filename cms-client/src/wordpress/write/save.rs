@@ -34,11 +34,9 @@ impl WordPress {
         {
             edit.fields.insert(DISPLAY_NAME.to_owned(), Value::text(name));
         }
-        let parent = self.parent_at(&site, route, &new.path.folder()).await?;
         // The caller has seen that the path is free, which is enough if it sees all with that slug.
-        if route.is_nested || !route.shows_all() {
-            self.check_slug_is_free(&site, route, name, parent, 0).await?;
-        }
+        let unchecked = if route.is_nested || !route.shows_all() { name } else { "" };
+        let parent = self.parent_for(&site, route, &new.path.folder(), unchecked, 0).await?;
         self.check_targets(&site, route, None, &edit).await?;
         let mut body = encode::body(route, &edit)?;
         body.extend(route.place(name, parent));

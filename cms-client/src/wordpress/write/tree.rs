@@ -15,8 +15,44 @@ use crate::{
 };
 
 impl WordPress {
+    /// The parent that `own` is to have in `folder`, if `slug` is free there.
+    pub async fn parent_for(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        folder: &RepoPath,
+        slug: &str,
+        own: Id,
+    ) -> Result<Option<Id>> {
+        // In the plain case, one request shows both the parent and that no page has the slug.
+        let is_below_page = route.is_nested
+            && route.family == Family::Posts
+            && folder.is_within(&route.folder)
+            && *folder != route.folder;
+        if is_below_page
+            && !slug.is_empty()
+            && let Some(rows) = self
+                .rows_in_line(site, route, &[encoded(slug)], route.slugs_to(folder), Depth::Seen)
+                .await?
+            && let Some(parent) =
+                folder.names_below(&route.folder).try_fold(None, |parent, name| {
+                    let mut all = rows.above.iter().chain(&rows.found);
+                    let row = all.find(|row| row.parent() == parent && row.name() == name)?;
+                    (row.is_shared == Some(false)).then_some(Some(row.id))
+                })
+            && rows.found.iter().all(|row| row.id == own || row.parent() != parent)
+        {
+            let files = site.routes_of(Family::Media).collect();
+            self.check_rivals(site, files, slug, parent, own).await?;
+            return Ok(parent);
+        }
+        let parent = self.parent_at(site, route, folder).await?;
+        self.check_slug_is_free(site, route, slug, parent, own).await?;
+        Ok(parent)
+    }
+
     /// The parent that an item of this route has in `folder`. At the top it has none.
-    pub async fn parent_at(
+    async fn parent_at(
         &self,
         site: &Site,
         route: &Arc<Route>,
@@ -47,10 +83,23 @@ impl WordPress {
         // A page shares its slugs with the files that are attached to its parent.
         let rivals =
             [route].into_iter().chain(site.routes_of(Family::Media).filter(|_| is_nested_post));
+        let under = is_nested_post.then_some(parent.unwrap_or(0));
+        self.check_rivals(site, rivals.collect(), slug, under, own).await
+    }
+
+    /// With no `under`, the slug must be free under every parent.
+    async fn check_rivals(
+        &self,
+        site: &Site,
+        rivals: Vec<&Arc<Route>>,
+        slug: &str,
+        under: Option<Id>,
+        own: Id,
+    ) -> Result<()> {
         let mut reads = Vec::new();
         for rival in rivals {
             let call = rival.list(Depth::Seen, &site.user).with("slug", encoded(slug));
-            let call = if is_nested_post { call.with("parent", parent.unwrap_or(0)) } else { call };
+            let call = if let Some(parent) = under { call.with("parent", parent) } else { call };
             reads.push(self.all_rows(site, rival, call));
         }
         let taken = all_at_once(reads).await?;
@@ -76,9 +125,8 @@ impl WordPress {
         if target.is_within(&item.path) {
             return Err(Error::invalid(format!("{} cannot be moved into itself.", item.path)));
         }
-        let parent = self.parent_at(&site, route, target).await?;
         let slug = without_id(item.name());
-        self.check_slug_is_free(&site, route, slug, parent, id).await?;
+        let parent = self.parent_for(&site, route, target, slug, id).await?;
         let mut body = route.place(slug, parent);
         body.remove("slug");
         route.keep_uncategorised(&item, &mut body);
