@@ -141,7 +141,9 @@ async fn a_later_change_of_state_stops_an_undo(site: &Site) {
 }
 
 async fn an_undo_never_publishes_a_later_edit(site: &Site) {
-    let id = site.post("posts", "a", json!({"content": "Public"})).await;
+    // Unpublished in the second of its date, it would read as a draft that has no date.
+    let post = json!({"content": "Public", "date_gmt": "2024-05-06T07:08:09"});
+    let id = site.post("posts", "a", post).await;
     let unpublished = site.ok("change_state", action(&id, "unpublish")).await;
     let edited = site.ok("update_content", edit(&id, json!({"Body": "Secret"}))).await;
     assert!(
