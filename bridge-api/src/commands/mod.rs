@@ -17,6 +17,7 @@ use std::{
     fmt::Display,
     io::{self, Write},
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -32,6 +33,8 @@ use crate::{
 
 /// What shells report for a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
+/// After this, a thread that did blocking work ends, and gives back its memory.
+const IDLE_THREAD_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Parser)]
 #[command(name = "cms-bridge", version, about)]
@@ -107,8 +110,13 @@ pub fn run() -> ExitCode {
         return code;
     }
     let cli = Cli::parse();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    // Each thread keeps megabytes that it has freed, and an MCP client's process stays for hours.
+    let workers = if matches!(cli.command, Some(Command::Stdio)) { 1 } else { 2 };
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .thread_keep_alive(IDLE_THREAD_TIME)
+        .enable_all()
+        .build();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli));
         // A read of standard input cannot be cancelled, so it must not be waited for.

@@ -88,11 +88,12 @@ impl Location {
 
     pub(super) async fn connect(&self) -> Result<Connection> {
         let (mut connection, settings) = match self {
-            // On macOS, a commit is on disk only with fullfsync.
+            // On macOS, a commit is on disk only with fullfsync. Each connection has a cache of its
+            // own, which every write by another empties, so a small one is enough.
             Self::Folder(folder) => (
                 Connection::Sqlite(rusqlite::Connection::open(folder.join(FILE_NAME))?),
                 "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON;
-                 PRAGMA fullfsync = ON",
+                 PRAGMA fullfsync = ON; PRAGMA cache_size = -768",
             ),
             // Without keep-alives, the locks of a machine that vanished would last for hours.
             Self::Postgres(url) => (
