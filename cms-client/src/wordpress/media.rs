@@ -1,5 +1,7 @@
 //! The media library's files.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use reqwest::{Method, Url, header::CONTENT_LENGTH};
 
@@ -14,6 +16,10 @@ use crate::{
     field, mime_type_of, tasks::side_by_side,
 };
 
+/// How long a file's address is used without a new look. Once someone destroys the file, another
+/// can get that address.
+const ADDRESS_TIME: Duration = Duration::from_secs(1);
+
 #[async_trait]
 impl Files for WordPress {
     async fn download(
@@ -25,8 +31,8 @@ impl Files for WordPress {
         let site = self.site().await?;
         let is_file =
             name.is_none_or(|it| it == field::BYTES) && version.is_none_or(|it| it == PRESENT);
-        // Once a file is destroyed, another can get its address.
         if let Some((url, size, read_at)) = self.memory.files.get(&item).filter(|_| is_file)
+            && read_at.elapsed() < ADDRESS_TIME
             && !self.shared.have_paths_changed_since(read_at)
             && let Some(size) = self.memory.sizes.get(&item).or(size)
         {

@@ -1,4 +1,4 @@
-//! One suite that every backend passes, and the tests of the embedded repository alone.
+//! One suite that every backend passes, and the tests of the embedded repository or WordPress alone.
 //!
 //! Each test in `suite` runs as `embedded::…` on a temporary repository, and as the ignored
 //! `live::…` on a real sensenet:
@@ -16,3 +16,4 @@ mod common;
 mod embedded_only;
 mod harness;
 mod suite;
+mod wordpress;
