@@ -48,6 +48,10 @@ pub struct Account {
 }
 
 impl Account {
+    pub fn bytes(&self) -> usize {
+        self.kept.lock().as_ref().map_or(0, OwnedSemaphorePermit::num_permits)
+    }
+
     /// Refuses rather than waits, since changes that wait for each other's memory could deadlock.
     pub fn charge(&self, bytes: usize) -> Result<()> {
         let mut kept = self.kept.lock();

@@ -23,6 +23,8 @@ const MOST_REMEMBERED: usize = 100_000;
 /// A trial of an undo copies all that is remembered. Past this, only the ops tell what is undoable.
 const MOST_REMEMBERED_IN_A_TRIAL: usize = 2000;
 const PAGE_BYTES: usize = 4 << 20;
+/// Planning takes ten times the text that it reads and makes, so a page with this much grows no more.
+const AMPLE_TEXT_BYTES: usize = 512 << 10;
 const WAIT_FOR_MEMORY: Duration = Duration::from_millis(200);
 
 /// What planning makes of an intent.
@@ -102,7 +104,7 @@ pub struct Walk {
     set: Set,
     view: View,
     queue: VecDeque<NamedIntent>,
-    /// It shrinks where the items are too large to be read together.
+    /// It grows while the items are small, and shrinks where they are too large to be read together.
     page_size: usize,
     done: u32,
     /// How many items were remembered when the unneeded ones were last forgotten.
@@ -111,7 +113,8 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(actor: &Actor, set: Set) -> Self {
-        let (view, page_size) = (View::new(actor, PAGE_ITEMS), set.most_at_once);
+        let (view, page_size) =
+            (View::new(actor, PAGE_ITEMS), set.most_at_once.min(STEPS_IN_A_PAGE));
         Self { set, view, queue: VecDeque::new(), page_size, done: 0, remembered: 0 }
     }
 
@@ -155,6 +158,7 @@ impl Walk {
                 planned.pop();
                 self.page_size = count / 2;
             }
+            _ if self.view.reader().account.bytes() > AMPLE_TEXT_BYTES => {}
             _ => self.page_size = self.set.most_at_once.min(count + count / 4 + 1),
         }
         self.with_obstacles(planned).await

@@ -29,15 +29,21 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// `definition` is what `#[tool]` derived.
+    /// `definition` is what `#[tool]` derived. A result's schema is large, so it is shared with any of
+    /// the `earlier` tools that has the same.
     pub(crate) fn new(
         mut definition: rmcp::model::Tool,
         toolset: Toolset,
         role: Role,
         needs: Option<Feature>,
+        earlier: &[Self],
     ) -> Self {
         let named_output_schema = definition.output_schema.take().unwrap_or_default();
-        definition.output_schema = Some(Arc::new(schemas::for_output(&named_output_schema)));
+        definition.output_schema =
+            match earlier.iter().find(|it| it.named_output_schema == named_output_schema) {
+                Some(twin) => twin.definition.output_schema.clone(),
+                None => Some(Arc::new(schemas::for_output(&named_output_schema))),
+            };
         definition.description = definition.description.map(|text| text.replace('\n', " ").into());
         // Each tool works on the one repository.
         definition.annotations.get_or_insert_default().open_world_hint = Some(false);

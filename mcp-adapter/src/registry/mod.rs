@@ -15,7 +15,7 @@ static BUILT_IN: LazyLock<(Vec<Tool>, Handlers)> = LazyLock::new(|| {
         let mut routes: Vec<_> = router.map.into_iter().collect();
         routes.sort_by_key(|(name, _)| name.to_lowercase());
         for (name, route) in routes {
-            tools.push(Tool::new(route.attr, toolset, role, needs));
+            tools.push(Tool::new(route.attr, toolset, role, needs, &tools));
             handlers.insert(name, route.call);
         }
     }
