@@ -49,13 +49,13 @@ pub struct Account {
 
 impl Account {
     pub fn bytes(&self) -> usize {
-        self.kept.lock().as_ref().map_or(0, OwnedSemaphorePermit::num_permits)
+        bytes_in(self.kept.lock().as_ref())
     }
 
     /// Refuses rather than waits, since changes that wait for each other's memory could deadlock.
     pub fn charge(&self, bytes: usize) -> Result<()> {
         let mut kept = self.kept.lock();
-        if kept.as_ref().map_or(0, OwnedSemaphorePermit::num_permits) + bytes > CHANGE_BYTES {
+        if bytes_in(kept.as_ref()) + bytes > CHANGE_BYTES {
             return Err(Problem::too_large(format!(
                 "The change reads and writes over {CHANGE_BYTES} bytes of field values. Split it."
             )));
@@ -81,4 +81,8 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
         LazyLock::new(|| Semaphore::new(2 + available_parallelism().map_or(2, usize::from)));
     let turn = TURNS.acquire().await;
     cms_client::tasks::blocking(move || (work(), turn).0).await.map_err(|_| Problem::fault())
+}
+
+fn bytes_in(permit: Option<&OwnedSemaphorePermit>) -> usize {
+    permit.map_or(0, OwnedSemaphorePermit::num_permits)
 }

@@ -49,11 +49,12 @@ async fn run(
     options: CallOptions,
 ) -> Result<Reply> {
     let (bridge, writes) = (&caller.bridge, !tool.is_read_only() && arguments["dryRun"] != true);
-    if !writes && !tool.has_many_steps() {
-        return run_and_log(caller, tool, arguments, options).await;
-    }
-    // Planning many steps would hold up the other requests of this worker.
-    let runtime = if tool.has_many_steps() { bridge.runtime.clone() } else { Handle::current() };
+    let runtime = match (tool.has_many_steps(), writes) {
+        // Planning many steps would hold up the other requests of this worker.
+        (true, _) => bridge.runtime.clone(),
+        (false, true) => Handle::current(),
+        (false, false) => return run_and_log(caller, tool, arguments, options).await,
+    };
     // As a task of its own, a write runs to its end and is logged even if the client goes away.
     let writer = caller.clone();
     let work = async move { run_and_log(&writer, tool, arguments, options).await };

@@ -73,7 +73,10 @@ impl View {
     #[boxed]
     pub async fn plan_trash(&self, subject: Details) -> Result<StepPlan> {
         self.check_can_remove(&subject)?;
-        if let Some(obstacle) = self.trash_obstacle(&subject.item).await? {
+        // The record is read alongside, so that `plan_delete` need not wait for it.
+        let (obstacle, _) =
+            futures::join!(self.trash_obstacle(&subject.item), self.trash_record(&subject.item));
+        if let Some(obstacle) = obstacle? {
             return Err(not_kept(&subject.item, &obstacle));
         }
         self.plan_delete(subject, Mode::Trash { or_destroy: false }, None).await

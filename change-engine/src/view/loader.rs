@@ -84,6 +84,15 @@ impl<Question: Any + Send, Answer: Any + Clone + Send + Sync> Loader<Question, A
         let answer = answer.await.map_err(|_| Problem::fault())??;
         answer.downcast_ref().cloned().ok_or_else(Problem::fault)
     }
+
+    /// Takes in an answer that came by another question, unless this one was asked already.
+    pub fn prime(&self, address: (String, String), answer: Answer) {
+        self.0.lock().answers.entry(address).or_insert_with(|| {
+            let (sender, receiver) = oneshot::channel();
+            let _ = sender.send(Ok(Arc::new(answer) as AnyAnswer));
+            receiver.shared()
+        });
+    }
 }
 
 impl<Answer: Any + Clone + Send + Sync> Loader<(), Answer> {
@@ -114,6 +123,9 @@ mod tests {
         let answers = futures::future::join_all((0..250).chain(0..10).map(double)).await;
         assert_eq!((&answers[249], &answers[259]), (&Ok(498), &Ok(18)));
         assert_eq!(double(7).await, Ok(14));
+        loader.prime((String::new(), 7.to_string()), 0);
+        loader.prime((String::new(), 300.to_string()), 1);
+        assert_eq!((double(7).await, double(300).await), (Ok(14), Ok(1)));
         assert_eq!(*pages.lock(), [200, 50]);
     }
 }

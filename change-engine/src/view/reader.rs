@@ -117,6 +117,15 @@ impl Reader {
                 }),
             };
             self.charge(found.iter().flatten().flatten().map(|details| &details.item))?;
+            // A step names a folder by its path and its inverse by its id, or the other way round.
+            let is_known_both_ways = |it: &&Details| {
+                !self.is_paged && !self.assumes_rights && !it.item.path.is_in_trash()
+            };
+            for details in found.iter().flatten().flatten().filter(is_known_both_ways) {
+                for name in [details.item.id.into(), Locator::from(&details.item.path)] {
+                    self.details.prime(address(&name, false), Some(Ok(details.clone())));
+                }
+            }
             Ok(found)
         };
         self.details.load(address(item, alone), item.clone(), ask).await

@@ -31,11 +31,9 @@ pub async fn blocking<T: Send + 'static>(
     caller: &Caller,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    // Boxed, so that tokio's task is compiled once, and not for each closure and result.
-    let (sender, result) = tokio::sync::oneshot::channel();
-    let work: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work())));
-    caller.bridge.writes.spawn_blocking(work);
-    result.await.map_err(|_| Problem::fault())?
+    let under_way = caller.bridge.writes.token();
+    let done = cms_client::tasks::blocking(move || (work(), under_way).0).await;
+    done.map_err(|_| Problem::fault())?
 }
 
 pub trait At<T> {

@@ -66,7 +66,9 @@ impl Intent for CreateContent {
             ));
         }
         let path = parent.item.path.join(&self.name);
-        match view.check_free(&path).await {
+        let (is_free, may_add) =
+            futures::join!(view.check_free(&path), view.check_can_add(&parent, &content_type.name));
+        match is_free {
             Err(taken) if taken.code == Code::Conflict && self.if_exists != IfExists::Fail => {
                 let existing =
                     view.content(path.as_str(), self.expected_revision.as_deref()).await?;
@@ -75,7 +77,7 @@ impl Intent for CreateContent {
             free => free?,
         }
         view.check_no_revision(&path, self.expected_revision.as_deref())?;
-        view.check_can_add(&parent, &content_type.name).await?;
+        may_add?;
         let fields = view.new_fields(&content_type, &self.fields).await?;
         let new = NewItem {
             name: &self.name,

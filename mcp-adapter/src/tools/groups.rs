@@ -102,8 +102,9 @@ pub async fn plan_identity(
             400 => Problem::forbidden(format!("Your CMS user may not create a {type_name}.")),
             _ => problem,
         })?;
-    view.check_can_add(&parent, type_name).await?;
-    view.check_free(&path).await?;
+    let (may_add, is_free) =
+        futures::join!(view.check_can_add(&parent, type_name), view.check_free(&path));
+    may_add.and(is_free)?;
     let fields = view.new_fields(&content_type, fields).await?;
     let new = NewItem { name, type_name, fields, password, bytes: None };
     Ok(view.plan_create(&parent, new).await?.on_identity())
