@@ -51,6 +51,19 @@ async fn a_list_in_the_environment_has_commas_or_is_json() {
 }
 
 #[tokio::test]
+async fn the_blank_fields_of_a_form_can_be_skipped_but_a_key_needs_its_address() {
+    let form =
+        Setup::new().env("CMS_BRIDGE_WORDPRESS__URL", " ").env("CMS_BRIDGE_SENSENET__URL", "");
+    assert!(form.run(&["tools"]).await.failure().contains("it is empty"));
+    let printed = form.run(&["connect", "cursor", "--skip-empty-variables"]).await.json();
+    assert!(!printed.to_string().contains("__URL"), "{printed}");
+
+    let with_key = form.env("CMS_BRIDGE_WORDPRESS__API_KEY", "me:password");
+    let refusal = with_key.run(&["tools", "--skip-empty-variables"]).await;
+    assert!(refusal.failure().contains("wordpress.url: there is a key but no address"));
+}
+
+#[tokio::test]
 async fn an_unknown_key_is_named_wherever_it_comes_from() {
     let files = [
         ("a.toml", "[server]\nprot = 1", "server.prot. Did you mean port?"),

@@ -87,6 +87,18 @@ impl Settings {
         Ok(())
     }
 
+    /// For settings from a form, where a key alone means that the address was forgotten.
+    pub(super) fn check_keys_have_address(&self) -> Result<()> {
+        for (section, remote) in [("sensenet", &self.sensenet), ("wordpress", &self.wordpress)] {
+            ensure!(
+                remote.api_key.is_none() || self.remote().is_some(),
+                "{section}.url: there is a key but no address. Give the address, or clear the key \
+                 to use the sample content"
+            );
+        }
+        Ok(())
+    }
+
     fn check_caller(&self, name: &str, caller: &NamedCaller) -> Result<()> {
         let section = &caller.section;
         ensure!(

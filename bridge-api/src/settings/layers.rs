@@ -52,7 +52,13 @@ impl Flags {
             ("--toolsets", self.toolsets.as_ref().map(|toolsets| toolsets.join(","))),
         ];
         let valued = valued.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
-        Ok(valued.flatten().chain(self.read_only.then(|| "--read-only".into())).collect())
+        let switches = [
+            ("--read-only", self.read_only),
+            ("--skip-empty-variables", self.skip_empty_variables),
+        ];
+        let switches =
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.into());
+        Ok(valued.flatten().chain(switches).collect())
     }
 }
 
@@ -78,6 +84,9 @@ impl Settings {
             all.iter_mut().for_each(|(name, entry)| entry.section = format!("{kind}.{name}"));
         }
         settings.check()?;
+        if flags.skip_empty_variables {
+            settings.check_keys_have_address()?;
+        }
         Ok(settings)
     }
 }
@@ -119,12 +128,14 @@ impl Source for Layer {
 /// Every value stays text, until a setting asks for a number.
 fn environment(file: &Table, skips_empty: bool) -> Result<Table> {
     let variables = Environment::with_prefix(PREFIX).prefix_separator("_").separator("__");
-    let variables = variables.ignore_empty(skips_empty);
     let named = NAMED.map(|section| file.get(section).and_then(|it| it.clone().into_table().ok()));
     let mut table = Table::new();
     let variables =
         variables.collect().map_err(|_| anyhow!("a {PREFIX}_ variable is not UTF-8"))?;
     for (key, value) in variables {
+        if skips_empty && value.to_string().trim().is_empty() {
+            continue;
+        }
         let mut keys: Vec<&str> = key.split('.').collect();
         if let [section, name, ..] = keys.as_mut_slice()
             && let Some(Some(named)) =

@@ -125,6 +125,8 @@ async fn connect_and_doctor_say_that_writes_wait() {
     let output = setup.run(&["connect", "claude-code", "--writes", "confirm"]).await;
     assert!(output.json().to_string().contains(r#""--writes","confirm""#), "{output:?}");
     assert!(output.stderr.contains("cms-bridge review") && !output.stdout.contains("/token"));
+    let hint = format!("same CMS_BRIDGE_ variables: {} review", env!("CARGO_BIN_EXE_cms-bridge"));
+    assert!(output.stderr.contains(&hint), "{output:?}");
     let remote = ["connect", "cursor", "--url", "http://127.0.0.1:9", "--writes", "propose"];
     assert!(setup.run(&remote).await.failure().contains("--writes cannot be set"));
 

@@ -53,11 +53,20 @@ impl Connect {
         for secret in link.secrets() {
             complain(self.client.how_to_give(secret));
         }
-        if matches!(link, Link::Stdio { .. }) && settings.local.writes != Writes::Direct {
-            let flags = super::quoted(&flags.repeated()?);
-            complain(format_args!(
-                "Its writes wait for approval. To decide: cms-bridge review{flags}"
-            ));
+        if let Link::Stdio { environment, .. } = &link
+            && settings.local.writes != Writes::Direct
+        {
+            let (command, arguments) = program::command()?;
+            let line = [
+                vec![command.display().to_string()],
+                arguments,
+                vec!["review".to_owned()],
+                flags.repeated()?,
+            ];
+            let line = super::quoted(&line.concat());
+            let variables =
+                if environment.is_empty() { "" } else { ", with the same CMS_BRIDGE_ variables" };
+            complain(format_args!("Its writes wait for approval. To decide{variables}:{line}"));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -87,7 +96,9 @@ fn launch(flags: &Flags) -> Result<Link> {
     for (name, value) in env::vars_os() {
         let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
         let upper = name.to_uppercase();
-        if !upper.starts_with("CMS_BRIDGE_") {
+        if !upper.starts_with("CMS_BRIDGE_")
+            || flags.skip_empty_variables && value.trim().is_empty()
+        {
             continue;
         }
         let ends_with = |endings: &[&str]| endings.iter().any(|ending| upper.ends_with(ending));
