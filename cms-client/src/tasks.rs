@@ -2,7 +2,7 @@
 //!
 //! The work is boxed first, so that the executor's code is compiled once and not for each caller.
 
-use std::any::Any;
+use std::{any::Any, future::poll_fn, mem, task::Poll};
 
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use tokio::task::JoinError;
@@ -15,6 +15,20 @@ pub(crate) type Boxed = Box<dyn Any + Send>;
 
 pub(crate) fn unboxed<T: 'static>(value: Boxed) -> T {
     *value.downcast().expect("it was boxed as this type")
+}
+
+/// Lets the other tasks that are ready run first. Awaited before a write to a socket, it makes a busy
+/// thread do its writes in a row, so that it wakes their receiver once and not for each. tokio's
+/// `yield_now` would add a system call.
+pub fn give_way() -> impl Future<Output = ()> {
+    let mut has_given_way = false;
+    poll_fn(move |context| {
+        if mem::replace(&mut has_given_way, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
 }
 
 /// `work` runs to its end even if the caller goes away.

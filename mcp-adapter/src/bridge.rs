@@ -178,9 +178,11 @@ fn actors(callers: Vec<CallerSettings>) -> Vec<ActorSettings> {
     callers.into_iter().map(actor).collect()
 }
 
+/// rmcp gives a peer only with a running service. Its channels carry no JSON, so that none of the
+/// protocol's parsers is compiled for it.
 fn silent_peer() -> Peer<RoleServer> {
     struct Nobody;
     impl ServerHandler for Nobody {}
-    let transport = (tokio::io::empty(), tokio::io::sink());
+    let transport = (futures::sink::drain(), futures::stream::empty());
     serve_directly(Nobody, transport, None).peer().clone()
 }

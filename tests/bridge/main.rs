@@ -38,4 +38,5 @@ mod stdio;
 mod stored;
 mod tools;
 mod transfer;
+mod web_proxy;
 mod wordpress;

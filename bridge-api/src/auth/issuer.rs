@@ -2,7 +2,7 @@
 
 use std::{
     num::NonZeroU32,
-    sync::{Arc, PoisonError, RwLock},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -14,6 +14,7 @@ use jsonwebtoken::{
     jwk::{Jwk, PublicKeyUse},
 };
 use mcp_adapter::Problem;
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -142,7 +143,7 @@ impl Issuer {
     /// Fetches the keys again if they are old, or are not what is `wanted`.
     async fn keys_with(&self, wanted: impl Fn(&Keys) -> bool) -> Option<Arc<Keys>> {
         let known = |age: Duration| {
-            let keys = self.keys.read().unwrap_or_else(PoisonError::into_inner).clone();
+            let keys = self.keys.read().clone();
             keys.filter(|keys| keys.fetched.elapsed() < age)
         };
         let fitting = |age| known(age).filter(|keys| wanted(keys));
@@ -161,7 +162,7 @@ impl Issuer {
         if fetches.check().is_ok() {
             match self.fetch().await {
                 Ok(keys) => {
-                    *self.keys.write().unwrap_or_else(PoisonError::into_inner) = Some(keys.into());
+                    *self.keys.write() = Some(keys.into());
                 }
                 Err(error) => tracing::warn!("the OAuth issuer gave no keys: {error:#}"),
             }

@@ -6,11 +6,10 @@ mod issuer;
 mod roster;
 mod sweeper;
 
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
-
 pub use anonymous::AnonymousRate;
 pub use issuer::{Issuer, SignIn};
 use mcp_adapter::{Decider, Problem};
+use parking_lot::RwLock;
 pub use roster::Admitted;
 use roster::{Roster, hash};
 use secrecy::{ExposeSecret, SecretString};
@@ -57,7 +56,7 @@ impl Clients {
     /// From now on, the callers and groups are those of `settings`.
     pub fn replace(&self, app: &App, settings: &Settings) {
         // Held throughout, so that nobody gets in by the old entries with the new rights.
-        let mut roster = self.roster.write().unwrap_or_else(PoisonError::into_inner);
+        let mut roster = self.roster.write();
         app.set_callers(settings);
         *roster = Roster::new(app, settings, Some(&roster));
     }
@@ -75,7 +74,7 @@ impl Clients {
         let token = token.ok_or_else(|| {
             Problem::unauthenticated("Send your token in the header Authorization: Bearer TOKEN.")
         })?;
-        if let Some(admitted) = self.roster().holder_of(token) {
+        if let Some(admitted) = self.roster.read().holder_of(token) {
             return Ok(admitted.clone());
         }
         let issuer = self.issuer.as_ref().ok_or_else(issuer::unknown_token)?;
@@ -84,7 +83,7 @@ impl Clients {
             let detail = format!("The token lacks the scope {scope}. Get one that has it.");
             return Err(Refusal::Scope(Problem::forbidden(detail)));
         }
-        Ok(self.roster().admit(app, oauth, &claims)?)
+        Ok(self.roster.read().admit(app, oauth, &claims)?)
     }
 
     /// Only for the greeting of `serve`.
@@ -104,9 +103,5 @@ impl Clients {
             "{fault}. cms-bridge serve shows the key in its terminal, in the address beside Review. \
              Open that address, or send the key in the header X-Review-Key."
         )))
-    }
-
-    fn roster(&self) -> RwLockReadGuard<'_, Roster> {
-        self.roster.read().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,10 +3,11 @@
 use std::{
     cmp::Reverse,
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use mcp_adapter::{Member, Problem, Writes};
+use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -74,7 +75,7 @@ impl Roster {
             let kept =
                 earlier.groups.iter().filter(|(name, old)| settings.groups.get(name) == Some(old));
             let kept: HashSet<_> = kept.map(|(name, _)| name).collect();
-            members.clone_from(&earlier.members.lock().unwrap_or_else(PoisonError::into_inner));
+            members.clone_from(&earlier.members.lock());
             members.retain(|(_, group), _| kept.contains(group));
         }
         Self {
@@ -112,7 +113,7 @@ impl Roster {
             let id = Member::id(&oauth.issuer, subject);
             let member = Member { group: group.clone(), user_name: claims.user_name(subject) };
             let caller = app.bridge.member(&id, member)?;
-            let mut members = self.members.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut members = self.members.lock();
             self.sweeper.run_if_due(members.len(), || {
                 members.retain(|_, client| client.is_in_use());
                 members.len()

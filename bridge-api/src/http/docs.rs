@@ -1,28 +1,29 @@
 //! Swagger UI, from files built into the binary.
 
-use std::sync::Arc;
+use std::io::{Cursor, Read};
 
 use actix_web::{
     HttpResponse,
     http::header,
     web::{Data, Path},
 };
+use cms_client::tasks::blocking;
 use mcp_adapter::Problem;
-use utoipa_swagger_ui::Config;
+use serde_json::json;
+use utoipa_swagger_ui_vendored::SWAGGER_UI_VENDORED;
+use zip::{
+    ZipArchive,
+    result::{ZipError, ZipResult},
+};
 
 use super::{State, failure::Answer};
 
 /// The browser itself keeps the page from asking other hosts, and from being framed.
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; \
                       frame-ancestors 'none'";
-const ASSETS: [&str; 6] = [
-    "swagger-ui.css",
-    "index.css",
-    "favicon-32x32.png",
-    "swagger-ui-bundle.js",
-    "swagger-ui-standalone-preset.js",
-    "swagger-initializer.js",
-];
+const ASSETS: [&str; 4] =
+    ["swagger-ui.css", "index.css", "favicon-32x32.png", "swagger-ui-bundle.js"];
+const INITIALIZER: &str = "swagger-initializer.js";
 
 pub async fn page(state: Data<State>) -> HttpResponse {
     let page = include_str!("docs.html").replace("{prefix}", state.site.prefix());
@@ -33,16 +34,32 @@ pub async fn page(state: Data<State>) -> HttpResponse {
 }
 
 pub async fn asset(state: Data<State>, name: Path<String>) -> Answer {
-    let config = Config::from(format!("{}/openapi.json", state.site.prefix()))
-        .validator_url("none")
-        .use_base_layout()
-        .display_operation_id(true);
-    let file = utoipa_swagger_ui::serve(&name, Arc::new(config)).ok().flatten();
-    let file = file.filter(|_| ASSETS.contains(&name.as_str()));
-    let file = file.ok_or_else(|| Problem::not_found("There is no such file. Open /docs."))?;
     let mut response = HttpResponse::Ok();
-    if file.gzpipped {
-        response.insert_header((header::CONTENT_ENCODING, "gzip"));
+    response.content_type(mime_guess::from_path(&*name).first_or_octet_stream());
+    if *name == INITIALIZER {
+        let config = json!({
+            "dom_id": "#swagger-ui",
+            "url": format!("{}/openapi.json", state.site.prefix()),
+            "validatorUrl": "none",
+            "deepLinking": true,
+            "displayOperationId": true,
+        });
+        return Ok(response.body(format!("window.ui = SwaggerUIBundle({config:#});\n")));
     }
-    Ok(response.content_type(file.content_type).body(file.bytes.into_owned()))
+    let name = ASSETS.into_iter().find(|asset| *asset == *name);
+    let name = name.ok_or_else(|| Problem::not_found("There is no such file. Open /docs."))?;
+    let bytes = blocking(move || unpacked(name)).await.ok().and_then(Result::ok);
+    Ok(response.body(bytes.ok_or_else(Problem::fault)?))
+}
+
+/// A file of Swagger UI's release. The crate that unpacks these at build time would have cargo
+/// compile zip and regex twice.
+fn unpacked(name: &str) -> ZipResult<Vec<u8>> {
+    let mut release = ZipArchive::new(Cursor::new(SWAGGER_UI_VENDORED))?;
+    let ending = format!("/dist/{name}");
+    let place =
+        release.file_names().position(|path| path.is_ok_and(|path| path.ends_with(&ending)));
+    let mut bytes = Vec::new();
+    release.by_index(place.ok_or(ZipError::FileNotFound)?)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

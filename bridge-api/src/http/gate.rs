@@ -17,6 +17,7 @@ use actix_web::{
     middleware::Next,
     web::Data,
 };
+use cms_client::tasks::give_way;
 use mcp_adapter::Problem;
 use tracing::Instrument;
 
@@ -57,6 +58,7 @@ pub async fn admit(
     let headers = response.headers_mut();
     headers.insert(REQUEST_ID, id);
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    give_way().await;
     Ok(response)
 }
 

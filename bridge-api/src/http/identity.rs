@@ -6,7 +6,7 @@ use actix_web::{
     http::header,
     web::{Data, Path},
 };
-use futures::future::LocalBoxFuture;
+use futures::future::{Either, LocalBoxFuture, Ready, ready};
 use mcp_adapter::{Code, Problem};
 use serde_json::json;
 
@@ -44,26 +44,30 @@ pub async fn identify(state: &State, request: &HttpRequest) -> Result<bool, Over
 /// Taking a `Client` authenticates the request, and counts it as one call.
 impl FromRequest for Client {
     type Error = Failure;
-    type Future = LocalBoxFuture<'static, Result<Self, Failure>>;
+    type Future =
+        Either<Ready<Result<Self, Failure>>, LocalBoxFuture<'static, Result<Self, Failure>>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let request = request.clone();
-        Box::pin(async move {
-            let state: &Data<State> = request.app_data().expect("the server sets its state");
-            if let Some(anyone) = state.clients.anyone() {
-                anyone.charge(1)?;
-                return Ok(anyone.clone());
+        let state: &Data<State> = request.app_data().expect("the server sets its state");
+        match state.clients.anyone() {
+            Some(anyone) => {
+                let charged = anyone.charge(1).map(|()| anyone.clone());
+                Either::Left(ready(charged.map_err(Failure::from)))
             }
-            let identity = request.extensions().get::<Identity>().cloned();
-            let Admitted { client, settings } = identity
-                .expect("the gate identifies every request")
-                .map_err(|refusal| challenge(state, &request, refusal))?;
-            client.charge(1)?;
-            let checked = state.app.check_key(&settings).await;
-            checked.inspect_err(|it| tracing::warn!(reason = ?it.detail, "refused"))?;
-            Ok(client)
-        })
+            None => Either::Right(Box::pin(known_client(state.clone(), request.clone()))),
+        }
     }
+}
+
+async fn known_client(state: Data<State>, request: HttpRequest) -> Result<Client, Failure> {
+    let identity = request.extensions().get::<Identity>().cloned();
+    let Admitted { client, settings } = identity
+        .expect("the gate identifies every request")
+        .map_err(|refusal| challenge(&state, &request, refusal))?;
+    client.charge(1)?;
+    let checked = state.app.check_key(&settings).await;
+    checked.inspect_err(|it| tracing::warn!(reason = ?it.detail, "refused"))?;
+    Ok(client)
 }
 
 pub fn bearer_token(request: &HttpRequest) -> Option<&str> {

@@ -13,6 +13,8 @@ use super::{
 };
 use crate::client::Client;
 
+const TOOL: &str = "/mcp/tools/{name}";
+
 /// Who may use a route where callers are set. A handler enforces it by taking a `Client`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
@@ -32,7 +34,7 @@ pub fn routes() -> Vec<Route> {
     use Access::{Anyone, Callers};
     vec![
         route(Method::POST, "/mcp", Callers, mcp::post),
-        route(Method::POST, "/mcp/tools/{name}", Callers, tools::call),
+        route(Method::POST, TOOL, Callers, tools::call),
         route(Method::POST, "/mcp/tools/{name}/call", Callers, tools::call_for_blocks),
         route(Method::GET, "/mcp/tools", Callers, tools::list),
         route(Method::POST, "/mcp/tool-calls", Callers, model_apis::calls),
@@ -98,11 +100,6 @@ pub fn register(config: &mut ServiceConfig, prefix: &str) {
 }
 
 fn register_under(config: &mut ServiceConfig, prefix: &str) {
-    // A pattern takes a regular expression to match, which costs more than reading the arguments.
-    for tool in mcp_adapter::all_tools() {
-        let path = format!("{prefix}/mcp/tools/{}", tool.name());
-        config.service(web::resource(path).guard(actix_web::guard::Post()).to(tools::call));
-    }
     let mut rest = routes();
     while let Some(&Route { path, access, .. }) = rest.first() {
         let own: Vec<Route> = rest.extract_if(.., |route| route.path == path).collect();
@@ -114,7 +111,18 @@ fn register_under(config: &mut ServiceConfig, prefix: &str) {
         let full_path = format!("{prefix}{path}");
         let full_path = if full_path == "/" { "/" } else { full_path.trim_end_matches('/') };
         let resource = web::resource(full_path).default_service(other_methods);
+        if path == TOOL {
+            register_each_tool(config, prefix);
+        }
         config.service(own.into_iter().fold(resource, |all, route| all.route(route.handler)));
+    }
+}
+
+/// A pattern takes a regular expression to match, which costs more than reading the arguments.
+fn register_each_tool(config: &mut ServiceConfig, prefix: &str) {
+    for tool in mcp_adapter::all_tools() {
+        let path = format!("{prefix}/mcp/tools/{}", tool.name());
+        config.service(web::resource(path).guard(actix_web::guard::Post()).to(tools::call));
     }
 }
 

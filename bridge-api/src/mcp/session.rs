@@ -5,12 +5,13 @@
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, channel::mpsc as to_rmcp, stream};
 use mcp_adapter::{Hold, McpServer, Problem};
+use parking_lot::Mutex;
 use rmcp::{
     ServiceExt,
     model::{
@@ -84,7 +85,7 @@ pub async fn serve(
         tokio::join!(serving, delivering);
         // What rmcp said last, such as why it ends the session, is still to be passed on.
         session.requests.close_channel();
-        session.awaited().clear();
+        session.awaited.lock().clear();
         std::future::pending().await
     };
     tokio::select! {
@@ -175,7 +176,7 @@ impl Session {
                 if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
                     && let Some(id) = &cancelled.params.request_id
                 {
-                    self.awaited().remove(id);
+                    self.awaited.lock().remove(id);
                 }
                 self.requests.unbounded_send(message).ok();
                 None
@@ -212,7 +213,7 @@ impl Session {
         };
         let answered: Result<_, Problem> = answered.await;
         if answered.is_err() {
-            self.awaited().remove(id);
+            self.awaited.lock().remove(id);
         }
         self.settled.notify_waiters();
         answered
@@ -222,7 +223,7 @@ impl Session {
     async fn expect(&self, id: &RequestId) -> oneshot::Receiver<String> {
         loop {
             let settled = self.settled.notified();
-            if let Entry::Vacant(free) = self.awaited().entry(id.clone()) {
+            if let Entry::Vacant(free) = self.awaited.lock().entry(id.clone()) {
                 let (sender, receiver) = oneshot::channel();
                 free.insert(sender);
                 return receiver;
@@ -239,12 +240,8 @@ impl Session {
             _ => None,
         };
         match id {
-            Some(id) => drop(self.awaited().remove(id).map(|asker| asker.send(text))),
+            Some(id) => drop(self.awaited.lock().remove(id).map(|asker| asker.send(text))),
             None => drop(self.outgoing.send(text.into()).await),
         }
-    }
-
-    fn awaited(&self) -> MutexGuard<'_, HashMap<RequestId, oneshot::Sender<String>>> {
-        self.awaited.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use reqwest::Url;
+use http::Uri;
+use url::Url;
 
 use super::Product;
 use crate::{Error, Result};
@@ -10,7 +11,9 @@ use crate::{Error, Result};
 pub struct Address {
     /// With no final slash.
     pub base: String,
-    pub is_https: bool,
+    /// The end of the base that follows the host.
+    pub path: String,
+    pub origin: Uri,
     pub is_loopback: bool,
 }
 
@@ -19,7 +22,9 @@ impl Address {
         // The text is never quoted, since it may hold a secret.
         let refuse = |why: &str| Err(Error::invalid(format!("{}.url {why}.", product.section)));
         let url = Url::parse(input.trim()).ok();
-        let Some(url) = url.filter(|url| matches!(url.scheme(), "http" | "https")) else {
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+        let origin = url.as_ref().and_then(|url| url.origin().ascii_serialization().parse().ok());
+        let Some((url, origin)) = url.zip(origin) else {
             return refuse("is not a web address. Give one such as https://cms.example.com");
         };
         if !url.username().is_empty() || url.password().is_some() {
@@ -37,7 +42,8 @@ impl Address {
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         Ok(Self {
             base: format!("{}{prefix}", url.origin().ascii_serialization()),
-            is_https: url.scheme() == "https",
+            path: prefix.to_owned(),
+            origin,
             is_loopback: host == "localhost"
                 || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()),
         })
@@ -50,7 +56,10 @@ mod tests {
 
     fn parse(input: &str) -> Result<Address> {
         let (name, address_endings) = ("sensenet", &["/odata.svc"]);
-        Address::parse(input, &Product { name, section: name, address_endings, probe: "" })
+        Address::parse(
+            input,
+            &Product { name, section: name, address_endings, accept: "", probe: "" },
+        )
     }
 
     #[test]
@@ -58,7 +67,8 @@ mod tests {
         for input in ["/cms", "/cms/", "/cms/odata.svc", "/cms/OData.svc/"] {
             let address = parse(&format!(" HTTPS://Example.com:443{input}")).unwrap();
             assert_eq!(address.base, "https://example.com/cms");
-            assert!(address.is_https && !address.is_loopback);
+            assert_eq!((&*address.path, address.is_loopback), ("/cms", false));
+            assert_eq!(address.origin, "https://example.com");
         }
     }
 

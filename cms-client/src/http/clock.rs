@@ -1,12 +1,10 @@
 //! A CMS's clock, as far as its replies show it.
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
+use http::header::{DATE, HeaderMap};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
-use reqwest::header::{DATE, HeaderMap};
+use parking_lot::Mutex;
 
 /// sensenet stamps saves in steps of this, so two saves within one step would share a revision.
 const TICK: Duration = Duration::from_millis(10);
@@ -29,12 +27,12 @@ impl Clock {
     /// Takes note of the stamp on a save that has just been made.
     pub fn observe_save(&self, saved_at: Timestamp) {
         if saved_at > self.reached() {
-            *self.reading() = Some((saved_at, Instant::now()));
+            *self.reading.lock() = Some((saved_at, Instant::now()));
         }
     }
 
     pub fn observe_reply(&self, headers: &HeaderMap) {
-        let mut reading = self.reading();
+        let mut reading = self.reading.lock();
         if reading.is_none_or(|(_, learned)| learned.elapsed() > TRUSTED_FOR)
             && let Some(date) = headers.get(DATE)
             && let Ok(date) = DateTimeParser::new().parse_timestamp(date.as_bytes())
@@ -66,11 +64,7 @@ impl Clock {
         let advanced = |(time, learned): (Timestamp, Instant)| {
             time.saturating_add(learned.elapsed().mul_f64(0.999)).ok()
         };
-        self.reading().and_then(advanced).unwrap_or_default()
-    }
-
-    fn reading(&self) -> MutexGuard<'_, Option<(Timestamp, Instant)>> {
-        self.reading.lock().unwrap_or_else(PoisonError::into_inner)
+        self.reading.lock().and_then(advanced).unwrap_or_default()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Why no answer came.
 
-use reqwest::StatusCode;
+use http::StatusCode;
 
 use super::Product;
 use crate::{Error, page_too_large};
@@ -18,6 +18,12 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// Logs the cause, which users are not shown.
+    pub fn caused_by(self, error: &dyn std::error::Error) -> Self {
+        tracing::debug!(?error, "a request to the CMS failed");
+        self
+    }
+
     /// The error for a read, or for a write that was not sent.
     pub fn unavailable(self, product: &Product) -> Error {
         let Product { name, section, .. } = product;
@@ -58,15 +64,6 @@ impl Product {
              was applied before you try again.",
             self.name
         ))
-    }
-}
-
-impl From<reqwest::Error> for Fault {
-    fn from(error: reqwest::Error) -> Self {
-        let was_not_sent = error.is_connect() || error.is_builder();
-        let fault = if was_not_sent { Self::NoConnection } else { Self::Dropped };
-        tracing::debug!(error = ?error.without_url(), "a request to the CMS failed");
-        fault
     }
 }
 

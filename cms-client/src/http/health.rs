@@ -9,26 +9,30 @@ use std::{
     time::Duration,
 };
 
-use reqwest::Client;
+use http::Method;
 
-use super::{Product, is_gateway_failure};
+use super::{Product, is_gateway_failure, pool::Pool, request::Requests, without_body};
 
 const PAUSE_BETWEEN_PROBES: Duration = Duration::from_millis(250);
 
 pub struct Health {
-    name: &'static str,
-    client: Client,
-    probe_url: String,
+    product: &'static Product,
+    pool: Arc<Pool>,
+    requests: Requests,
     probe_timeout: Duration,
     is_down: AtomicBool,
     is_probing: AtomicBool,
 }
 
 impl Health {
-    pub fn new(client: Client, product: &Product, base: &str, probe_timeout: Duration) -> Self {
-        let (name, probe_url) = (product.name, format!("{base}/{}", product.probe));
+    pub fn new(
+        product: &'static Product,
+        pool: Arc<Pool>,
+        requests: Requests,
+        probe_timeout: Duration,
+    ) -> Self {
         let (is_down, is_probing) = (false.into(), false.into());
-        Self { name, client, probe_url, probe_timeout, is_down, is_probing }
+        Self { product, pool, requests, probe_timeout, is_down, is_probing }
     }
 
     pub fn is_down(&self) -> bool {
@@ -43,8 +47,9 @@ impl Health {
     }
 
     async fn answers(&self) -> bool {
-        let reply = self.client.get(&self.probe_url).timeout(self.probe_timeout).send().await;
-        reply.is_ok_and(|reply| !is_gateway_failure(reply.status()))
+        let probe = without_body(self.requests.to(Method::GET, self.product.probe));
+        let reply = tokio::time::timeout(self.probe_timeout, self.pool.send(probe)).await;
+        matches!(reply, Ok(Ok(reply)) if !is_gateway_failure(reply.status))
     }
 }
 
@@ -58,7 +63,10 @@ impl Probing {
                 return;
             }
             if !health.is_down.swap(true, Relaxed) {
-                tracing::warn!("{} does not answer; calls fail at once until it does", health.name);
+                tracing::warn!(
+                    "{} does not answer; calls fail at once until it does",
+                    health.product.name
+                );
             }
             drop(health);
             tokio::time::sleep(PAUSE_BETWEEN_PROBES).await;

@@ -2,14 +2,18 @@
 
 mod address;
 mod clock;
+mod connector;
 mod fault;
 mod health;
+mod pool;
+mod request;
 mod transport;
 
 use std::{sync::Arc, time::Duration};
 
 pub use clock::Clock;
 pub use fault::{Fault, is_gateway_failure};
+pub use request::{Request, with_json, without_body};
 pub use transport::{Bounds, OpenReply, Reply, Transport};
 
 #[derive(Clone)]
@@ -35,6 +39,8 @@ pub struct Product {
     pub section: &'static str,
     /// What people copy along with its address, in lower case.
     pub address_endings: &'static [&'static str],
+    /// The `Accept` header of its requests.
+    pub accept: &'static str,
     /// A cheap request that anyone may make, so that a probe carries no key.
     pub probe: &'static str,
 }

@@ -9,34 +9,32 @@ use std::{
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use reqwest::{
-    Certificate, Client, Method, RequestBuilder, Response, StatusCode, Url, header::HeaderMap,
-    redirect,
-};
+use http::{HeaderMap, Method, StatusCode, request::Builder};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, oneshot},
     time::timeout,
 };
 
 use super::{
-    Clock, Fault, Product, Settings, address::Address, health::Health, is_gateway_failure,
+    Clock, Fault, Product, Request, Settings,
+    address::Address,
+    connector::Connector,
+    health::Health,
+    is_gateway_failure,
+    pool::{Pool, Response},
+    request::Requests,
 };
-use crate::{ByteStream, Error, Result};
+use crate::{ByteStream, Result};
 
 /// Past this, a request is slow enough to ask whether the CMS answers at all.
 const STALL: Duration = Duration::from_secs(3);
 const LONGEST_QUEUE_TIME: Duration = Duration::from_secs(5);
-const LONGEST_CONNECT_TIME: Duration = Duration::from_secs(5);
 
 /// How long the connection of a write stays open, whether or not anyone waits for the answer.
 /// sensenet cancels a save when its client hangs up, perhaps between storing and indexing it.
 const LONGEST_WRITE_TIME: Duration = Duration::from_secs(300);
 /// The most connections that are kept open so, past their time-out.
 const MOST_OVERDUE_WRITES: usize = 128;
-
-/// Well below what Kestrel and common proxies allow. A write on a connection that the other side
-/// is just closing would have an unknown outcome.
-const IDLE_TIME: Duration = Duration::from_secs(15);
 
 const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(40))
@@ -70,7 +68,7 @@ impl OpenReply {
         let next = async |mut reply: Self| {
             let chunk = timeout(reply.timeout, reply.response.chunk()).await;
             let chunk = chunk.map_err(|_| Fault::TimedOut.unavailable(reply.product))?;
-            let chunk = chunk.map_err(|error| Fault::from(error).unavailable(reply.product))?;
+            let chunk = chunk.map_err(|fault| fault.unavailable(reply.product))?;
             Ok(chunk.map(|chunk| (chunk, reply)))
         };
         stream::try_unfold(self, next).boxed()
@@ -80,9 +78,8 @@ impl OpenReply {
 pub struct Transport {
     product: &'static Product,
     base: String,
-    /// The base with a final slash, parsed once.
-    folder: Url,
-    client: Client,
+    requests: Requests,
+    pool: Arc<Pool>,
     timeout: Duration,
     connections: Arc<Semaphore>,
     /// A download lasts as long as its receiver likes, so downloads get half of the connections.
@@ -96,15 +93,17 @@ pub struct Transport {
 impl Transport {
     pub fn new(product: &'static Product, settings: Settings) -> Result<Self> {
         let address = Address::parse(&settings.url, product)?;
-        let client = client(&address, &settings, product.section)?;
+        let connector = Connector::new(&address, &settings, product.section)?;
+        let requests = Requests::new(product, &address, &connector);
+        let pool = Arc::new(Pool::new(connector));
         let connections = settings.connections.clamp(1, Semaphore::MAX_PERMITS);
-        let health =
-            Health::new(client.clone(), product, &address.base, settings.timeout.min(STALL));
+        let probe_timeout = settings.timeout.min(STALL);
+        let health = Health::new(product, Arc::clone(&pool), requests.clone(), probe_timeout);
         Ok(Self {
             product,
-            folder: Url::parse(&format!("{}/", address.base)).expect("it was a URL before"),
             base: address.base,
-            client,
+            requests,
+            pool,
             timeout: settings.timeout,
             connections: Arc::new(Semaphore::new(connections)),
             downloads: Arc::new(Semaphore::new(connections.div_ceil(2))),
@@ -119,13 +118,9 @@ impl Transport {
         &self.base
     }
 
-    /// `target` is an encoded path, with any query.
-    pub fn url(&self, target: &str) -> Url {
-        self.folder.join(target).expect("an encoded path can follow any base")
-    }
-
-    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
-        self.client.request(method, url)
+    /// See [`Requests::to`].
+    pub fn request(&self, method: Method, target: &str) -> Builder {
+        self.requests.to(method, target)
     }
 
     /// Has a probe find out whether the CMS is down.
@@ -138,11 +133,7 @@ impl Transport {
     }
 
     /// For a read, which may be broken off at any moment.
-    pub async fn exchange(
-        &self,
-        request: RequestBuilder,
-        reply_bytes: usize,
-    ) -> Result<Reply, Fault> {
+    pub async fn exchange(&self, request: Request, reply_bytes: usize) -> Result<Reply, Fault> {
         let _permit = self.wait_for(&self.connections).await?;
         self.in_time(self.timeout, pin!(self.reply_to(request, reply_bytes))).await
     }
@@ -170,22 +161,14 @@ impl Transport {
     }
 
     /// For a write. It runs in a task of its own, so that it outlasts its time-out and its caller.
-    pub async fn submit(
-        self: &Arc<Self>,
-        request: RequestBuilder,
-        bounds: Bounds,
-    ) -> Result<Reply> {
+    pub async fn submit(self: &Arc<Self>, request: Request, bounds: Bounds) -> Result<Reply> {
         self.outlast(request, bounds).await.map_err(|fault| {
             self.suspect();
             fault.of_write(self.product)
         })
     }
 
-    async fn outlast(
-        self: &Arc<Self>,
-        request: RequestBuilder,
-        bounds: Bounds,
-    ) -> Result<Reply, Fault> {
+    async fn outlast(self: &Arc<Self>, request: Request, bounds: Bounds) -> Result<Reply, Fault> {
         let permit = self.wait_for(&self.connections).await?;
         let scaled = self.timeout.saturating_mul(bounds.time_factor);
         let time_limit = scaled.min(LONGEST_WRITE_TIME).max(self.timeout);
@@ -204,30 +187,30 @@ impl Transport {
         outcome.await.unwrap_or(Err(Fault::Dropped))
     }
 
-    async fn reply_to(&self, request: RequestBuilder, limit: usize) -> Result<Reply, Fault> {
-        let mut response = request.send().await?;
-        self.clock.observe_reply(response.headers());
-        let (mut chunks, mut size) = (Vec::new(), 0);
-        while let Some(chunk) = response.chunk().await? {
+    async fn reply_to(&self, request: Request, limit: usize) -> Result<Reply, Fault> {
+        let mut response = self.pool.send(request).await?;
+        self.clock.observe_reply(&response.headers);
+        // Most replies come in one part, which needs no copy.
+        let first = response.chunk().await?.unwrap_or_default();
+        let (mut size, mut rest) = (first.len(), Vec::new());
+        while size <= limit
+            && let Some(chunk) = response.chunk().await?
+        {
             size += chunk.len();
-            if size > limit {
-                return Err(Fault::ReplyTooLarge);
-            }
-            chunks.push(chunk);
+            rest.push(chunk);
         }
-        let body = if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() };
-        Ok(Reply {
-            status: response.status(),
-            headers: std::mem::take(response.headers_mut()),
-            body,
-        })
+        if size > limit {
+            return Err(Fault::ReplyTooLarge);
+        }
+        let body =
+            if rest.is_empty() { first } else { [vec![first], rest].concat().concat().into() };
+        Ok(Reply { status: response.status, headers: response.headers, body })
     }
 
-    pub async fn open(&self, request: RequestBuilder) -> Result<OpenReply, Fault> {
+    pub async fn open(&self, request: Request) -> Result<OpenReply, Fault> {
         let permits =
             [self.wait_for(&self.downloads).await?, self.wait_for(&self.connections).await?];
-        let response =
-            self.in_time(self.timeout, pin!(async { Ok(request.send().await?) })).await?;
+        let response = self.in_time(self.timeout, pin!(self.pool.send(request))).await?;
         Ok(OpenReply { response, product: self.product, timeout: self.timeout, _permits: permits })
     }
 
@@ -258,40 +241,4 @@ impl Transport {
         }
         done.map_err(|_| Fault::TimedOut)?
     }
-}
-
-fn client(address: &Address, settings: &Settings, section: &str) -> Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("cms-bridge/", env!("CARGO_PKG_VERSION")))
-        // A redirect would carry the key to wherever it points.
-        .redirect(redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        // It ends before the request's own time-out, so that "not sent" can be told.
-        .connect_timeout(LONGEST_CONNECT_TIME.min(settings.timeout / 2))
-        .pool_idle_timeout(IDLE_TIME);
-    if address.is_loopback {
-        builder = builder.no_proxy();
-    }
-    let certificates =
-        settings.ca_pem.as_deref().map(|pem| certificates(pem, section)).transpose()?;
-    builder = if address.is_https {
-        builder.tls_certs_merge(certificates.unwrap_or_default())
-    } else {
-        // Loading the system's certificates is most of the time that a start takes.
-        builder.tls_certs_only([])
-    };
-    builder.build().map_err(|_| {
-        Error::invalid(format!(
-            "HTTPS could not be set up. Check {section}.ca_file, or install the system's CA \
-             certificates."
-        ))
-    })
-}
-
-fn certificates(pem: &[u8], section: &str) -> Result<Vec<Certificate>> {
-    Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty()).ok_or_else(|| {
-        Error::invalid(format!(
-            "{section}.ca_file holds no certificate. Give the CA's, in PEM format."
-        ))
-    })
 }

@@ -4,13 +4,14 @@ use std::{
     io::{self, Read, Seek, SeekFrom, Write},
     path::Path,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
 };
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use tempfile::SpooledTempFile;
@@ -108,7 +109,7 @@ impl Storage {
             Self::Memory(bytes) => (&bytes[offset as usize..]).read_exact(buffer),
             Self::Local(file) => file.read(offset, buffer),
             Self::File { file, start } => {
-                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut file = file.lock();
                 file.seek(SeekFrom::Start(start + offset))?;
                 file.read_exact(buffer)
             }
@@ -250,7 +251,7 @@ impl Spool {
 
 async fn write_at(file: SharedFile, offset: u64, chunk: Bytes) -> Result<()> {
     let write = move || {
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = file.lock();
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(&chunk)
     };

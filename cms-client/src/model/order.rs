@@ -5,9 +5,11 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Id, Position};
 use crate::{Error, Result};
@@ -66,7 +68,7 @@ impl OrderCache {
     }
 
     fn unexpired(&self) -> MutexGuard<'_, VecDeque<Entry>> {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.0.lock();
         entries.retain(|entry| entry.used_at.elapsed() < LONGEST_IDLE);
         entries
     }

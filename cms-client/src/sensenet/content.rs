@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use http::Method;
 use jiff::Timestamp;
-use reqwest::Method;
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value as Json, json};
 

@@ -1,7 +1,7 @@
 //! A file's bytes, down and up.
 
 use async_trait::async_trait;
-use reqwest::{StatusCode, header::CONTENT_TYPE};
+use http::{StatusCode, header::CONTENT_TYPE};
 use serde_json::{Map, Value as Json};
 
 use super::{
@@ -32,9 +32,9 @@ impl Files for Sensenet {
         let resource = Resource::binary(item, field).version(version);
         let reply = self.api.open(&resource).await?;
         let response = &reply.response;
-        let mime_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let mime_type = response.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         if let (StatusCode::OK, Some(mime_type), Some(size @ 1..)) =
-            (response.status(), mime_type, response.content_length())
+            (response.status, mime_type, response.content_length())
         {
             return Ok(Download {
                 mime_type: mime_type.to_owned(),
@@ -48,7 +48,7 @@ impl Files for Sensenet {
         drop(reply);
         let (mime_type, stored_size) = self.describe_bytes(item, field, version).await?;
         let reply = self.api.open(&resource).await?;
-        match (reply.response.status(), reply.response.content_length().or(stored_size)) {
+        match (reply.response.status, reply.response.content_length().or(stored_size)) {
             (StatusCode::OK, Some(size)) => {
                 Ok(Download { mime_type, size, revision: None, bytes: reply.into_stream() })
             }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use reqwest::Method;
+use http::Method;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 

@@ -2,16 +2,18 @@
 //! request, rather than in one each.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
 
 use super::Sensenet;
 use crate::{Content, Id, Item, PAGE_ITEMS, Result, Select};
 
-/// An upload that has ended waits for the others for as long as it took itself, up to this.
+/// An upload that has ended waits for the others, up to this. It gives each as long as it took
+/// itself, since a busy sensenet takes them in turn.
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
 
 /// The uploads of one user.
@@ -38,17 +40,17 @@ impl Uploads {
 
 impl Sensenet {
     pub(super) async fn read_back(&self, file: Id, took: Duration) -> Result<Item> {
-        let waiting = || self.uploads.next.lock().unwrap_or_else(PoisonError::into_inner);
         let reading = {
-            let mut waiting = waiting();
+            let mut waiting = self.uploads.next.lock();
             waiting.files.push(file);
             Arc::clone(&waiting.found)
         };
         let read = || async {
-            let others = self.uploads.under_way.closed();
-            let _ = tokio::time::timeout(took.min(LONGEST_WAIT), others).await;
+            let others = &self.uploads.under_way;
+            let wait = took.saturating_mul(others.receiver_count() as u32).min(LONGEST_WAIT);
+            let _ = tokio::time::timeout(wait, others.closed()).await;
             let ids = {
-                let mut waiting = waiting();
+                let mut waiting = self.uploads.next.lock();
                 let is_ours = Arc::ptr_eq(&waiting.found, &reading);
                 if is_ours { std::mem::take(&mut *waiting).files } else { Vec::new() }
             };

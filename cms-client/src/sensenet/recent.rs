@@ -3,9 +3,10 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{Id, RepoPath};
 
@@ -50,7 +51,7 @@ impl RecentWrites {
     }
 
     fn unexpired(&self) -> MutexGuard<'_, VecDeque<Written>> {
-        let mut writes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut writes = self.0.lock();
         let expired = writes.partition_point(|write| write.at.elapsed() > LONGEST_LAG);
         let surplus = writes.len().saturating_sub(MOST_REMEMBERED);
         writes.drain(..expired.max(surplus));

@@ -2,12 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{
-    Method,
-    header::{CONTENT_DISPOSITION, CONTENT_RANGE, HeaderMap, HeaderValue},
-    multipart::{Form, Part},
+use futures::{FutureExt, TryStreamExt};
+use http::{
+    HeaderMap, HeaderValue, Method,
+    header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE},
 };
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::multipart::{Form, Part};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
@@ -77,25 +78,37 @@ impl<'a> Upload<'a> {
     fn piece(&self, token: &str, start: u64, length: u64) -> Result<Body> {
         let (name, size) = (self.path.name(), self.bytes.size());
         let end = size.min(start + length);
-        let stream = reqwest::Body::wrap_stream(self.bytes.stream(start, end));
-        let part = Part::stream_with_length(stream, end - start).file_name(name.to_owned());
-        let part = part.mime_str(mime_type_of(name)).map_err(|_| cannot_send())?;
+        let form = self.form(token, reqwest::Body::wrap_stream(self.bytes.stream(start, end)))?;
+        // A form does not tell its length, so the same form is measured without the bytes.
+        let empty = self.form(token, reqwest::Body::default())?.into_stream();
+        let frame = empty.try_fold(0, async |sum, part| Ok(sum + part.len() as u64));
+        let frame = frame.now_or_never().and_then(Result::ok).ok_or_else(cannot_send)?;
 
+        let header = |text: String| HeaderValue::try_from(text).map_err(|_| cannot_send());
+        let mut headers = HeaderMap::from_iter([
+            (CONTENT_TYPE, header(format!("multipart/form-data; boundary={}", form.boundary()))?),
+            (CONTENT_LENGTH, (frame + end - start).into()),
+        ]);
+        if token != NO_TOKEN {
+            let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
+            headers.insert(CONTENT_RANGE, header(format!("bytes {start}-{}/{size}", end - 1))?);
+            headers
+                .insert(CONTENT_DISPOSITION, header(format!("attachment; filename=\"{name}\""))?);
+        }
+        Ok(Body::Form(reqwest::Body::wrap_stream(form.into_stream()), headers))
+    }
+
+    fn form(&self, token: &str, bytes: reqwest::Body) -> Result<Form> {
+        let name = self.path.name();
+        let part = Part::stream(bytes).file_name(name.to_owned());
+        let part = part.mime_str(mime_type_of(name)).map_err(|_| cannot_send())?;
         let mut form =
             Form::new().text("FileName", name.to_owned()).text("ChunkToken", token.to_owned());
         for (option, value) in &self.target {
             form =
                 form.text(*option, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
         }
-        let mut headers = HeaderMap::new();
-        if token != NO_TOKEN {
-            let header = |text: String| HeaderValue::try_from(text).map_err(|_| cannot_send());
-            let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
-            headers.insert(CONTENT_RANGE, header(format!("bytes {start}-{}/{size}", end - 1))?);
-            headers
-                .insert(CONTENT_DISPOSITION, header(format!("attachment; filename=\"{name}\""))?);
-        }
-        Ok(Body::Form(form.part("files[]", part), headers))
+        Ok(form.part("files[]", part))
     }
 }
 

@@ -2,27 +2,34 @@
 
 use std::{fmt::Display, sync::Arc};
 
-use jiff::Timestamp;
-use reqwest::{
-    Method, RequestBuilder, Url,
-    header::{ACCEPT, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::{
+    Method,
+    header::{AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
+    request::Builder,
 };
+use jiff::Timestamp;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value as Json;
+use url::form_urlencoded;
 
 use super::refusal::{self, Refusal};
 use crate::{
     Blob, Error, ErrorKind, Result,
-    http::{Bounds, Product, Reply, Transport},
+    http::{Bounds, Product, Reply, Transport, with_json, without_body},
 };
 
 pub const WORDPRESS: Product = Product {
     name: "WordPress",
     section: "wordpress",
     address_endings: &["/wp-json", "/wp-admin", "/wp-login.php", "/index.php"],
+    // Naming JSON keeps PHP's warnings out of a reply. Files have other types.
+    accept: "application/json, */*",
     probe: "index.php?rest_route=/&_fields=name",
 };
 
+const IN_ROUTE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
 const MOST_REPLY_BYTES: usize = 64 << 20;
 const SAVE: Bounds = Bounds { reply_bytes: MOST_REPLY_BYTES, time_factor: 1 };
 /// WordPress scales a picture to several sizes before it answers.
@@ -56,6 +63,12 @@ impl Call {
 
     pub fn has(&self, name: &str) -> bool {
         self.query.iter().any(|(other, _)| other == name)
+    }
+
+    /// This form of address works under plain and pretty permalinks alike.
+    fn target(&self) -> String {
+        let target = format!("index.php?rest_route={}", utf8_percent_encode(&self.route, IN_ROUTE));
+        form_urlencoded::Serializer::for_suffix(target, 0).extend_pairs(&self.query).finish()
     }
 }
 
@@ -98,7 +111,7 @@ impl Api {
     }
 
     pub async fn save(&self, call: &Call, body: &Json) -> Result<Saved> {
-        let request = self.request(Method::POST, self.url(call)).json(body);
+        let request = with_json(self.request(Method::POST, call), body);
         let reply = self.transport.submit(request, SAVE).await?;
         match Refusal::of(&reply).and_then(|it| it.of_meta()) {
             Some(error) => Ok(Saved::WithoutMeta(error)),
@@ -108,15 +121,15 @@ impl Api {
 
     pub async fn delete(&self, call: &Call) -> Result<Json> {
         // Many hosts let only GET and POST through.
-        let request = self.request(Method::POST, self.url(call));
+        let request = self.request(Method::POST, call);
         let request = request.header("x-http-method-override", "DELETE").header(CONTENT_LENGTH, 0);
-        self.body_of(&self.transport.submit(request, SAVE).await?, true).await
+        self.body_of(&self.transport.submit(without_body(request), SAVE).await?, true).await
     }
 
     /// `name` must hold no quote, since it goes into a header as it is.
     pub async fn upload(&self, call: &Call, name: &str, bytes: &Blob) -> Result<Json> {
         let request = self
-            .request(Method::POST, self.url(call))
+            .request(Method::POST, call)
             .header(CONTENT_TYPE, "application/octet-stream")
             // As bytes, since a header's text may only be ASCII, and WordPress reads no `filename*`.
             .header(CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"").into_bytes())
@@ -128,8 +141,9 @@ impl Api {
     async fn exchange(&self, call: &Call) -> Result<Reply> {
         let attempt = || {
             // Some hosts cache the replies to a known user too.
-            let url = self.url(&call.clone().with("_", uuid::Uuid::new_v4().as_u64_pair().1));
-            self.transport.exchange(self.request(Method::GET, url), MOST_REPLY_BYTES)
+            let call = call.clone().with("_", uuid::Uuid::new_v4().as_u64_pair().1);
+            self.transport
+                .exchange(without_body(self.request(Method::GET, &call)), MOST_REPLY_BYTES)
         };
         self.transport.repeat(attempt, |reply| reply.status).await
     }
@@ -169,19 +183,10 @@ impl Api {
         Some((login.trim(), password.trim()))
     }
 
-    /// This form of address works under plain and pretty permalinks alike.
-    fn url(&self, call: &Call) -> Url {
-        let mut url = self.transport.url(&format!("index.php?rest_route={}", call.route));
-        url.query_pairs_mut().extend_pairs(&call.query);
-        url
-    }
-
-    fn request(&self, method: Method, url: Url) -> RequestBuilder {
-        // With this, WordPress keeps PHP's warnings out of the reply.
-        let request = self.transport.request(method, url).header(ACCEPT, "application/json");
-        match self.login() {
-            Some((login, password)) => request.basic_auth(login, Some(password)),
-            None => request,
-        }
+    fn request(&self, method: Method, call: &Call) -> Builder {
+        let request = self.transport.request(method, &call.target());
+        let Some((login, password)) = self.login() else { return request };
+        let credentials = BASE64_STANDARD.encode(format!("{login}:{password}"));
+        request.header(AUTHORIZATION, format!("Basic {credentials}"))
     }
 }

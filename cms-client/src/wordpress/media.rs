@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use reqwest::{Method, Url, header::CONTENT_LENGTH};
+use http::{Method, header::CONTENT_LENGTH};
+use url::Url;
 
 use super::{
     WordPress,
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::{
     Blob, Download, Edit, Error, ErrorKind, Files, Id, Item, NewItem, RepoPath, Result, Version,
-    field, mime_type_of, tasks::side_by_side,
+    field, http::without_body, mime_type_of, tasks::side_by_side,
 };
 
 /// How long a file's address is used without a new look. Once someone destroys the file, another
@@ -102,14 +103,14 @@ impl Files for WordPress {
 impl WordPress {
     /// `size` stands in if the reply states none.
     async fn open_file(&self, site: &Site, stored: &str, size: Option<u64>) -> Result<Download> {
-        let url = self.address(site, stored).ok_or_else(|| {
+        let path = self.address(site, stored).ok_or_else(|| {
             Error::conflict("The file is kept on another host, which the bridge does not ask. Its Url says where.")
         })?;
         let transport = &self.api.transport;
         // Files are public, so the password is not sent.
-        let attempt = || transport.open(transport.request(Method::GET, url.clone()));
-        let reply = transport.repeat(attempt, |reply| reply.response.status()).await?;
-        let (status, length) = (reply.response.status(), reply.response.content_length());
+        let attempt = || transport.open(without_body(transport.request(Method::GET, &path)));
+        let reply = transport.repeat(attempt, |reply| reply.response.status).await?;
+        let (status, length) = (reply.response.status, reply.response.content_length());
         let Some(size) = length.or(size).filter(|_| status == 200) else {
             let status = status.as_u16();
             return Err(Error::conflict(format!(
@@ -120,13 +121,13 @@ impl WordPress {
         Ok(Download { mime_type, size, revision: None, bytes: reply.into_stream() })
     }
 
-    /// Where the site itself serves a file. No other host is asked, whatever the row says.
-    fn address(&self, site: &Site, stored: &str) -> Option<Url> {
-        let (stored, mut own) = (Url::parse(stored).ok()?, self.api.transport.url(""));
-        let is_sites =
-            |address: &String| Url::parse(address).is_ok_and(|it| it.host() == stored.host());
-        own.set_path(stored.path());
-        (site.addresses.iter().any(is_sites) || own.host() == stored.host()).then_some(own)
+    /// The path at which the site itself serves a file. No other host is asked, whatever the row says.
+    fn address(&self, site: &Site, stored: &str) -> Option<String> {
+        let stored = Url::parse(stored).ok()?;
+        let mut own = site.addresses.iter().map(String::as_str).chain([self.api.transport.base()]);
+        let is_own =
+            own.any(|address| Url::parse(address).is_ok_and(|it| it.host() == stored.host()));
+        is_own.then(|| stored.path().to_owned())
     }
 
     /// Gives each file its size. WordPress has none for old uploads and for the original of a scaled
@@ -136,18 +137,19 @@ impl WordPress {
         for row in rows.iter_mut().filter(|row| row.route.family == Family::Media) {
             row.size = self.memory.sizes.get(&row.id).or(row.size);
             let is_whole = row.json.get("mime_type").is_some();
-            if let Some(url) =
+            if let Some(path) =
                 self.address(site, &row.file_url()).filter(|_| row.size.is_none() && is_whole)
             {
-                reads.push(self.measure_one(row, url));
+                reads.push(self.measure_one(row, path));
             }
         }
         side_by_side(AT_ONCE, reads).await.map(drop)
     }
 
-    async fn measure_one(&self, row: &mut Row, url: Url) -> Result<()> {
+    async fn measure_one(&self, row: &mut Row, path: String) -> Result<()> {
         let transport = &self.api.transport;
-        let attempt = || transport.exchange(transport.request(Method::HEAD, url.clone()), 0);
+        let attempt =
+            || transport.exchange(without_body(transport.request(Method::HEAD, &path)), 0);
         let reply = transport.repeat(attempt, |reply| reply.status).await?;
         let length = reply.headers.get(CONTENT_LENGTH).filter(|_| reply.status == 200);
         row.size = length.and_then(|length| length.to_str().ok()?.parse().ok());

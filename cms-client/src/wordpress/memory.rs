@@ -1,11 +1,8 @@
 //! What a handle has learned of single items, to save requests.
 
-use std::{
-    collections::HashMap,
-    hash::Hash,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::{collections::HashMap, hash::Hash, sync::Arc, time::Instant};
+
+use parking_lot::Mutex;
 
 use crate::{Id, RepoPath};
 
@@ -23,20 +20,16 @@ impl<Key, Entry, const MOST: usize> Default for Table<Key, Entry, MOST> {
 
 impl<Key: Eq + Hash, Entry: Clone, const MOST: usize> Table<Key, Entry, MOST> {
     pub fn get(&self, key: &Key) -> Option<Entry> {
-        locked(&self.0).get(key).cloned()
+        self.0.lock().get(key).cloned()
     }
 
     pub fn put(&self, key: Key, entry: Entry) {
-        let mut entries = locked(&self.0);
+        let mut entries = self.0.lock();
         if entries.len() >= MOST && !entries.contains_key(&key) {
             entries.clear();
         }
         entries.insert(key, entry);
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Default)]
@@ -76,10 +69,10 @@ pub struct Shared {
 impl Shared {
     /// For a write that renames, moves or destroys a possible target of references.
     pub fn note_path_change(&self) {
-        *locked(&self.paths_changed_at) = Some(Instant::now());
+        *self.paths_changed_at.lock() = Some(Instant::now());
     }
 
     pub fn have_paths_changed_since(&self, moment: Instant) -> bool {
-        locked(&self.paths_changed_at).is_some_and(|changed_at| changed_at >= moment)
+        self.paths_changed_at.lock().is_some_and(|changed_at| changed_at >= moment)
     }
 }

@@ -1,7 +1,7 @@
 //! What WordPress's refusals mean. Its own messages are translated, and may quote content, so only
 //! their codes are passed on.
 
-use reqwest::header::LOCATION;
+use http::header::LOCATION;
 use serde_json::Value as Json;
 
 use crate::{Error, http::Reply};
@@ -96,7 +96,7 @@ pub fn by_status(reply: &Reply) -> Error {
     match reply.status.as_u16() {
         300..400 => {
             let target = reply.headers.get(LOCATION).and_then(|it| it.to_str().ok());
-            let target = target.and_then(|it| reqwest::Url::parse(it).ok());
+            let target = target.and_then(|it| url::Url::parse(it).ok());
             let place = target.map_or("another address".to_owned(), |url| {
                 let path = url.path().trim_end_matches("index.php");
                 format!("{}{path:.100}", url.origin().ascii_serialization())

@@ -4,6 +4,7 @@
 mod access;
 #[path = "../common/mod.rs"]
 mod common;
+mod connections;
 mod copy;
 mod files;
 mod live;

@@ -3,9 +3,10 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
 use cms_client::Feature;
+use parking_lot::Mutex;
 
 use crate::{Options, Role, Tool, call::Handlers, tools};
 
@@ -34,7 +35,7 @@ pub fn all_tools() -> &'static [Tool] {
 /// The tools as a CMS with these features has them. Each such list is made once.
 pub(crate) fn tools_with(features: &'static [Feature]) -> &'static [Tool] {
     static LISTS: Mutex<Vec<(&[Feature], &[Tool])>> = Mutex::new(Vec::new());
-    let mut lists = LISTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut lists = LISTS.lock();
     if let Some((_, tools)) = lists.iter().find(|(known, _)| *known == features) {
         return tools;
     }

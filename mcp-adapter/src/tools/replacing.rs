@@ -1,11 +1,12 @@
 //! The step of `replace_text` for one item.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use change_engine::{Intent, View, blocking, ops::StepPlan};
 use cms_client::{Blob, Feature, Id, Item, Value, field};
 use formats::text::{self, Matcher, Replaced, Syntax};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
@@ -53,7 +54,7 @@ impl Replacement {
         type Phrase = (String, bool, bool);
         static LAST: Mutex<Option<(Phrase, Matcher)>> = Mutex::new(None);
         let phrase = (self.find.clone(), self.ignore_case, self.whole_word);
-        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = LAST.lock();
         if let Some((_, matcher)) = last.as_ref().filter(|(known, _)| *known == phrase) {
             return Ok(matcher.clone());
         }

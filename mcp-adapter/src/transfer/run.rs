@@ -1,10 +1,11 @@
 //! Runs a command's intents as one set write, and tells what became of each.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use change_engine::{Set, Verdict, Work, WriteRequest, Written};
 use cms_client::Digest;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::wording::{for_command, with_flags};
@@ -92,17 +93,17 @@ impl Run {
         };
         let shared = Arc::new(Mutex::new(Report::new()));
         let work = async {
-            lock(&shared).is_resumed = false;
+            shared.lock().is_resumed = false;
             let (set, total) = intents.await?;
             caller.actor.limits().check_set_size(total)?;
             let (report, progress) = (Arc::clone(&shared), self.progress.clone());
             Ok(Work::Set(set.watched(Box::new(move |label, verdict, skipped| {
-                let done = lock(&report).add(label, verdict, skipped);
+                let done = report.lock().add(label, verdict, skipped);
                 progress.iter().for_each(|tell| tell(done as u64, Some(total as u64)));
             }))))
         };
         let written = caller.actor.write(request, Box::pin(work)).await;
-        let mut report = std::mem::replace(&mut *lock(&shared), Report::new());
+        let mut report = std::mem::replace(&mut *shared.lock(), Report::new());
         report.summary = written.map_err(for_command).and_then(|written| match written {
             Written::Set(summary) => Ok(summary),
             Written::Batch(_) => Err(Problem::fault()),
@@ -110,10 +111,6 @@ impl Run {
         report.take_in_outcomes(caller).await?;
         Ok(report)
     }
-}
-
-fn lock(report: &Mutex<Report>) -> std::sync::MutexGuard<'_, Report> {
-    report.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Report {

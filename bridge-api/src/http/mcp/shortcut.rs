@@ -19,6 +19,7 @@ use super::VERSION;
 use crate::client::Client;
 
 const ENVELOPE_BYTES: usize = 256;
+const HEADERS: [&str; 3] = [VERSION, "mcp-method", "mcp-name"];
 const NEWEST: &str = "2026-07-28";
 const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
@@ -53,16 +54,25 @@ struct Params<'a> {
     meta: Option<Object<Meta<'a>>>,
 }
 
-/// The `_meta` of a request in the newest revision. Capabilities and client are only validated.
+/// The `_meta` of a request in the newest revision.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Meta<'a> {
     #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     version: &'a str,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    _capabilities: ClientCapabilities,
+    _capabilities: Valid<ClientCapabilities>,
     #[serde(rename = "io.modelcontextprotocol/clientInfo")]
-    _client: Option<Implementation>,
+    _client: Option<Valid<Implementation>>,
+}
+
+/// Reads a `T` and drops it, so that the request, which is moved several times, stays small.
+struct Valid<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Valid<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        T::deserialize(from).map(|_| Self(PhantomData))
+    }
 }
 
 /// Reads `T` from a JSON object only. By itself, serde would also accept an array.
@@ -88,17 +98,20 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
 
 impl PlainCall {
     pub fn recognise(caller: &Caller, headers: &HeaderMap, body: &[u8]) -> Option<Self> {
-        let Object::<Request>(call) = serde_json::from_slice(body).ok()?;
+        let Object::<Request>(call) = serde_json::from_str(str::from_utf8(body).ok()?).ok()?;
         let Object(params) = call.params;
-        let has = |name: &str, value: &str| headers.get(name).is_some_and(|sent| sent == value);
-        let count = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-")).count();
-        let headers_fit = match &params.meta {
-            None => count == 0 || (count == 1 && EARLIER.iter().any(|name| has(VERSION, name))),
-            Some(Object(meta)) => {
-                (meta.version, count) == (NEWEST, 3)
-                    && has(VERSION, NEWEST)
-                    && has("mcp-method", call.method)
-                    && has("mcp-name", params.name)
+        let mut sent = [None; 3];
+        for (name, value) in headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-")) {
+            let place = HEADERS.iter().position(|known| *known == name.as_str())?;
+            if sent[place].replace(value.to_str().ok()?).is_some() {
+                return None;
+            }
+        }
+        let headers_fit = match (&params.meta, sent) {
+            (None, [version, None, None]) => version.is_none_or(|it| EARLIER.contains(&it)),
+            (None, _) => false,
+            (Some(Object(meta)), _) => {
+                meta.version == NEWEST && sent == [NEWEST, call.method, params.name].map(Some)
             }
         };
         let is_call = (call.jsonrpc, call.method) == ("2.0", "tools/call");

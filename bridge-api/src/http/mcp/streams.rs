@@ -2,12 +2,12 @@
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use actix_web::web::Data;
 use futures::{Stream, stream};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::mpsc;
 use tracing::Instrument;
 use uuid::Uuid;
@@ -69,7 +69,7 @@ impl Streams {
     }
 
     fn by_caller(&self) -> MutexGuard<'_, HashMap<String, ById>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

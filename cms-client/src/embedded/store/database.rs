@@ -2,9 +2,10 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::{sync::Semaphore, task::JoinError};
 
@@ -61,10 +62,10 @@ impl Database {
         let this = Arc::clone(self);
         let read = move || {
             let _slot = slot;
-            let idle = this.idle_readers().pop();
+            let idle = this.idle_readers.lock().pop();
             let mut reader = idle.map_or_else(|| open::connect(&this.file), Ok)?;
             let outcome = transact(&mut reader, TransactionBehavior::Deferred, work);
-            this.idle_readers().push(reader);
+            this.idle_readers.lock().push(reader);
             outcome
         };
         blocking(read).await.map_err(interrupted)?
@@ -80,10 +81,6 @@ impl Database {
             })
         };
         blocking(write).await.map_err(interrupted)?
-    }
-
-    fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.idle_readers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

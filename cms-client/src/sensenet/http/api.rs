@@ -3,11 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use reqwest::{
-    Method, RequestBuilder, StatusCode, Url,
-    header::{HeaderMap, HeaderName, HeaderValue},
-    multipart::Form,
-};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, request::Builder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -18,7 +14,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Id, Link, Locator, RepoPath, Result,
-    http::{Bounds, Clock, OpenReply, Product, Reply, Transport},
+    http::{Bounds, Clock, OpenReply, Product, Reply, Transport, with_json, without_body},
 };
 
 const VISITOR: Id = 6;
@@ -28,12 +24,14 @@ pub const SENSENET: Product = Product {
     name: "sensenet",
     section: "sensenet",
     address_endings: &["/odata.svc"],
+    accept: "*/*",
     probe: "odata.svc/('Root')/GetRepositoryType",
 };
 
 pub enum Body {
     Json(Json),
-    Form(Form, HeaderMap),
+    /// With the headers that describe it.
+    Form(reqwest::Body, HeaderMap),
 }
 
 /// OData wraps most answers so.
@@ -98,10 +96,13 @@ impl Api {
 
     /// Sends a write, and gives the reply whatever its status.
     pub async fn submit(&self, method: Method, resource: &Resource, body: Body) -> Result<Reply> {
-        let request = self.request(method, self.transport.url(&resource.target()?));
+        let request = self.request(method, &resource.target()?);
         let request = match body {
-            Body::Json(json) => request.json(&json),
-            Body::Form(form, headers) => request.headers(headers).multipart(form),
+            Body::Json(json) => with_json(request, &json),
+            Body::Form(form, headers) => headers
+                .iter()
+                .fold(request, |request, (name, value)| request.header(name, value))
+                .body(form),
         };
         let bounds =
             Bounds { reply_bytes: resource.reply_limit, time_factor: resource.time_factor };
@@ -125,9 +126,9 @@ impl Api {
 
     /// A reply to stream, whatever its status.
     pub async fn open(&self, resource: &Resource) -> Result<OpenReply> {
-        let url = self.transport.url(&resource.target()?);
-        let attempt = || self.transport.open(self.request(Method::GET, url.clone()));
-        self.transport.repeat(attempt, |reply| reply.response.status()).await
+        let target = resource.target()?;
+        let attempt = || self.transport.open(without_body(self.request(Method::GET, &target)));
+        self.transport.repeat(attempt, |reply| reply.response.status).await
     }
 
     /// Whom sensenet takes this key for. To it, a wrong key is no error but the user Visitor.
@@ -188,12 +189,12 @@ impl Api {
     }
 
     async fn exchange(&self, resource: &Resource, arguments: Option<&Json>) -> Result<Reply> {
-        let url = self.transport.url(&resource.target()?);
+        let target = resource.target()?;
         let attempt = || {
             self.transport.exchange(
                 match arguments {
-                    Some(arguments) => self.request(Method::POST, url.clone()).json(arguments),
-                    None => self.request(Method::GET, url.clone()),
+                    Some(arguments) => with_json(self.request(Method::POST, &target), arguments),
+                    None => without_body(self.request(Method::GET, &target)),
                 },
                 resource.reply_limit,
             )
@@ -201,8 +202,8 @@ impl Api {
         self.transport.repeat(attempt, |reply: &Reply| reply.status).await
     }
 
-    fn request(&self, method: Method, url: Url) -> RequestBuilder {
-        let request = self.transport.request(method, url);
+    fn request(&self, method: Method, target: &str) -> Builder {
+        let request = self.transport.request(method, target);
         match &self.key {
             Some(key) => request.header(API_KEY, key.clone()),
             None => request,

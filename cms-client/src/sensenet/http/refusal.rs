@@ -1,7 +1,7 @@
 //! What sensenet's failures mean. The status says little: a 403 may be a taken name, and many a
 //! 500 is the caller's fault. Its messages are read for clues, and only field names are passed on.
 
-use reqwest::StatusCode;
+use http::StatusCode;
 use serde::Deserialize;
 
 use super::resource::url_too_long;

@@ -17,7 +17,7 @@ pub use decode::{searched_value, state, value};
 pub use encode::{FIRST_SECOND, check_plain_text, encode_fields, encode_with_native};
 use futures::TryStreamExt;
 pub use head::{ItemHead, row_of};
-use reqwest::StatusCode;
+use http::StatusCode;
 pub use row::{Row, Rows};
 
 use super::{
@@ -55,7 +55,7 @@ impl Sensenet {
 
     async fn measure(&self, file: Id, version: Option<Version>) -> Result<u64> {
         let reply = self.api.open(&Resource::binary(file, "Binary").version(version)).await?;
-        match reply.response.status() {
+        match reply.response.status {
             StatusCode::OK => {}
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
                 return Err(Error::forbidden(NOT_OPENABLE));

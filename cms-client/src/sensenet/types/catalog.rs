@@ -4,10 +4,11 @@ use std::{
     borrow::Cow,
     collections::{BTreeSet, HashMap, HashSet},
     iter,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use jiff::SignedDuration;
+use parking_lot::Mutex;
 
 use super::{
     definitions::{FieldSetting, TypeDefinition, filled},
@@ -125,14 +126,11 @@ impl Catalog {
         if !self.custom_fields.contains_key(field) {
             return Some(stock::is_searchable_by_index(field));
         }
-        self.probed.lock().unwrap_or_else(PoisonError::into_inner).get(field).copied()
+        self.probed.lock().get(field).copied()
     }
 
     pub fn set_indexed(&self, field: &str, is_indexed: bool) {
-        self.probed
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(field.to_owned(), is_indexed);
+        self.probed.lock().insert(field.to_owned(), is_indexed);
     }
 
     /// The coarsest unit that the index rounds this date field down to, in any type.

@@ -7,12 +7,13 @@ mod stock;
 
 use std::{
     collections::HashSet,
-    sync::{Arc, PoisonError, RwLock},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 pub use catalog::{Catalog, SYSTEM_FOLDER};
 pub use definitions::{NOW, is_template};
+use parking_lot::RwLock;
 pub use stock::is_links_own;
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -134,10 +135,10 @@ impl TypeCache {
     }
 
     fn peek<T>(&self, look: impl FnOnce(&Cached) -> T) -> T {
-        look(&self.cached.read().unwrap_or_else(PoisonError::into_inner))
+        look(&self.cached.read())
     }
 
     fn change<T>(&self, edit: impl FnOnce(&mut Cached) -> T) {
-        edit(&mut self.cached.write().unwrap_or_else(PoisonError::into_inner));
+        edit(&mut self.cached.write());
     }
 }

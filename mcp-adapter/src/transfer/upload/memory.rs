@@ -1,15 +1,11 @@
 //! What uploads have left in the CMS, kept in `data_dir`. It tells a file that is unchanged, or that
 //! someone has edited, without a download, and says what `--delete` may trash.
 
-use std::{
-    collections::HashMap,
-    path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, path::Path, time::Duration};
 
 use change_engine::StepEffect;
 use cms_client::{Digest, Id, Item, RepoPath};
+use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::{Caller, Code, Problem, Result, Status};
@@ -87,7 +83,7 @@ impl Memory {
         let query = format!(
             "{COLUMNS} AND (path_key = ?2 OR path_key >= ?2 || '/' AND path_key < ?2 || '0')"
         );
-        let database = self.database();
+        let database = self.database.lock();
         let mut statement = database.prepare(&query).map_err(unusable)?;
         let rows = statement
             .query_map([&self.repository, &top.key()], |it| Ok((it.get(5)?, remembered(it)?)));
@@ -101,7 +97,8 @@ impl Memory {
 
     pub fn add_change(&self, change_id: &str, source: &str) -> Result<()> {
         let insert = "INSERT OR IGNORE INTO open_changes VALUES (?1, ?2, ?3)";
-        self.database()
+        self.database
+            .lock()
             .execute(insert, [&self.repository, change_id, source])
             .map(drop)
             .map_err(unusable)
@@ -145,7 +142,8 @@ impl Memory {
             self.put(places.into_iter().collect(), &change_id)?;
             if !is_open {
                 let delete = "DELETE FROM open_changes WHERE repository = ?1 AND change_id = ?2";
-                self.database()
+                self.database
+                    .lock()
                     .execute(delete, [&self.repository, &change_id])
                     .map_err(unusable)?;
             }
@@ -156,7 +154,8 @@ impl Memory {
     fn open_changes(&self) -> rusqlite::Result<Vec<(String, String)>> {
         let select =
             "SELECT change_id, source FROM open_changes WHERE repository = ?1 ORDER BY change_id";
-        self.database()
+        self.database
+            .lock()
             .prepare(select)?
             .query_map([&self.repository], |row| row.try_into())?
             .collect()
@@ -164,7 +163,8 @@ impl Memory {
 
     fn get(&self, key: &str) -> Result<Option<Remembered>> {
         let select = format!("{COLUMNS} AND path_key = ?2");
-        self.database()
+        self.database
+            .lock()
             .query_row(&select, [&self.repository, key], remembered)
             .optional()
             .map_err(unusable)
@@ -175,7 +175,7 @@ impl Memory {
             "INSERT OR REPLACE INTO places SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 WHERE NOT EXISTS
             (SELECT 1 FROM places WHERE repository = ?1 AND path_key = ?2 AND since > ?8)";
         let write = || {
-            let mut database = self.database();
+            let mut database = self.database.lock();
             let transaction =
                 database.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
             for (key, Remembered { id, revision, digest, source }) in places {
@@ -187,10 +187,6 @@ impl Memory {
             transaction.commit()
         };
         write().map_err(unusable)
-    }
-
-    fn database(&self) -> MutexGuard<'_, Connection> {
-        self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
