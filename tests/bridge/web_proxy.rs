@@ -46,5 +46,6 @@ async fn https_passes_a_proxy_in_a_tunnel_that_hides_the_key() {
     let request = String::from_utf8(request).unwrap();
     assert!(request.starts_with("connect cms.invalid:443 "), "{request}");
     assert!(request.contains(CREDENTIALS) && !request.contains(KEY), "{request}");
+    assert!(request.contains("\r\nuser-agent: cms-bridge/"), "{request}");
     assert_eq!(inside[0], TLS_HANDSHAKE);
 }

@@ -2,7 +2,7 @@
 
 use std::{error::Error as StdError, sync::Arc, time::Duration};
 
-use http::{Uri, uri::Scheme};
+use http::{HeaderMap, Uri, header::USER_AGENT, uri::Scheme};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::{
     legacy::connect::{HttpConnector, proxy::Tunnel},
@@ -15,7 +15,7 @@ use rustls::{
 use rustls_platform_verifier::Verifier;
 use tower_service::Service;
 
-use super::{Settings, address::Address};
+use super::{AGENT, Settings, address::Address};
 use crate::{Error, Result};
 
 const LONGEST_CONNECT_TIME: Duration = Duration::from_secs(5);
@@ -69,7 +69,8 @@ impl Connector {
             Ok::<Box<dyn Socket>, _>(match &self.proxy {
                 None => Box::new(direct.call(self.origin.clone()).await?),
                 Some(proxy) if is_https(&self.origin) => {
-                    let tunnel = Tunnel::new(proxy.uri().clone(), direct);
+                    let tunnel = Tunnel::new(proxy.uri().clone(), direct)
+                        .with_headers(HeaderMap::from_iter([(USER_AGENT, AGENT)]));
                     let tunnel =
                         proxy.basic_auth().into_iter().cloned().fold(tunnel, Tunnel::with_auth);
                     let mut secured = HttpsConnector::from((tunnel, Arc::clone(&self.tls)));

@@ -30,7 +30,8 @@ impl Fault {
         Error::unavailable(match self {
             Self::Down | Self::NoConnection => format!(
                 "{name} cannot be reached. Try again in a moment. If it is running, check \
-                 {section}.url and, for HTTPS with a private CA, {section}.ca_file."
+                 {section}.url, any proxy in HTTPS_PROXY or HTTP_PROXY and, for HTTPS with a \
+                 private CA, {section}.ca_file."
             ),
             Self::Busy => format!(
                 "Every connection to {name} is busy. Try again in a moment, or raise \

@@ -11,10 +11,15 @@ mod transport;
 
 use std::{sync::Arc, time::Duration};
 
+use http::HeaderValue;
+
 pub use clock::Clock;
 pub use fault::{Fault, is_gateway_failure};
 pub use request::{Request, with_json, without_body};
 pub use transport::{Bounds, OpenReply, Reply, Transport};
+
+const AGENT: HeaderValue =
+    HeaderValue::from_static(concat!("cms-bridge/", env!("CARGO_PKG_VERSION")));
 
 #[derive(Clone)]
 pub struct Settings {

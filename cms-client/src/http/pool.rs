@@ -8,7 +8,7 @@ use std::{
     collections::VecDeque,
     future::poll_fn,
     pin::{Pin, pin},
-    sync::Arc,
+    sync::{Arc, Once, Weak},
     task::{Context, Waker},
     thread::{self, ThreadId},
     time::{Duration, Instant},
@@ -33,11 +33,15 @@ use crate::tasks::give_way;
 /// Well below what Kestrel and common proxies allow. A write on a connection that the other side
 /// is just closing would have an unknown outcome.
 const IDLE_TIME: Duration = Duration::from_secs(15);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
+
+/// Each with the time of its last use, the oldest first.
+type Idle = VecDeque<(Instant, Box<Connection>)>;
 
 pub struct Pool {
     connector: Connector,
-    /// Each with the time of its last use, the oldest first.
-    idle: Mutex<VecDeque<(Instant, Box<Connection>)>>,
+    idle: Mutex<Idle>,
+    sweeping: Once,
 }
 
 struct Connection {
@@ -59,7 +63,7 @@ pub struct Response {
 
 impl Pool {
     pub fn new(connector: Connector) -> Self {
-        Self { connector, idle: Mutex::default() }
+        Self { connector, idle: Mutex::default(), sweeping: Once::new() }
     }
 
     pub async fn send(self: &Arc<Self>, request: Request) -> Result<Response, Fault> {
@@ -75,6 +79,10 @@ impl Pool {
             };
             let sending = connection.sender.try_send_request(request);
             match connection.drive(pin!(sending)).await {
+                // A proxy that wants other credentials has passed nothing on.
+                Ok(response) if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED => {
+                    return Err(Fault::NoConnection);
+                }
                 Ok(response) => {
                     let (head, body) = response.into_parts();
                     let (connection, pool) = (Some(connection), Arc::clone(self));
@@ -92,18 +100,30 @@ impl Pool {
     }
 
     fn take_idle(&self) -> Option<Box<Connection>> {
-        let (mut idle, now) = (self.idle.lock(), Instant::now());
-        while idle.pop_front_if(|(since, _)| now - *since > IDLE_TIME).is_some() {}
+        let mut idle = self.idle.lock();
+        close_expired(&mut idle);
         let here = thread::current().id();
         let own = idle.iter().rposition(|(_, connection)| connection.home == here);
         let place = own.or(idle.len().checked_sub(1))?;
         idle.remove(place).map(|(_, connection)| connection)
     }
 
-    async fn open(&self) -> Result<Box<Connection>, ConnectError> {
+    async fn open(self: &Arc<Self>) -> Result<Box<Connection>, ConnectError> {
+        self.sweeping.call_once(|| drop(tokio::spawn(sweep(Arc::downgrade(self)))));
         let (sender, driver) = http1::handshake(self.connector.connect().await?).await?;
         Ok(Box::new(Connection { sender, driver: Some(driver), home: thread::current().id() }))
     }
+}
+
+/// Without it, a quiet bridge would keep its sockets, also those that the CMS has closed.
+async fn sweep(pool: Weak<Pool>) {
+    while pool.upgrade().map(|pool| close_expired(&mut pool.idle.lock())).is_some() {
+        tokio::time::sleep(SWEEP_INTERVAL).await;
+    }
+}
+
+fn close_expired(idle: &mut Idle) {
+    while idle.pop_front_if(|(since, _)| since.elapsed() > IDLE_TIME).is_some() {}
 }
 
 impl Connection {

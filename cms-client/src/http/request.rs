@@ -8,10 +8,7 @@ use http::{
 use reqwest::Body;
 use serde_json::Value as Json;
 
-use super::{Product, address::Address, connector::Connector};
-
-const AGENT: HeaderValue =
-    HeaderValue::from_static(concat!("cms-bridge/", env!("CARGO_PKG_VERSION")));
+use super::{AGENT, Product, address::Address, connector::Connector};
 
 /// It is an error if a header or the address cannot be sent.
 pub type Request = http::Result<http::Request<Body>>;

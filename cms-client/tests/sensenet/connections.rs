@@ -93,3 +93,26 @@ async fn a_reply_that_is_cut_off_is_no_answer() {
         assert_eq!(kind(cms.destroy(9).await), OutcomeUnknown);
     }
 }
+
+#[tokio::test]
+async fn a_write_that_a_proxy_refuses_counts_as_unsent() {
+    let refusal = "HTTP/1.1 407 Proxy Authentication Required\r\ncontent-length: 0\r\n\r\n";
+    let (cms, _) = serve(refusal.to_owned(), Then::Stay).await;
+    let error = cms.destroy(9).await.unwrap_err();
+    assert!(error.kind == Unavailable && error.detail.contains("HTTP_PROXY"), "{error}");
+}
+
+#[tokio::test]
+async fn an_idle_connection_is_closed_though_no_request_follows() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let cms = Server::new(settings(&url)).unwrap().as_user(Some(KEY.into()));
+    let serving = async {
+        let (mut connection, _) = listener.accept().await.unwrap();
+        assert!(connection.read(&mut [0; 4096]).await.unwrap() > 0);
+        connection.write_all(whole("").as_bytes()).await.unwrap();
+        tokio::time::timeout(Duration::from_secs(120), connection.read(&mut [0])).await
+    };
+    let (about, end) = tokio::join!(cms.about(), serving);
+    assert_eq!((about.unwrap().user.id, end.unwrap().unwrap()), (1, 0));
+}
