@@ -179,10 +179,9 @@ async fn without_atomic_each_step_stands_alone(backend: Backend) {
         );
     }
     assert_eq!(bridge.ok("apply_changes", batch).await, applied);
-    assert_eq!(
-        bridge.names("list_children", json!({"contentId": workspace.tasks})).await,
-        ["a", "b"]
-    );
+    // Steps that are sent side by side get their ids in either order.
+    let by_name = json!({"contentId": workspace.tasks, "sort": "Name"});
+    assert_eq!(bridge.names("list_children", by_name).await, ["a", "b"]);
     let undone = bridge.undo(&applied).await;
     assert_eq!(bridge.names("list_children", json!({"contentId": workspace.tasks})).await, [""; 0]);
     bridge.undo(&undone).await;
