@@ -10,6 +10,7 @@ use actix_web::{
 use cms_client::tasks::blocking;
 use mcp_adapter::Problem;
 use serde_json::json;
+use tokio::sync::OnceCell;
 use utoipa_swagger_ui_vendored::SWAGGER_UI_VENDORED;
 use zip::{
     ZipArchive,
@@ -24,6 +25,8 @@ const POLICY: &str = "default-src 'self'; img-src 'self' data:; style-src 'self'
 const ASSETS: [&str; 4] =
     ["swagger-ui.css", "index.css", "favicon-32x32.png", "swagger-ui-bundle.js"];
 const INITIALIZER: &str = "swagger-initializer.js";
+
+static UNPACKED: [OnceCell<Option<Vec<u8>>>; ASSETS.len()] = [const { OnceCell::const_new() }; _];
 
 pub async fn page(state: Data<State>) -> HttpResponse {
     let page = include_str!("docs.html").replace("{prefix}", state.site.prefix());
@@ -46,9 +49,10 @@ pub async fn asset(state: Data<State>, name: Path<String>) -> Answer {
         });
         return Ok(response.body(format!("window.ui = SwaggerUIBundle({config:#});\n")));
     }
-    let name = ASSETS.into_iter().find(|asset| *asset == *name);
-    let name = name.ok_or_else(|| Problem::not_found("There is no such file. Open /docs."))?;
-    let bytes = blocking(move || unpacked(name)).await.ok().and_then(Result::ok);
+    let place = ASSETS.iter().position(|asset| *asset == *name);
+    let place = place.ok_or_else(|| Problem::not_found("There is no such file. Open /docs."))?;
+    let unpack = || async move { blocking(move || unpacked(ASSETS[place])).await.ok()?.ok() };
+    let bytes = UNPACKED[place].get_or_init(unpack).await.as_deref();
     Ok(response.body(bytes.ok_or_else(Problem::fault)?))
 }
 

@@ -42,6 +42,11 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// Whether a variable with this value counts as not set.
+    pub fn skips(&self, value: &str) -> bool {
+        self.skip_empty_variables && value.trim().is_empty()
+    }
+
     /// The flags that give another command these settings, from any folder.
     pub fn repeated(&self) -> Result<Vec<String>> {
         let config = self.config.as_deref().map(std::path::absolute).transpose()?;
@@ -65,7 +70,7 @@ impl Flags {
 impl Settings {
     pub fn load(flags: &Flags) -> Result<Self> {
         let file = flags.config.as_deref().map(file::read).transpose()?.unwrap_or_default();
-        let environment = environment(&file, flags.skip_empty_variables)?;
+        let environment = environment(&file, flags)?;
         // A later layer can replace a faulty section, and so hide that the section was not read.
         check_layer(&file, None)?;
         check_layer(&environment, Some(variable_of))?;
@@ -126,14 +131,14 @@ impl Source for Layer {
 }
 
 /// Every value stays text, until a setting asks for a number.
-fn environment(file: &Table, skips_empty: bool) -> Result<Table> {
+fn environment(file: &Table, flags: &Flags) -> Result<Table> {
     let variables = Environment::with_prefix(PREFIX).prefix_separator("_").separator("__");
     let named = NAMED.map(|section| file.get(section).and_then(|it| it.clone().into_table().ok()));
     let mut table = Table::new();
     let variables =
         variables.collect().map_err(|_| anyhow!("a {PREFIX}_ variable is not UTF-8"))?;
     for (key, value) in variables {
-        if skips_empty && value.to_string().trim().is_empty() {
+        if flags.skips(&value.to_string()) {
             continue;
         }
         let mut keys: Vec<&str> = key.split('.').collect();

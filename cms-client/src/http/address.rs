@@ -2,18 +2,16 @@
 
 use std::net::IpAddr;
 
-use http::Uri;
+use http::{Uri, uri::Authority};
 use url::Url;
 
 use super::Product;
 use crate::{Error, Result};
 
 pub struct Address {
-    /// With no final slash.
-    pub base: String,
-    /// The end of the base that follows the host.
-    pub path: String,
     pub origin: Uri,
+    /// What follows the host, with no final slash.
+    pub path: String,
     pub is_loopback: bool,
 }
 
@@ -41,12 +39,20 @@ impl Address {
         }
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         Ok(Self {
-            base: format!("{}{prefix}", url.origin().ascii_serialization()),
-            path: prefix.to_owned(),
             origin,
+            path: prefix.to_owned(),
             is_loopback: host == "localhost"
                 || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()),
         })
+    }
+
+    /// With the port, unless that is the scheme's own.
+    pub fn host(&self) -> &str {
+        self.origin.authority().map_or("", Authority::as_str)
+    }
+
+    pub fn base(&self) -> String {
+        format!("{}://{}{}", self.origin.scheme_str().unwrap_or_default(), self.host(), self.path)
     }
 }
 
@@ -66,7 +72,7 @@ mod tests {
     fn every_spelling_of_an_address_gives_one_form() {
         for input in ["/cms", "/cms/", "/cms/odata.svc", "/cms/OData.svc/"] {
             let address = parse(&format!(" HTTPS://Example.com:443{input}")).unwrap();
-            assert_eq!(address.base, "https://example.com/cms");
+            assert_eq!(address.base(), "https://example.com/cms");
             assert_eq!((&*address.path, address.is_loopback), ("/cms", false));
             assert_eq!(address.origin, "https://example.com");
         }

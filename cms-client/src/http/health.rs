@@ -11,28 +11,22 @@ use std::{
 
 use http::Method;
 
-use super::{Product, is_gateway_failure, pool::Pool, request::Requests, without_body};
+use super::{Product, is_gateway_failure, pool::Pool, without_body};
 
 const PAUSE_BETWEEN_PROBES: Duration = Duration::from_millis(250);
 
 pub struct Health {
     product: &'static Product,
     pool: Arc<Pool>,
-    requests: Requests,
     probe_timeout: Duration,
     is_down: AtomicBool,
     is_probing: AtomicBool,
 }
 
 impl Health {
-    pub fn new(
-        product: &'static Product,
-        pool: Arc<Pool>,
-        requests: Requests,
-        probe_timeout: Duration,
-    ) -> Self {
+    pub fn new(product: &'static Product, pool: Arc<Pool>, probe_timeout: Duration) -> Self {
         let (is_down, is_probing) = (false.into(), false.into());
-        Self { product, pool, requests, probe_timeout, is_down, is_probing }
+        Self { product, pool, probe_timeout, is_down, is_probing }
     }
 
     pub fn is_down(&self) -> bool {
@@ -47,7 +41,7 @@ impl Health {
     }
 
     async fn answers(&self) -> bool {
-        let probe = without_body(self.requests.to(Method::GET, self.product.probe));
+        let probe = without_body(self.pool.requests.to(Method::GET, self.product.probe));
         let reply = tokio::time::timeout(self.probe_timeout, self.pool.send(probe)).await;
         matches!(reply, Ok(Ok(reply)) if !is_gateway_failure(reply.status))
     }

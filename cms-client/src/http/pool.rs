@@ -27,6 +27,7 @@ use reqwest::Body;
 use super::{
     Fault, Request,
     connector::{ConnectError, Connector, Socket},
+    request::Requests,
 };
 use crate::tasks::give_way;
 
@@ -39,6 +40,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
 type Idle = VecDeque<(Instant, Box<Connection>)>;
 
 pub struct Pool {
+    pub requests: Requests,
     connector: Connector,
     idle: Mutex<Idle>,
     sweeping: Once,
@@ -62,8 +64,8 @@ pub struct Response {
 }
 
 impl Pool {
-    pub fn new(connector: Connector) -> Self {
-        Self { connector, idle: Mutex::default(), sweeping: Once::new() }
+    pub fn new(requests: Requests, connector: Connector) -> Self {
+        Self { requests, connector, idle: Mutex::default(), sweeping: Once::new() }
     }
 
     pub async fn send(self: &Arc<Self>, request: Request) -> Result<Response, Fault> {

@@ -13,7 +13,6 @@ use super::{AGENT, Product, address::Address, connector::Connector};
 /// It is an error if a header or the address cannot be sent.
 pub type Request = http::Result<http::Request<Body>>;
 
-#[derive(Clone)]
 pub struct Requests {
     /// The scheme and the host, for a proxy that forwards requests. Others get the path alone.
     origin: String,
@@ -26,12 +25,10 @@ pub struct Requests {
 
 impl Requests {
     pub fn new(product: &Product, address: &Address, connector: &Connector) -> Self {
-        let (origin, path) = address.base.split_at(address.base.len() - address.path.len());
-        let host = origin.split_once("://").map_or(origin, |(_, host)| host);
-        let proxy = connector.forwarding_proxy();
+        let (host, proxy) = (address.host(), connector.forwarding_proxy());
         Self {
-            origin: proxy.map_or("", |_| origin).to_owned(),
-            folder: format!("{path}/"),
+            origin: proxy.map(|_| format!("http://{host}")).unwrap_or_default(),
+            folder: format!("{}/", address.path),
             host: HeaderValue::from_str(host).expect("the host of a URL is ASCII"),
             accept: HeaderValue::from_static(product.accept),
             proxy_credentials: proxy.and_then(|proxy| proxy.basic_auth().cloned()),

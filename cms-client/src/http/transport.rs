@@ -1,6 +1,7 @@
 //! One HTTP exchange, within the connection limit and the time-out.
 
 use std::{
+    mem,
     pin::pin,
     sync::Arc,
     time::{Duration, Instant},
@@ -78,7 +79,6 @@ impl OpenReply {
 pub struct Transport {
     product: &'static Product,
     base: String,
-    requests: Requests,
     pool: Arc<Pool>,
     timeout: Duration,
     connections: Arc<Semaphore>,
@@ -94,15 +94,13 @@ impl Transport {
     pub fn new(product: &'static Product, settings: Settings) -> Result<Self> {
         let address = Address::parse(&settings.url, product)?;
         let connector = Connector::new(&address, &settings, product.section)?;
-        let requests = Requests::new(product, &address, &connector);
-        let pool = Arc::new(Pool::new(connector));
+        let pool = Arc::new(Pool::new(Requests::new(product, &address, &connector), connector));
         let connections = settings.connections.clamp(1, Semaphore::MAX_PERMITS);
         let probe_timeout = settings.timeout.min(STALL);
-        let health = Health::new(product, Arc::clone(&pool), requests.clone(), probe_timeout);
+        let health = Health::new(product, Arc::clone(&pool), probe_timeout);
         Ok(Self {
             product,
-            base: address.base,
-            requests,
+            base: address.base(),
             pool,
             timeout: settings.timeout,
             connections: Arc::new(Semaphore::new(connections)),
@@ -120,7 +118,7 @@ impl Transport {
 
     /// See [`Requests::to`].
     pub fn request(&self, method: Method, target: &str) -> Builder {
-        self.requests.to(method, target)
+        self.pool.requests.to(method, target)
     }
 
     /// Has a probe find out whether the CMS is down.
@@ -191,19 +189,19 @@ impl Transport {
         let mut response = self.pool.send(request).await?;
         self.clock.observe_reply(&response.headers);
         // Most replies come in one part, which needs no copy.
-        let first = response.chunk().await?.unwrap_or_default();
-        let (mut size, mut rest) = (first.len(), Vec::new());
-        while size <= limit
+        let (mut body, mut joined) = (response.chunk().await?.unwrap_or_default(), Vec::new());
+        while joined.len() + body.len() <= limit
             && let Some(chunk) = response.chunk().await?
         {
-            size += chunk.len();
-            rest.push(chunk);
+            joined.extend_from_slice(&mem::replace(&mut body, chunk));
         }
-        if size > limit {
+        if joined.len() + body.len() > limit {
             return Err(Fault::ReplyTooLarge);
         }
-        let body =
-            if rest.is_empty() { first } else { [vec![first], rest].concat().concat().into() };
+        if !joined.is_empty() {
+            joined.extend_from_slice(&body);
+            body = joined.into();
+        }
         Ok(Reply { status: response.status, headers: response.headers, body })
     }
 

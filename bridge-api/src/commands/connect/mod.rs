@@ -5,7 +5,7 @@
 mod clients;
 mod program;
 
-use std::{collections::BTreeMap, env, path, process::ExitCode};
+use std::{collections::BTreeMap, env, path, process::ExitCode, slice};
 
 use anyhow::{Result, bail};
 use mcp_adapter::Writes;
@@ -53,17 +53,14 @@ impl Connect {
         for secret in link.secrets() {
             complain(self.client.how_to_give(secret));
         }
-        if let Link::Stdio { environment, .. } = &link
+        if let Link::Stdio { command, arguments, environment } = &link
             && settings.local.writes != Writes::Direct
         {
-            let (command, arguments) = program::command()?;
-            let line = [
-                vec![command.display().to_string()],
-                arguments,
-                vec!["review".to_owned()],
-                flags.repeated()?,
-            ];
-            let line = super::quoted(&line.concat());
+            let mut line = [slice::from_ref(command), arguments].concat();
+            if let Some(subcommand) = line.iter_mut().find(|word| *word == "stdio") {
+                "review".clone_into(subcommand);
+            }
+            let line = super::quoted(&line);
             let variables =
                 if environment.is_empty() { "" } else { ", with the same CMS_BRIDGE_ variables" };
             complain(format_args!("Its writes wait for approval. To decide{variables}:{line}"));
@@ -96,9 +93,7 @@ fn launch(flags: &Flags) -> Result<Link> {
     for (name, value) in env::vars_os() {
         let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
         let upper = name.to_uppercase();
-        if !upper.starts_with("CMS_BRIDGE_")
-            || flags.skip_empty_variables && value.trim().is_empty()
-        {
+        if !upper.starts_with("CMS_BRIDGE_") || flags.skips(&value) {
             continue;
         }
         let ends_with = |endings: &[&str]| endings.iter().any(|ending| upper.ends_with(ending));

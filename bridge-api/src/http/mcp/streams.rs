@@ -7,7 +7,7 @@ use std::{
 
 use actix_web::web::Data;
 use futures::{Stream, stream};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 use uuid::Uuid;
@@ -38,13 +38,13 @@ type ById = HashMap<String, (Client, Inbox)>;
 impl Streams {
     /// A stream runs with the rights that it was opened with, so it is gone once those change.
     pub fn inbox(&self, client: &Client, id: &str) -> Option<Inbox> {
-        let all = self.by_caller();
+        let all = self.0.lock();
         let (opener, inbox) = all.get(client.caller().name())?.get(id)?;
         opener.is_same_as(client).then(|| inbox.clone())
     }
 
     fn add(&self, client: &Client, id: &str, inbox: Inbox) -> Result<(), OverLimit> {
-        let mut all = self.by_caller();
+        let mut all = self.0.lock();
         let own = all.entry(client.caller().name().to_owned()).or_default();
         if own.len() >= MOST_PER_CALLER {
             let detail = format!(
@@ -58,18 +58,13 @@ impl Streams {
     }
 
     fn remove(&self, client: &Client, id: &str) {
-        if let Entry::Occupied(mut own) = self.by_caller().entry(client.caller().name().to_owned())
-        {
+        if let Entry::Occupied(mut own) = self.0.lock().entry(client.caller().name().to_owned()) {
             own.get_mut().remove(id);
             // A group can have any number of members, so none may leave an entry behind.
             if own.get().is_empty() {
                 own.remove();
             }
         }
-    }
-
-    fn by_caller(&self) -> MutexGuard<'_, HashMap<String, ById>> {
-        self.0.lock()
     }
 }
 

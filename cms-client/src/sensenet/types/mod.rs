@@ -85,7 +85,7 @@ impl TypeCache {
     }
 
     fn is_hidden(&self, type_name: &str) -> bool {
-        self.peek(|cached| cached.hidden.contains(type_name))
+        self.cached.read().hidden.contains(type_name)
     }
 
     async fn look_for(&self, api: &Api, type_name: &str) -> Result<Arc<Catalog>> {
@@ -98,7 +98,7 @@ impl TypeCache {
         }
         let catalog = self.read(api).await?;
         if catalog.schema.get(type_name).is_none() {
-            self.change(|cached| cached.hidden.insert(type_name.to_owned()));
+            self.cached.write().hidden.insert(type_name.to_owned());
         }
         Ok(catalog)
     }
@@ -115,7 +115,7 @@ impl TypeCache {
         let (user, body) =
             futures::join!(Box::pin(api.current_user()), Box::pin(api.get(&resource)));
         let catalog = Arc::new(Catalog::new(user?, &parse::<Vec<_>>(&body?)?));
-        self.change(|cached| cached.catalog = Some((Arc::clone(&catalog), Instant::now())));
+        self.cached.write().catalog = Some((Arc::clone(&catalog), Instant::now()));
         Ok(catalog)
     }
 
@@ -128,17 +128,8 @@ impl TypeCache {
     }
 
     fn catalog_if(&self, fits: impl Fn(Instant) -> bool) -> Option<Arc<Catalog>> {
-        self.peek(|cached| {
-            let (catalog, read_at) = cached.catalog.as_ref()?;
-            fits(*read_at).then(|| Arc::clone(catalog))
-        })
-    }
-
-    fn peek<T>(&self, look: impl FnOnce(&Cached) -> T) -> T {
-        look(&self.cached.read())
-    }
-
-    fn change<T>(&self, edit: impl FnOnce(&mut Cached) -> T) {
-        edit(&mut self.cached.write());
+        let cached = self.cached.read();
+        let (catalog, read_at) = cached.catalog.as_ref()?;
+        fits(*read_at).then(|| Arc::clone(catalog))
     }
 }
