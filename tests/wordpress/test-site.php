@@ -11,6 +11,11 @@ add_action('init', function () {
     if (isset($_GET['unfiltered'])) {
         remove_filter('pre_term_description', 'wp_filter_kses');
     }
+    // The first try to upload such a file fails, as if another had just made the month's folder.
+    $upload = $_SERVER['HTTP_CONTENT_DISPOSITION'] ?? '';
+    if (str_contains($upload, '"raced-') && add_option(md5($upload), 'tried')) {
+        add_filter('upload_dir', fn ($folder) => ['path' => __FILE__ . '/none'] + $folder);
+    }
     add_theme_support('post-thumbnails');
     register_post_type('book', [
         'label' => 'Books',

@@ -4,7 +4,7 @@ use std::{fmt::Display, sync::Arc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{
-    Method,
+    HeaderValue, Method,
     header::{AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
     request::Builder,
 };
@@ -82,11 +82,19 @@ pub enum Saved {
 pub struct Api {
     pub transport: Arc<Transport>,
     key: Option<SecretString>,
+    authorization: Option<HeaderValue>,
 }
 
 impl Api {
     pub fn new(transport: Arc<Transport>, key: Option<SecretString>) -> Self {
-        Self { transport, key }
+        let authorization = login(&key).map(|(name, password)| {
+            let credentials = BASE64_STANDARD.encode(format!("{name}:{password}"));
+            let header = HeaderValue::try_from(format!("Basic {credentials}"));
+            let mut header = header.expect("base64 is ASCII");
+            header.set_sensitive(true);
+            header
+        });
+        Self { transport, key, authorization }
     }
 
     /// By the site's clock, where its replies show that.
@@ -128,14 +136,25 @@ impl Api {
 
     /// `name` must hold no quote, since it goes into a header as it is.
     pub async fn upload(&self, call: &Call, name: &str, bytes: &Blob) -> Result<Json> {
-        let request = self
-            .request(Method::POST, call)
-            .header(CONTENT_TYPE, "application/octet-stream")
-            // As bytes, since a header's text may only be ASCII, and WordPress reads no `filename*`.
-            .header(CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"").into_bytes())
-            .header(CONTENT_LENGTH, bytes.size())
-            .body(reqwest::Body::wrap_stream(bytes.stream(0, u64::MAX)));
-        self.body_of(&self.transport.submit(request, UPLOAD).await?, true).await
+        let send = || {
+            let request = self
+                .request(Method::POST, call)
+                .header(CONTENT_TYPE, "application/octet-stream")
+                // As bytes, since a header's text may only be ASCII, and WordPress reads no `filename*`.
+                .header(
+                    CONTENT_DISPOSITION,
+                    format!("attachment; filename=\"{name}\"").into_bytes(),
+                )
+                .header(CONTENT_LENGTH, bytes.size())
+                .body(reqwest::Body::wrap_stream(bytes.stream(0, u64::MAX)));
+            self.transport.submit(request, UPLOAD)
+        };
+        let mut reply = send().await?;
+        // When a month's first uploads make its folder at once, all but one fail and store nothing.
+        if Refusal::of(&reply).is_some_and(|refusal| refusal.is_of_upload_folder()) {
+            reply = send().await?;
+        }
+        self.body_of(&reply, true).await
     }
 
     async fn exchange(&self, call: &Call) -> Result<Reply> {
@@ -175,18 +194,17 @@ impl Api {
         let ways = ways.as_ref().and_then(|index| index.get("authentication"));
         let takes_passwords = ways.is_none_or(|it| it.get("application-passwords").is_some());
         let is_https = self.transport.base().starts_with("https");
-        refusal::not_logged_in(self.login().map(|(_, it)| it), takes_passwords, is_https)
-    }
-
-    fn login(&self) -> Option<(&str, &str)> {
-        let (login, password) = self.key.as_ref()?.expose_secret().split_once(':')?;
-        Some((login.trim(), password.trim()))
+        refusal::not_logged_in(login(&self.key).map(|(_, it)| it), takes_passwords, is_https)
     }
 
     fn request(&self, method: Method, call: &Call) -> Builder {
         let request = self.transport.request(method, &call.target());
-        let Some((login, password)) = self.login() else { return request };
-        let credentials = BASE64_STANDARD.encode(format!("{login}:{password}"));
-        request.header(AUTHORIZATION, format!("Basic {credentials}"))
+        self.authorization.iter().fold(request, |request, it| request.header(AUTHORIZATION, it))
     }
+}
+
+/// The user name and the password in a key.
+fn login(key: &Option<SecretString>) -> Option<(&str, &str)> {
+    let (name, password) = key.as_ref()?.expose_secret().split_once(':')?;
+    Some((name.trim(), password.trim()))
 }

@@ -35,6 +35,12 @@ impl Refusal {
         self.status == 401 || self.body["data"]["details"]["status"]["data"]["status"] == 401
     }
 
+    /// Whether an upload failed for its folder. Such a message names the path in any language.
+    pub fn is_of_upload_folder(&self) -> bool {
+        self.code == "rest_upload_sideload_error"
+            && self.body["message"].as_str().is_some_and(|message| message.contains('/'))
+    }
+
     pub fn of_meta(&self) -> Option<Error> {
         let named = self.body["message"].as_str().and_then(|it| it.split_once("meta."));
         let named = named.and_then(|(_, rest)| rest.split([' ', '[']).next());

@@ -13,7 +13,14 @@ on_wordpress!(
     a_name_may_be_in_any_script_and_an_alt_text_is_kept_whole,
     a_folder_is_uploaded_once_and_downloaded,
     a_file_is_not_looked_up_again_for_its_bytes,
+    an_upload_that_loses_the_race_for_the_months_folder_is_sent_again,
 );
+
+async fn an_upload_that_loses_the_race_for_the_months_folder_is_sent_again(site: &Site) {
+    let path = format!("{MEDIA}/raced-{}.txt", site.name("a"));
+    site.ok("write_file", json!({"path": path, "text": "All of it"})).await;
+    assert_eq!(site.ok("read_file", json!({"contentId": path})).await["text"], "All of it");
+}
 
 async fn a_file_is_not_looked_up_again_for_its_bytes(site: &Site) {
     let id = site.upload("a").await["item"]["id"].take();
