@@ -141,19 +141,16 @@ impl View {
     /// The CMS user, and those of its groups on `item` that it can see.
     async fn own_identities(&self, item: &Item) -> Result<Vec<Id>> {
         let user = Link { id: self.cms().user().await?, path: None, is_identity: true };
-        let owns = match self.counterpart(item).filter(|stored| stored.id == item.id) {
-            Some(stored) => {
-                let select = Select::Named(vec![OWNER.to_owned()]);
-                self.cms()
-                    .get(&stored.id.into(), &select, None)
-                    .await?
-                    .field(OWNER)
-                    .as_links()
-                    .contains(&user)
-            }
-            None => true,
+        let owns = async {
+            let Some(stored) = self.counterpart(item).filter(|stored| stored.id == item.id) else {
+                return Ok(true);
+            };
+            let select = Select::Named(vec![OWNER.to_owned()]);
+            let read = self.cms().get(&stored.id.into(), &select, None).await;
+            read.map(|item| item.field(OWNER).as_links().contains(&user))
         };
-        let groups = self.groups_above(&user).await?.into_iter().map(|group| group.id);
+        let (owns, groups) = futures::join!(owns, self.groups_above(&user));
+        let (owns, groups) = (owns?, groups?.into_iter().map(|group| group.id));
         Ok(groups.chain([user.id, EVERYONE]).chain(owns.then_some(OWNERS)).collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use cms_client::{Cms, Details, Edit, Error, Item, Link, RepoPath};
+use futures::future::join;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -45,12 +46,29 @@ impl View {
             );
             is_free.and(fits).and(home)
         };
-        let (may_add, home) = futures::join!(self.check_can_add(target, &item.type_name), checking);
-        let from_folder = may_add.and(home)?.map(|home| link_to(&home.item));
+        let checking = async {
+            let (may_add, home) =
+                futures::join!(self.check_can_add(target, &item.type_name), checking);
+            may_add.and(home)
+        };
+        let ahead = join(self.child_modes(&target.item), self.read_way_back(item));
+        let from_folder =
+            self.reading_ahead(checking, ahead).await?.map(|home| link_to(&home.item));
         Ok(StepPlan::new(
             subject,
             Move { from, to, from_folder, to_folder: Some(link_to(&target.item)) },
         ))
+    }
+
+    /// Reads what the move of `item` back into its present folder depends on.
+    #[boxed]
+    async fn read_way_back(&self, item: &Item) {
+        let Ok(Some(Details { item: home, .. })) = self.parent(item).await else { return };
+        let _ = futures::join!(
+            self.child_types(&home),
+            self.check_contents_fit(item, &home),
+            self.child_modes(&home)
+        );
     }
 
     /// Shows `subject` at `to`, with the rights that it has there.

@@ -101,7 +101,8 @@ impl View {
         version: Version,
     ) -> Result<StepPlan> {
         let item = &subject.item;
-        let mut old = self.stored(item, &Select::Content, Some(version)).await?;
+        let reading = self.stored(item, &Select::Content, Some(version));
+        let mut old = self.reading_ahead(reading, self.policy(item)).await?;
         old.fields.extend(Modes::OWN.map(|name| (name.to_owned(), item.field(name).clone())));
         let fields = FieldChange::between(item, &old, self).await?;
         self.check_can_save(&subject, &fields.edit()).await?;
@@ -138,9 +139,11 @@ impl View {
         let fields = schema.get_or_base(&item.type_name).fields.iter();
         let references = fields.filter(|it| !it.read_only && it.kind == FieldKind::Reference);
         let names: Vec<_> = references.map(|field| &field.name).collect();
-        self.check_keeps_targets(item, names.clone()).await?;
         let asking = names.iter().map(|name| self.reader().hides_targets(old, name, Some(version)));
-        for (name, hides_targets) in names.iter().zip(join_all(asking).await) {
+        let (keeps_targets, answers) =
+            futures::join!(self.check_keeps_targets(item, names.clone()), join_all(asking));
+        keeps_targets?;
+        for (name, hides_targets) in names.iter().zip(answers) {
             if hides_targets? {
                 return Err(Problem::conflict(format!(
                     "In version {version}, {name} also points to something that your CMS user \

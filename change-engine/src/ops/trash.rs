@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use cms_client::{Cms, Details, Edit, Error, Id, Item, Link, RepoPath, TrashRecord, Trashed};
+use futures::future::join;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -209,10 +210,12 @@ impl View {
                 trashed.original_path, holder.name
             )));
         }
-        let (fits, footprint) = futures::join!(
+        let checking = join(
             self.check_contents_fit(&subject.item, target),
-            Footprint::of_ids(&subject.item, self)
+            Footprint::of_ids(&subject.item, self),
         );
+        let ahead = join(self.own_trash_obstacle(&subject.item), self.trash_record(&subject.item));
+        let (fits, footprint) = self.reading_ahead(checking, ahead).await;
         fits?;
         self.cms().check_save(&subject.item, &Edit::default()).await?;
         let may_restore = subject.rights.save && subject.rights.delete;

@@ -153,8 +153,17 @@ impl Scope {
 
     async fn get_version(&self, item: &Locator, select: &Select, version: Version) -> Result<Item> {
         // Whether the version exists is told only of an item within the roots.
-        let link = self.locate(item).await?;
-        match self.cms.get(&link.id.into(), select, Some(version)).await {
+        let read = match item {
+            Locator::Id(_) => {
+                let (link, read) =
+                    futures::join!(self.locate(item), self.cms.get(item, select, Some(version)));
+                link.map(|_| read)?
+            }
+            Locator::Path(_) => {
+                self.cms.get(&self.locate(item).await?.id.into(), select, Some(version)).await
+            }
+        };
+        match read {
             Err(error) if error.kind == ErrorKind::NotFound => Err(Problem::not_found(format!(
                 "{item} has no version {version} that you can open. See list_versions."
             ))),

@@ -122,6 +122,12 @@ impl View {
         }
     }
 
+    /// An item in the directory of users and groups, which the roots do not hide.
+    #[boxed]
+    pub async fn in_directory(&self, item: &Locator) -> Result<Option<Details>> {
+        Self { scope: self.scope.in_directory(), ..self.clone() }.details(item).await.found()
+    }
+
     /// The stored groups that name `member` among their members.
     pub(crate) async fn direct_groups(&self, member: Id) -> Result<Vec<Item>> {
         self.referrers(MEMBERS, member).await

@@ -1,8 +1,10 @@
 //! What an item gets from its ancestors: its versioning and approval modes, and its permissions.
 
-use cms_client::{AccessEntry, Details, Item, Modes, Permissions, Policy, State};
+use cms_client::{
+    AccessEntry, Details, Item, Locator, Modes, Permissions, Policy, RepoPath, State,
+};
 
-use super::View;
+use super::{View, overlay::Occupant};
 use crate::boxed;
 use crate::problem::{Found, Result};
 
@@ -27,6 +29,9 @@ impl View {
     }
 
     pub(crate) async fn inherited_modes(&self, item: &Item) -> Result<Modes> {
+        if self.reader.is_paged {
+            self.reader.prefetch_details(self.stored_folders_above(&item.path)).await;
+        }
         let (mut modes, mut child) = (Modes::default(), item.clone());
         while !modes.is_complete() {
             let stored = self.counterpart(&child);
@@ -44,6 +49,17 @@ impl View {
             modes = modes.or(Modes::of(&child.fields, Modes::PASSED_DOWN));
         }
         Ok(modes)
+    }
+
+    /// Those below a root. A walk upwards would take a round trip for each.
+    fn stored_folders_above(&self, path: &RepoPath) -> Vec<Locator> {
+        let overlay = self.overlay();
+        let above = path.ancestors().skip(1).take_while(|it| self.scope.contains(&it.folder()));
+        let stored = |path| match overlay.occupant(&path) {
+            Occupant::Stored { path, .. } => Some(path.into()),
+            _ => None,
+        };
+        above.filter_map(stored).collect()
     }
 
     /// Whether the user may approve `item`, or what is put into it.

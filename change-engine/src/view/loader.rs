@@ -85,6 +85,10 @@ impl<Question: Any + Send, Answer: Any + Clone + Send + Sync> Loader<Question, A
         answer.downcast_ref().cloned().ok_or_else(Problem::fault)
     }
 
+    pub fn was_asked(&self, address: &(String, String)) -> bool {
+        self.0.lock().answers.contains_key(address)
+    }
+
     /// Takes in an answer that came by another question, unless this one was asked already.
     pub fn prime(&self, address: (String, String), answer: Answer) {
         self.0.lock().answers.entry(address).or_insert_with(|| {

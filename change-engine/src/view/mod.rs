@@ -217,14 +217,7 @@ impl View {
             Occupant::Stored { path, .. } => path,
             Occupant::Nothing => return Ok(false),
         };
-        Ok(self
-            .reader
-            .locate(&stored.into(), false)
-            .await?
-            .transpose()
-            .found()?
-            .flatten()
-            .is_some())
+        self.reader.is_taken(&stored).await
     }
 
     /// The item at `path`, if there is one. It suits a write that otherwise makes one, since the
@@ -237,6 +230,27 @@ impl View {
             true if self.is_taken(path).await? => self.details(&path.into()).await.map(Some),
             true => Ok(None),
         }
+    }
+
+    /// Like [`Self::existing`], where an item is unlikely. The folder for a new one is read alongside.
+    #[boxed]
+    pub async fn existing_by_chance(&self, path: &RepoPath) -> Result<Option<Details>> {
+        self.scope.admit(path)?;
+        let folder = path.folder().into();
+        match futures::join!(self.is_taken(path), self.foresee(&folder)).0? {
+            true => self.existing(path).await,
+            false => Ok(None),
+        }
+    }
+
+    /// Runs `work`, and beside it reads that the guards or the trial of the undo will ask for, so
+    /// that a lone step need not wait for those. Many steps share their round trips anyway.
+    pub(crate) async fn reading_ahead<T>(
+        &self,
+        work: impl Future<Output = T>,
+        ahead: impl Future,
+    ) -> T {
+        if self.reader.is_paged { work.await } else { futures::join!(work, ahead).0 }
     }
 
     /// The stored item that the CMS can be asked about in place of `item`, if there is one.

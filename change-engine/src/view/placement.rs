@@ -177,12 +177,7 @@ impl View {
         if item.disables_trash() {
             return Ok(Some("its TrashDisabled is set".to_owned()));
         }
-        let stored = self.counterpart(item).filter(|_| !self.overlay().changes_inside(&item.path));
-        let in_cms = async {
-            let Some(stored) = stored else { return Ok(None) };
-            self.reader.trash_obstacle(&stored).await
-        };
-        let (in_cms, parent) = futures::join!(in_cms, self.parent(item));
+        let (in_cms, parent) = futures::join!(self.own_trash_obstacle(item), self.parent(item));
         let by_parent = match parent? {
             None => Some("your CMS user cannot read whether its parent has TrashDisabled set"),
             Some(parent) => {
@@ -190,6 +185,14 @@ impl View {
             }
         };
         Ok(in_cms?.or(by_parent.map(String::from)))
+    }
+
+    /// The part of [`Self::trash_obstacle`] that holds wherever the item lies.
+    pub(crate) async fn own_trash_obstacle(&self, item: &Item) -> Result<Option<String>> {
+        match self.counterpart(item).filter(|_| !self.overlay().changes_inside(&item.path)) {
+            Some(stored) => self.reader.trash_obstacle(&stored).await,
+            None => Ok(None),
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use std::{
 
 use cms_client::{
     Blob, Details, Digest, Id, Item, Link, Listing, Located, Locator, Modes, Permissions, Query,
-    Rights, Schema, Select, Spool, State, TrashRecord, Trashed, Use, Version,
+    RepoPath, Rights, Schema, Select, Spool, State, TrashRecord, Trashed, Use, Version,
+    tasks::join_all,
 };
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -54,6 +55,7 @@ pub struct Reader {
     details: Loader<Locator, Lookup<Details>>,
     items: Loader<Id, Option<Item>>,
     located: Loader<Locator, Lookup<Located>>,
+    taken: Loader<(), bool>,
     descendants: Loader<Item, Option<Arc<[Item]>>>,
     surveys: Loader<Item, Option<(u64, String)>>,
     trashed: Loader<Id, Option<Trashed>>,
@@ -84,6 +86,7 @@ impl Reader {
             details: Loader::default(),
             items: Loader::default(),
             located: Loader::default(),
+            taken: Loader::default(),
             descendants: Loader::default(),
             surveys: Loader::default(),
             trashed: Loader::default(),
@@ -129,6 +132,14 @@ impl Reader {
             Ok(found)
         };
         self.details.load(address(item, alone), item.clone(), ask).await
+    }
+
+    /// Reads in one page those of `items` that nobody has asked for yet.
+    pub async fn prefetch_details(&self, mut items: Vec<Locator>) {
+        items.retain(|item| !self.details.was_asked(&address(item, false)));
+        if items.len() > 1 {
+            join_all(items.iter().map(|item| self.details(item, false))).await;
+        }
     }
 
     async fn many_details(&self, page: &[Locator]) -> Result<Vec<Details>> {
@@ -188,6 +199,19 @@ impl Reader {
             })
         };
         self.located.load(address(item, alone), item.clone(), ask).await
+    }
+
+    pub async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
+        if self.is_paged {
+            return Ok(self
+                .locate(&path.into(), false)
+                .await?
+                .transpose()
+                .found()?
+                .flatten()
+                .is_some());
+        }
+        self.taken.once(path.key(), async { Ok(self.actor.cms().is_taken(path).await?) }).await
     }
 
     /// An item's content without the user's rights, which are slow to read.
@@ -352,7 +376,7 @@ fn address(item: &Locator, alone: bool) -> (String, String) {
 fn in_order<T: Clone>(
     page: &[Locator],
     found: Vec<T>,
-    place: impl Fn(&T) -> (Id, &cms_client::RepoPath),
+    place: impl Fn(&T) -> (Id, &RepoPath),
 ) -> Vec<Lookup<T>> {
     cms_client::answers(page, &found, place).into_iter().map(|it| it.cloned().map(Ok)).collect()
 }

@@ -82,6 +82,14 @@ impl Content for Sensenet {
         Ok(self.located(item).await?.located(&catalog))
     }
 
+    async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
+        let look = async {
+            let body = self.api.get_unverified(&Resource::at(path)?.select("Path")).await?;
+            row_of(&path.into(), &body).map(drop)
+        };
+        Ok(found(look.await)?.is_some())
+    }
+
     async fn details(&self, item: &Locator) -> Result<Details> {
         self.read_details(item).await
     }

@@ -9,7 +9,7 @@ use super::{
     items::Rows,
     search::{IndexQuery, Order, Window, cql},
 };
-use crate::{Budget, Id, Item, PAGE_ITEMS, RepoPath, Result, Select, tasks::side_by_side};
+use crate::{Budget, Id, Item, PAGE_ITEMS, RepoPath, Result, Select, kind, tasks::side_by_side};
 
 impl Sensenet {
     pub(super) async fn read_descendants(
@@ -40,6 +40,18 @@ impl Sensenet {
             self.refuse_revoked_key().await?;
         }
         Ok(all)
+    }
+
+    /// The ids of those `items` that may have a child. Asking would cost a lone folder, which
+    /// most likely has one, a round trip.
+    pub(super) async fn likely_parents(&self, items: &[Item]) -> Result<HashSet<Id>> {
+        let schema = &self.catalog().await?.schema;
+        match items {
+            [only] if schema.get_or_base(&only.type_name).is_a(kind::FOLDER) => {
+                Ok([only.id].into())
+            }
+            _ => self.parents_among(items, IndexQuery::visible).await,
+        }
     }
 
     /// The ids of those `items` that have a child which the `query` for a clause finds.

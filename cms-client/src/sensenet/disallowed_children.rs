@@ -21,7 +21,7 @@ impl Sensenet {
         if target.type_name == SYSTEM_FOLDER {
             return Ok(vec![None; items.len()]);
         }
-        let parents = self.parents_among(items, IndexQuery::visible).await?;
+        let parents = self.likely_parents(items).await?;
         if parents.is_empty() {
             return Ok(vec![None; items.len()]);
         }

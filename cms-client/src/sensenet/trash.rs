@@ -28,12 +28,16 @@ const BAG_FIELDS: &str = "Path,OriginalPath,CreatedById,CreationDate";
 impl Trash for Sensenet {
     async fn trash_obstacles(&self, items: &[Item]) -> Result<Vec<Option<String>>> {
         let catalog = self.catalog().await?;
-        let (settings, parents) = futures::try_join!(
-            self.trash_settings(),
-            self.parents_among(items, IndexQuery::visible)
-        )?;
-        let (catalog, parents) = (&catalog, &parents);
-        let obstacles = items.iter().map(|item| async move {
+        let reading_contents = async {
+            let parents = &self.likely_parents(items).await?;
+            let contents = items.iter().map(|item| async move {
+                let is_parent = parents.contains(&item.id);
+                Ok(if is_parent { self.contents(item).await } else { Ok(Contents::default()) })
+            });
+            side_by_side(AT_ONCE, contents).await
+        };
+        let (settings, contents) = futures::try_join!(self.trash_settings(), reading_contents)?;
+        let obstacles = items.iter().zip(contents).map(|(item, contents)| {
             let content_type = catalog.schema.get_or_base(&item.type_name);
             let is_never_kept = catalog.is_identity(&item.type_name, &item.path)
                 || NEVER_KEPT.iter().any(|name| item.type_name == *name || content_type.is_a(name));
@@ -43,13 +47,10 @@ impl Trash for Sensenet {
                 _ if item.path.parent().is_none() => obstacle("it is the root"),
                 None => obstacle("your CMS user cannot read whether the trash is switched on"),
                 Some((false, _)) => obstacle("the trash is switched off"),
-                Some((true, capacity)) if parents.contains(&item.id) => {
-                    self.obstacle_inside(item, capacity).await?
-                }
-                Some((true, _)) => None,
+                Some((true, capacity)) => contents?.obstacle(capacity),
             })
         });
-        side_by_side(AT_ONCE, obstacles).await
+        obstacles.collect()
     }
 
     async fn trash(&self, item: Id) -> Result<Option<Trashed>> {
@@ -63,10 +64,7 @@ impl Trash for Sensenet {
         let retried = attempt.retry(back_off.with_max_times(6).with_jitter());
         retried.when(|error| error.kind == ErrorKind::Busy).await?;
 
-        let trashed = match self.indexed_in_trash(&[item]).await.map_err(after_write)?.pop() {
-            None => self.read_from_bag(item).await.map_err(after_write)?,
-            indexed => indexed,
-        };
+        let trashed = self.trashed(&[item]).await.map_err(after_write)?.pop();
         trashed.iter().for_each(|trashed| self.shared.recent.note(item, &trashed.item.path));
         Ok(trashed)
     }
@@ -97,10 +95,10 @@ impl Trash for Sensenet {
     }
 
     async fn trashed(&self, items: &[Id]) -> Result<Vec<Trashed>> {
-        if let [only] = items {
+        let mut all = self.indexed_in_trash(items).await?;
+        if let ([only], []) = (items, &all[..]) {
             return self.read_from_bag(*only).await.map(Vec::from_iter);
         }
-        let mut all = self.indexed_in_trash(items).await?;
         if all.len() < items.len() {
             self.refuse_revoked_key().await?;
             let is_missing = |id| items.contains(&id) && !all.iter().any(|it| it.item.id == id);
@@ -169,22 +167,36 @@ impl Sensenet {
         Ok(settings.get("IsActive")?.map(|is_on| (is_on, capacity.max(0).unsigned_abs())))
     }
 
-    async fn obstacle_inside(&self, item: &Item, capacity: u64) -> Result<Option<String>> {
-        // A workspace can have groups of its own. In the trash, they would go on granting access.
+    async fn contents(&self, item: &Item) -> Result<Contents> {
         let identities = IndexQuery::visible(&cql::term("InTree", item.path.as_str()))
             .and("TypeIs:(User Group)");
         let count = Resource::id(item.id).member("GetContentCountInTree");
         let (identities, count) =
             futures::try_join!(self.count(&identities), self.api.get(&count))?;
-        if identities > 0 {
-            return Ok(Some("it holds a user or a group".to_owned()));
+        Ok(Contents { count: parse(&count)?, has_identities: identities > 0 })
+    }
+}
+
+/// An item with all below it.
+#[derive(Default)]
+struct Contents {
+    count: u64,
+    has_identities: bool,
+}
+
+impl Contents {
+    /// A `capacity` of 0 is no limit.
+    fn obstacle(&self, capacity: u64) -> Option<String> {
+        let Self { count, has_identities } = *self;
+        // A workspace can have groups of its own. In the trash, they would go on granting access.
+        if has_identities {
+            return Some("it holds a user or a group".to_owned());
         }
-        let count: u64 = parse(&count)?;
-        Ok((capacity > 0 && count > capacity).then(|| {
+        (capacity > 0 && count > capacity).then(|| {
             format!(
                 "with all below it, it is {count} items, and the trash takes {capacity} at once"
             )
-        }))
+        })
     }
 }
 

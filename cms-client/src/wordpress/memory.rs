@@ -53,6 +53,7 @@ pub struct Seen {
     pub type_name: Arc<str>,
     pub slug: Box<str>,
     pub parent: Option<Id>,
+    pub may_share_slug: bool,
 }
 
 /// What all users of one site keep track of together.

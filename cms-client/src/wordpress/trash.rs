@@ -173,11 +173,13 @@ impl Trash for WordPress {
         // A draft that shared its slug may do so again.
         let may_share = slug != name && matches!(state, State::Draft | State::Pending);
         let unchecked = if may_share { "" } else { slug };
-        let parent = self.parent_for(&site, route, target, unchecked, item.id).await?;
+        let posts = Vec::from_iter(takes_comments(item).then_some(item.id));
+        let (parent, comments) = futures::try_join!(
+            self.parent_for(&site, route, target, unchecked, item.id),
+            self.comments(&site, &posts)
+        )?;
         // The comments go first, so that a post which is back is known to be back whole.
-        if takes_comments(item) {
-            self.restore_comments(&site, item.id, forgotten.as_ref()).await?;
-        }
+        self.restore_comments(comments, forgotten.as_ref()).await?;
         let Forgotten { status, is_sticky, has_no_date, has_no_category, .. } =
             forgotten.unwrap_or_default();
         let statuses = route.statuses_in(state);
@@ -232,8 +234,7 @@ impl WordPress {
 
     async fn restore_comments(
         &self,
-        site: &Site,
-        post: Id,
+        comments: Vec<Json>,
         forgotten: Option<&Forgotten>,
     ) -> Result<()> {
         let by_status = forgotten.iter().flat_map(|it| &it.comments);
@@ -241,9 +242,7 @@ impl WordPress {
             .flat_map(|(status, ids)| ids.iter().map(move |id| (*id, status.as_str())))
             .collect();
         let mut writes = Vec::new();
-        for comment in
-            self.comments(site, &[post]).await?.into_iter().filter(|it| it["status"] == HIDDEN)
-        {
+        for comment in comments.into_iter().filter(|it| it["status"] == HIDDEN) {
             let id = comment["id"].as_u64().unwrap_or(0);
             let status = statuses.get(&id).copied().unwrap_or("hold");
             let mut body = json!({"status": status});

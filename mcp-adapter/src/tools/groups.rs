@@ -90,7 +90,7 @@ pub async fn plan_identity(
         Locator::Path(path) if !path.is_within(&RepoPath::directory()) => {
             view.details(&path.into()).await?
         }
-        place => match view.scope().in_directory().details(&place).await.found()? {
+        place => match view.in_directory(&place).await? {
             Some(parent) => parent,
             None if matches!(place, Locator::Id(_)) => view.details(&place).await?,
             None => return Err(cms_client::Error::no_item(place).into()),
@@ -122,10 +122,14 @@ impl Intent for UpdateGroup {
                 "There is nothing to change. Give add or remove.",
             ));
         }
-        let group = view.identity_of_kind(&self.group, IdentityKind::GROUP).await?;
+        let (group, add, remove) = futures::join!(
+            view.identity_of_kind(&self.group, IdentityKind::GROUP),
+            identities(view, &self.add),
+            identities(view, &self.remove)
+        );
+        let group = group?;
         view.check_revision(&group.item, self.expected_revision.as_deref())?;
-        let (add, remove) =
-            (identities(view, &self.add).await?, identities(view, &self.remove).await?);
+        let (add, remove) = (add?, remove?);
         if add.iter().any(|member| remove.contains(member)) {
             return Err(Problem::invalid_arguments("The same member is in add and in remove."));
         }

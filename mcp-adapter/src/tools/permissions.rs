@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use change_engine::ops::{OwnAccess, in_order};
 use cms_client::{AccessEntry, PERMISSION_NAMES, Select, find_ignoring_case, suggestion};
+use futures::future::OptionFuture;
 
 use super::{browse::ContentId, prelude::*, writing::Target};
 use crate::shapes::Reference;
@@ -103,7 +104,10 @@ impl Intent for SetPermissions {
                 "Give identity with allow, deny or clear; or inherit; or both.",
             ));
         }
-        let subject = view.details(&self.target.content_id.parse()?).await?;
+        let item = self.target.content_id.parse()?;
+        let identity = OptionFuture::from(self.identity.as_deref().map(|it| view.identity(it)));
+        let (subject, identity) = futures::join!(view.details(&item), identity);
+        let subject = subject?;
         view.check_revision(&subject.item, self.target.expected_revision.as_deref())?;
         view.check_right(subject.rights.set_permissions, "set permissions on", &subject.item)?;
 
@@ -114,9 +118,8 @@ impl Intent for SetPermissions {
                 OwnAccess { inherits: inherit.unwrap_or(current.inherits), ..(&current).into() }
             }
         };
-        if let Some(identity) = &self.identity {
-            let mut entry =
-                wanted.entry(&AccessEntry::empty(view.identity(identity).await?, self.local_only));
+        if let Some(identity) = identity {
+            let mut entry = wanted.entry(&AccessEntry::empty(identity?, self.local_only));
             clear.iter().for_each(|name| entry.clear(name));
             allow.iter().for_each(|name| entry.grant(name));
             deny.iter().for_each(|name| entry.forbid(name));

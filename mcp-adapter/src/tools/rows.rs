@@ -68,13 +68,15 @@ impl RowWrite {
         check_name(name).map_err(|error| Problem::from(error).at("Name"))?;
         let (parent, schema) = (view.container(self.parent.as_str()).await?, view.schema().await?);
         let path = parent.item.path.join(name);
-        if view.is_taken(&path).await? {
+        let (is_taken, may_add) =
+            futures::join!(view.is_taken(&path), view.check_can_add(&parent, &self.type_name));
+        if is_taken? {
             return Err(Problem::conflict(format!(
                 "{path} exists already, or an earlier row makes it. To update items by their names, \
                  set key to Name."
             )));
         }
-        view.check_can_add(&parent, &self.type_name).await?;
+        may_add?;
         let content_type = schema.find(&self.type_name)?;
         // An empty cell overrides a default, so that the same table then imports with no change.
         let mut fields = self.fields.clone();

@@ -185,26 +185,23 @@ impl Intent for CreateUser {
         // A login name may be an e-mail address, which an item's name cannot be.
         check_name(&login.replace(['@', '+'], "_"))
             .map_err(|error| Problem::from(error).at("loginName"))?;
-        if !view.scope().identities_named(login, &[IdentityKind::USER]).await?.is_empty() {
-            return Err(Problem::conflict(format!(
-                "The login name {login} is taken. Choose another."
-            )));
-        }
         let fields = user_fields(Some(&self.email), Some(&self.full_name), Some(true))?;
         let fields = fields.into_iter().chain([(LOGIN_NAME.to_owned(), json!(login))]).collect();
         let random = || {
             format!("Aa1!{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple()).into()
         };
         let password = Some(self.password.clone().unwrap_or_else(random));
-        plan_identity(
-            view,
-            self.parent.as_deref(),
-            kind::USER,
-            &clean_name(login),
-            &fields,
-            password,
-        )
-        .await
+        let (parent, name) = (self.parent.as_deref(), clean_name(login));
+        let (namesakes, plan) = futures::join!(
+            view.scope().identities_named(login, &[IdentityKind::USER]),
+            plan_identity(view, parent, kind::USER, &name, &fields, password)
+        );
+        if !namesakes?.is_empty() {
+            return Err(Problem::conflict(format!(
+                "The login name {login} is taken. Choose another."
+            )));
+        }
+        plan
     }
 }
 

@@ -70,7 +70,10 @@ impl Intent for WriteFile {
         view.actor().limits().check_file_size(whole.as_ref().map_or(0, Blob::size))?;
         let place = self.path.parse::<Locator>()?;
         let file = match &place {
-            Locator::Path(path) if whole.is_some() => view.existing(path).await?,
+            Locator::Path(path) if whole.is_some() => match self.overwrite {
+                true => view.existing(path).await?,
+                false => view.existing_by_chance(path).await?,
+            },
             _ => Some(view.details(&place).await?),
         };
         match (file, place, whole) {

@@ -12,7 +12,8 @@ on_both_backends!(
     children_sort_and_carry_the_fields_that_are_named,
     with_no_parent_the_roots_are_listed,
     types_say_what_fits_where;
-    live only: calls_cost_the_requests_that_the_manual_says
+    live only: calls_cost_the_requests_that_the_manual_says,
+    a_batch_costs_no_more_requests_in_a_deeper_folder
 );
 
 async fn an_item_has_the_fields_of_its_form_and_no_plumbing(backend: Backend) {
@@ -215,4 +216,20 @@ async fn calls_cost_the_requests_that_the_manual_says(backend: Backend) {
         std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/performance.md"))
             .unwrap_or_default();
     assert!(manual.contains(&table), "docs/performance.md should have:\n{table}");
+}
+
+async fn a_batch_costs_no_more_requests_in_a_deeper_folder(backend: Backend) {
+    let proxy = Proxy::to(&Sensenet::from_environment().url);
+    let (bridge, workspace) = start_with(Setup::on(backend).set("sensenet.url", &proxy.url)).await;
+    let (mut folder, mut counts) = (workspace.documents, Vec::new());
+    for _ in 0..4 {
+        folder = text(&bridge.create(&folder, "Folder", "in", json!({})).await["path"]).to_owned();
+        let steps = ["a", "b"].map(|name| {
+            json!({"tool": "write_file", "arguments": {"path": format!("{folder}/{name}.txt"), "text": name}})
+        });
+        let before = proxy.requests();
+        bridge.ok("apply_changes", json!({"steps": steps, "dryRun": true})).await;
+        counts.push(proxy.requests() - before);
+    }
+    assert_eq!(counts, [counts[0]; 4]);
 }

@@ -65,7 +65,7 @@ impl Sensenet {
     ) -> Result<Item> {
         let parent = to.folder().into();
         let (survey, target, is_taken) =
-            futures::try_join!(self.survey(source), self.read_details(&parent), self.is_taken(to))?;
+            futures::try_join!(self.survey(source), self.read_details(&parent), self.exists(to))?;
         if is_taken {
             return Err(Error::taken(to));
         }

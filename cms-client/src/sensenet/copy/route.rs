@@ -55,13 +55,13 @@ impl Sensenet {
         to: &RepoPath,
     ) -> Result<Vec<RepoPath>> {
         let direct = target.path.join(source.name());
-        let mut way = if direct == *to || !self.is_taken(&direct).await? {
+        let mut way = if direct == *to || !self.exists(&direct).await? {
             vec![direct]
         } else {
             // sensenet copies under another name only beside the original.
             let mut beside = source.path.with_name(&format!("Copy of {}", source.name()));
             for taken in 1.. {
-                if !self.is_taken(&beside).await? {
+                if !self.exists(&beside).await? {
                     break;
                 }
                 beside = source.path.with_name(&format!("Copy ({taken}) of {}", source.name()));
@@ -90,7 +90,7 @@ impl Sensenet {
     ) -> Result<bool> {
         let folder = self.read_many_details(&[source.path.folder().into()]).await?.pop();
         Ok(folder.is_some_and(|folder| folder.rights.add && folder.rights.delete_children)
-            && !self.is_taken(landing).await?
+            && !self.exists(landing).await?
             && self.fits_in_a_move(source, target).await?)
     }
 
@@ -171,7 +171,8 @@ impl Sensenet {
         Ok(self.disallowed_children(slice::from_ref(source), target).await? == [None])
     }
 
-    pub(super) async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
+    /// Seen or not.
+    pub(super) async fn exists(&self, path: &RepoPath) -> Result<bool> {
         self.api.exists(&path.into()).await
     }
 }

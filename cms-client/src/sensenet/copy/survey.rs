@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::{
     Error, Id, Item, RepoPath, Result, kind,
     sensenet::{
-        AT_ONCE, Sensenet,
+        Sensenet,
         http::{Answer, Resource, parse, unreadable},
         items::ItemHead,
         search::{IndexQuery, cql},
@@ -24,6 +24,8 @@ const MOST_ITEMS: usize = 50_000;
 /// Each container takes a request.
 const MOST_CONTAINERS: usize = 2000;
 const CONTAINERS_AT_ONCE: usize = 8;
+/// The built-in administrator is in eleven.
+const GROUPS_AT_ONCE: usize = 16;
 
 pub struct Survey {
     /// The top and all below it.
@@ -147,7 +149,7 @@ impl Sensenet {
             Result::<_>::Ok(counts.get("Open").is_some_and(|count| *count > 0))
         };
         let members = user.groups.into_iter().map(|group| group.path).chain([user.path]);
-        Ok(side_by_side(AT_ONCE, members.map(is_denied)).await?.contains(&true))
+        Ok(side_by_side(GROUPS_AT_ONCE, members.map(is_denied)).await?.contains(&true))
     }
 
     /// The children of these containers that do not inherit permissions.

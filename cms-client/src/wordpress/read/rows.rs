@@ -51,7 +51,8 @@ impl WordPress {
     pub fn row(&self, site: &Site, route: &Arc<Route>, json: Json) -> Result<Row> {
         let row = Row::new(route, json)?;
         let (type_name, slug) = (Arc::clone(&route.type_name), row.text("slug").into());
-        self.memory.seen.put(row.id, Seen { type_name, slug, parent: row.parent() });
+        let (parent, may_share_slug) = (row.parent(), row.may_share_slug());
+        self.memory.seen.put(row.id, Seen { type_name, slug, parent, may_share_slug });
         if route.family == Family::Media {
             self.memory.files.put(row.id, (row.file_url(), row.size, Instant::now()));
         }
@@ -100,27 +101,9 @@ impl WordPress {
     /// The rows of any type that have these ids, in the trash too.
     pub async fn rows_by_id(&self, site: &Site, ids: &[Id], depth: Depth<'_>) -> Result<Rows> {
         let seen_in = |id: &Id| site.route(&self.memory.seen.get(id)?.type_name);
-        // One request then also shows whether another post has its slug.
-        if let ([id], Some(route)) = (ids, ids.first().and_then(seen_in))
-            && let Some(seen) = self.memory.seen.get(id).filter(|it| !it.slug.is_empty())
-            && route.family == Family::Posts
-            && !seen.slug.contains("__trashed")
-        {
-            let own = [seen.slug.into()];
-            let rows = if route.is_nested {
-                let above = self.with_ancestors(seen.parent);
-                let above = above.iter().filter_map(|id| self.memory.seen.get(id));
-                let above = above.map(|it| it.slug.into()).collect();
-                self.rows_in_line(site, route, &own, above, depth).await?
-            } else {
-                Some(self.rows_by_slug(site, route, &own, depth).await?)
-            };
-            let mut rows = rows.unwrap_or_default();
-            rows.found.retain(|row| row.id == *id);
-            if !rows.found.is_empty() {
-                return Ok(Rows { hidden: 0, ..rows });
-            }
-        }
+        let known = self.rows_by_remembered_slug(site, ids, depth).await?;
+        let found: HashSet<_> = known.found.iter().map(|row| row.id).collect();
+        let ids = &among(ids, |id| !found.contains(id));
         let is_likely = |route: &Arc<Route>, id: &Id| {
             seen_in(id).or(site.routes_for(*id).next()).is_some_and(|it| Arc::ptr_eq(it, route))
         };
@@ -133,7 +116,45 @@ impl WordPress {
         let missing = among(&unknown, |id| !found.contains(id));
         let rest: Vec<_> =
             asked.iter().map(|asked| among(&missing, |id| !asked.contains(id))).collect();
-        Ok([first, self.in_each_route(site, &rest, depth).await?].into_iter().collect())
+        Ok([known, first, self.in_each_route(site, &rest, depth).await?].into_iter().collect())
+    }
+
+    /// Those of `ids` that still have the slugs that they were seen with. Asking by slug also shows
+    /// whether another post has it. That is done for a lone post, and for pages among which
+    /// are drafts.
+    async fn rows_by_remembered_slug(
+        &self,
+        site: &Site,
+        ids: &[Id],
+        depth: Depth<'_>,
+    ) -> Result<Rows> {
+        let seen = |id: &Id| {
+            self.memory
+                .seen
+                .get(id)
+                .filter(|it| !it.slug.is_empty() && !it.slug.contains("__trashed"))
+        };
+        let all: Vec<_> = ids.iter().map(seen).collect::<Option<_>>().unwrap_or_default();
+        let route = all.first().and_then(|first| site.route(&first.type_name)).filter(|route| {
+            route.family == Family::Posts && all.iter().all(|it| it.type_name == route.type_name)
+        });
+        let own: BTreeSet<String> = all.iter().map(|it| it.slug.to_string()).collect();
+        let own = Vec::from_iter(own);
+        let mut rows = match route {
+            Some(route)
+                if route.is_nested
+                    && (ids.len() == 1 || all.iter().any(|it| it.may_share_slug)) =>
+            {
+                let above = self.with_ancestors(all.iter().filter_map(|it| it.parent));
+                let above = above.iter().filter_map(seen).map(|it| it.slug.into()).collect();
+                self.rows_in_line(site, route, &own, above, depth).await?.unwrap_or_default()
+            }
+            Some(route) if ids.len() == 1 => self.rows_by_slug(site, route, &own, depth).await?,
+            _ => Rows::default(),
+        };
+        let ids = HashSet::<&Id>::from_iter(ids);
+        rows.above.extend(rows.found.extract_if(.., |row| !ids.contains(&row.id)));
+        Ok(Rows { hidden: 0, ..rows })
     }
 
     async fn in_each_route(&self, site: &Site, ids: &[Vec<Id>], depth: Depth<'_>) -> Result<Rows> {

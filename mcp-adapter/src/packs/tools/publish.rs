@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use change_engine::{Batch, NamedIntent};
-use cms_client::RepoPath;
+use cms_client::{RepoPath, tasks::all_at_once};
 use semver::Version;
 
 use crate::{
@@ -126,8 +126,21 @@ async fn publishing(
         )
     })?;
     let catalog = Catalog::of(&caller);
+    let (scope, pack_folder) = (caller.scope(), catalog.folder_of(&id));
+    let above = [
+        (catalog.path, cms_client::kind::LIBRARY),
+        (&catalog.path.join(&id.publisher), cms_client::kind::FOLDER),
+        (&pack_folder, cms_client::kind::FOLDER),
+    ];
+    let making = above.map(|(folder, type_name)| async move {
+        // One that exists needs no step. It may be of another type, or be or lie above a root.
+        let is_missing =
+            scope.contains(folder) && scope.locate(&folder.into()).await.found()?.is_none();
+        Result::<_>::Ok(is_missing.then(|| create(folder, type_name, IfExists::Skip)))
+    });
+    let (versions, making) = futures::join!(catalog.version_folders(&id), all_at_once(making));
     // This also finds a folder that spells the version another way, such as 1.0.
-    let taken = catalog.version_folders(&id).await?.into_iter().find(|(it, _)| *it == version);
+    let taken = versions?.into_iter().find(|(it, _)| *it == version);
     if let Some((_, folder)) = taken {
         return Err(Problem::conflict(format!(
             "{id}@{version} exists already, in {folder}, and a published version never changes. \
@@ -135,19 +148,7 @@ async fn publishing(
         )));
     }
 
-    let pack_folder = catalog.folder_of(&id);
-    let mut steps = Vec::new();
-    for (folder, type_name) in [
-        (catalog.path, cms_client::kind::LIBRARY),
-        (&catalog.path.join(&id.publisher), cms_client::kind::FOLDER),
-        (&pack_folder, cms_client::kind::FOLDER),
-    ] {
-        // One that exists needs no step. It may be of another type, or be or lie above a root.
-        let scope = caller.scope();
-        if scope.contains(folder) && scope.locate(&folder.into()).await.found()?.is_none() {
-            steps.push(create(folder, type_name, IfExists::Skip));
-        }
-    }
+    let mut steps: Vec<_> = making?.into_iter().flatten().collect();
     steps.extend(version_steps(&pack_folder.join(&version.to_string()), files));
     let most = caller.bridge.options.limits.batch_steps;
     if steps.len() > most {
