@@ -74,8 +74,7 @@ pub trait Content: Send + Sync {
     /// Where an item is. Seeing the item is enough for that.
     async fn locate(&self, item: &Locator) -> Result<Located>;
 
-    /// Whether `locate` finds something at `path`, which is likely to be free. It need not notice
-    /// that the user's key has been revoked, since a write also reads the parent.
+    /// Whether `locate` finds something at `path`, which is likely to be free.
     async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
         match self.locate(&path.into()).await {
             Err(error) if error.kind == crate::ErrorKind::NotFound => Ok(false),

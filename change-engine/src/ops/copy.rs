@@ -5,7 +5,7 @@ use cms_client::{
     Cms, Details, Error, Item, Link, Listing, Query, RepoPath, Select, State, field::DISPLAY_NAME,
     kind,
 };
-use futures::future::{OptionFuture, join};
+use futures::future::join;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -82,25 +82,20 @@ impl View {
 impl Copy {
     /// Refuses what must not be copied, and learns the copy's size and its way.
     async fn prepare(&mut self, source: &Item, target: &Details, view: &View) -> Result<()> {
-        let checking = async {
-            let tree = view.tree(source).await?;
-            check_contents(source, tree.as_deref(), view).await?;
-            let tree = tree.unwrap_or_default();
-            match view.disallowed_child(&tree, &target.item, false).await? {
-                Some(why) => Err(Problem::invalid_arguments(why)),
-                None => count(source, view).await,
-            }
-        };
+        let tree = view.tree(source).await?;
+        check_contents(source, tree.as_deref(), view).await?;
+        if let Some(why) =
+            view.disallowed_child(tree.as_deref().unwrap_or_default(), &target.item, false).await?
+        {
+            return Err(Problem::invalid_arguments(why));
+        }
+        self.count = count(source, view).await?;
         // What earlier steps make or move is asked about once they have run.
         let is_stored = |item: &Item| {
             view.overlay().is_in_place(&item.path) && view.overlay().get(item.id).is_none()
         };
-        let routing = (is_stored(source) && is_stored(&target.item))
-            .then(|| view.cms().prepare_copy(source, target, self.to.name(), &self.token));
-        let (count, via) = join(checking, OptionFuture::from(routing)).await;
-        self.count = count?;
-        if let Some(via) = via {
-            self.via = via?;
+        if is_stored(source) && is_stored(&target.item) {
+            self.via = view.cms().prepare_copy(source, target, self.to.name(), &self.token).await?;
         }
         Ok(())
     }

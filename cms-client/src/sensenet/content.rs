@@ -84,10 +84,12 @@ impl Content for Sensenet {
 
     async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
         let look = async {
-            let body = self.api.get_unverified(&Resource::at(path)?.select("Path")).await?;
-            row_of(&path.into(), &body).map(drop)
+            let body = self.api.get_if_allowed(&Resource::at(path)?.select("Path")).await?;
+            row_of(&path.into(), &body.ok_or_else(|| Error::no_item(path))?).map(drop)
         };
-        Ok(found(look.await)?.is_some())
+        // To find nothing says something only if the key holds, so both are asked at once.
+        let (seen, key) = futures::join!(look, self.refuse_revoked_key());
+        Ok(found(key.and(seen))?.is_some())
     }
 
     async fn details(&self, item: &Locator) -> Result<Details> {

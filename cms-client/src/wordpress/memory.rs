@@ -36,7 +36,7 @@ impl<Key: Eq + Hash, Entry: Clone, const MOST: usize> Table<Key, Entry, MOST> {
 pub struct Memory {
     /// Where to ask for an item, since an id tells neither its type nor its ancestors.
     pub seen: Table<Id, Seen, MOST_ITEMS>,
-    /// The slugs that many items have, each under another parent.
+    /// The slugs that many items have.
     pub common_slugs: Table<String, (), MOST_ITEMS>,
     /// Each file's address and stated size, with the time when they were read.
     pub files: Table<Id, (String, Option<u64>, Instant), MOST_ITEMS>,

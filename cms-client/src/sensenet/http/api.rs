@@ -73,14 +73,6 @@ impl Api {
         self.unless_visitor(read).await
     }
 
-    /// Like `get`, but where nothing is found, it does not ask whether the key still holds.
-    pub async fn get_unverified(&self, resource: &Resource) -> Result<Bytes> {
-        match self.read(resource, None).await {
-            missing @ Err(Error { kind: ErrorKind::NotFound, .. }) => missing,
-            read => self.unless_visitor(read).await,
-        }
-    }
-
     /// Like `get`, but gives `None` for what the user may not read, and does not ask why.
     pub async fn get_if_allowed(&self, resource: &Resource) -> Result<Option<Bytes>> {
         match self.read(resource, None).await {

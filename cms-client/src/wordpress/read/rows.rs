@@ -120,8 +120,7 @@ impl WordPress {
     }
 
     /// Those of `ids` that still have the slugs that they were seen with. Asking by slug also shows
-    /// whether another post has it. That is done for a lone post, and for pages among which
-    /// are drafts.
+    /// whether another post has it. That is done for a lone post, and for draft pages.
     async fn rows_by_remembered_slug(
         &self,
         site: &Site,
@@ -143,7 +142,7 @@ impl WordPress {
         let mut rows = match route {
             Some(route)
                 if route.is_nested
-                    && (ids.len() == 1 || all.iter().any(|it| it.may_share_slug)) =>
+                    && (ids.len() == 1 || all.iter().all(|it| it.may_share_slug)) =>
             {
                 let above = self.with_ancestors(all.iter().filter_map(|it| it.parent));
                 let above = above.iter().filter_map(seen).map(|it| it.slug.into()).collect();
@@ -243,16 +242,15 @@ impl WordPress {
         slugs: &[String],
         depth: Depth<'_>,
     ) -> Result<Rows> {
-        let longest = slugs.iter().map(|slug| 2 * slug.len() + 3).max().unwrap_or(1);
-        let pages = slugs.chunks((MOST_SLUG_BYTES / longest).clamp(1, ROWS_PER_REQUEST));
-        let calls = pages.map(|page| route.list(depth, &site.user).with_list("slug", page));
+        let calls =
+            in_requests(slugs).map(|page| route.list(depth, &site.user).with_list("slug", page));
         let mut rows = self.rows_of_each(site, route, calls.collect()).await?;
         let mut counts = HashMap::new();
         let place = |row: &Row| (row.parent(), row.text("slug").to_owned());
         rows.found.iter().for_each(|row| *counts.entry(place(row)).or_insert(0) += 1);
-        let mut places = HashMap::new();
-        counts.keys().for_each(|(_, slug)| *places.entry(slug).or_insert(0) += 1);
-        for (slug, _) in places.into_iter().filter(|(_, count)| *count > MOST_ABOVE) {
+        let mut totals = HashMap::new();
+        counts.iter().for_each(|((_, slug), count)| *totals.entry(slug).or_insert(0) += count);
+        for (slug, _) in totals.into_iter().filter(|(_, count)| *count > MOST_ABOVE) {
             self.memory.common_slugs.put(slug.clone(), ());
         }
         let has_hidden_twin = rows.hidden > 0 && !route.is_nested;
@@ -328,6 +326,19 @@ impl WordPress {
     }
 }
 
+/// Cuts `slugs` into as few parts as will each fit a request.
+fn in_requests(mut slugs: &[String]) -> impl Iterator<Item = &[String]> {
+    std::iter::from_fn(move || {
+        let mut bytes = 0;
+        let fitting = slugs.iter().take(ROWS_PER_REQUEST).take_while(|slug| {
+            bytes += 2 * slug.len() + 3;
+            bytes <= MOST_SLUG_BYTES
+        });
+        let count = fitting.count().max(1);
+        slugs.split_off(..count)
+    })
+}
+
 fn among(ids: &[Id], is_meant: impl Fn(&Id) -> bool) -> Vec<Id> {
     ids.iter().copied().filter(is_meant).collect()
 }
@@ -343,5 +354,18 @@ impl Route {
     pub fn calls_with_ids(&self, call: &Call, name: &str, ids: &[Id]) -> Vec<Call> {
         let own: Vec<_> = ids.iter().filter_map(|id| self.family.own_id(*id)).collect();
         own.chunks(ROWS_PER_REQUEST).map(|page| call.clone().with_list(name, page)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_long_slug_does_not_make_every_request_small() {
+        let mut slugs = vec!["a".to_owned(); 150];
+        slugs.insert(0, "b".repeat(MOST_SLUG_BYTES));
+        assert_eq!(Vec::from_iter(in_requests(&slugs).map(<[_]>::len)), [1, 100, 50]);
+        assert_eq!(in_requests(&[]).count(), 0);
     }
 }
