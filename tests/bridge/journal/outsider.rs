@@ -34,7 +34,11 @@ impl Outsider {
         let user = admin.call("create_user", user).await.unwrap()["item"].take();
         let group =
             json!({"group": "/Root/IMS/BuiltIn/Portal/Administrators", "add": [user["id"]]});
+        // Each outsider has its own locks, and sensenet refuses two saves of the group at once.
+        static JOINING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let turn = JOINING.lock().await;
         admin.call("update_group", group).await.unwrap();
+        drop(turn);
         Self {
             bridge: InProcess { cms: scene.cms(Some(&user)).await, ..admin },
             work: BTreeMap::new(),
