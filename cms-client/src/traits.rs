@@ -74,14 +74,6 @@ pub trait Content: Send + Sync {
     /// Where an item is. Seeing the item is enough for that.
     async fn locate(&self, item: &Locator) -> Result<Located>;
 
-    /// Whether `locate` finds something at `path`, which is likely to be free.
-    async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
-        match self.locate(&path.into()).await {
-            Err(error) if error.kind == crate::ErrorKind::NotFound => Ok(false),
-            located => located.map(|_| true),
-        }
-    }
-
     /// Like `get`, with the user's rights.
     async fn details(&self, item: &Locator) -> Result<Details>;
 
@@ -91,6 +83,15 @@ pub trait Content: Send + Sync {
 
     /// Those of `items` that `locate` would give, on the terms of `get_many`.
     async fn locate_many(&self, items: &[Locator]) -> Result<Vec<Located>>;
+
+    /// For each of `paths`, whether the user can see something there, on the terms of `get_many`.
+    /// Most are likely to be free.
+    async fn taken(&self, paths: &[RepoPath]) -> Result<Vec<bool>> {
+        let places = Vec::from_iter(paths.iter().map(Locator::from));
+        let found = self.locate_many(&places).await?;
+        let answers = crate::answers(&places, &found, |it| (it.id, &it.path));
+        Ok(answers.iter().map(Option::is_some).collect())
+    }
 
     /// Those of `items` that `details` would give, on the terms of `get_many`.
     async fn details_many(&self, items: &[Locator]) -> Result<Vec<Details>>;

@@ -1,7 +1,11 @@
 //! A change as plain text, for a person who decides on it in a terminal or a chat.
 
 use change_engine::shapes::Difference;
-use cms_client::Schema;
+use cms_client::{
+    Schema,
+    tasks::{READS_AT_ONCE, all_at_once},
+};
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::{Caller, Problem, Result, Status, boxed};
@@ -67,7 +71,7 @@ impl Caller {
     /// Stops at about `most_bytes`, with a mark. With no limit, it has every step, in order.
     #[boxed]
     pub async fn plan_text(&self, change_id: &str, most_bytes: Option<usize>) -> Result<PlanText> {
-        let report = self.report(json!({"changeId": change_id, "limit": 1})).await?;
+        let report = self.report(json!({"changeId": change_id, "limit": STEPS_IN_A_PAGE})).await?;
         if most_bytes.is_none() || number(&report["stepCount"]) <= STEPS_IN_ORDER {
             let in_order = self.worded(&report, most_bytes, vec![(Value::Null, u64::MAX)]).await?;
             if in_order.is_whole || most_bytes.is_none() || entries(&report["edits"]).count() < 2 {
@@ -82,7 +86,8 @@ impl Caller {
         self.worded(&report, most_bytes, others.chain(kinds).collect()).await
     }
 
-    /// `queries` has groups of steps, and how many of each to show.
+    /// `report` has the first page of all steps. `queries` has groups of steps, and how many of
+    /// each to show.
     async fn worded(
         &self,
         report: &Value,
@@ -99,31 +104,28 @@ impl Caller {
 
         let (count, mut shown) = (number(&report["stepCount"]), 0);
         let (schema, mut is_whole) = (self.scope().schema().await?, true);
-        for (group, most) in queries {
-            let limit = most.min(STEPS_IN_A_PAGE);
-            let mut query = json!({"changeId": change_id, "group": group, "limit": limit});
+        let query = |(group, most): &(Value, u64)| json!({"changeId": change_id, "group": group, "limit": most.min(&STEPS_IN_A_PAGE)});
+        let first_pages = queries.iter().map(|it| async move {
+            if it.0.is_null() { Ok(report.clone()) } else { self.report(query(it)).await }
+        });
+        for (asked, mut page) in queries.iter().zip(all_at_once(first_pages).await?) {
             while !lines.is_cut {
-                let mut page = self.report(query.clone()).await?;
-                for step in entries(&page["steps"]) {
-                    if lines.is_cut {
-                        break;
-                    }
+                let in_full = entries(&page["steps"]).map(|step| self.in_full(change_id, step));
+                let mut steps = stream::iter(Vec::from_iter(in_full)).buffered(READS_AT_ONCE);
+                while !lines.is_cut
+                    && let Some(report) = steps.try_next().await?
+                {
                     shown += 1;
-                    if matches!(text(&step["action"]), "delete" | "change_state")
-                        || entries(&step["diff"]).any(|difference| difference["shortened"] == true)
-                    {
-                        let query = json!({"changeId": change_id, "step": step["step"]});
-                        is_whole &=
-                            add_whole_step(&mut lines, &schema, &self.report(query).await?)?;
-                    } else {
-                        add_step(&mut lines, &schema, step)?;
-                    }
+                    is_whole &= add_whole_step(&mut lines, &schema, &report)?;
                 }
-                query["cursor"] = page["nextCursor"].take();
-                if query["cursor"].is_null() || most == limit {
-                    is_whole &= query["cursor"].is_null();
+                drop(steps);
+                let mut next = query(asked);
+                next["cursor"] = page["nextCursor"].take();
+                if next["cursor"].is_null() || asked.1 <= STEPS_IN_A_PAGE || lines.is_cut {
+                    is_whole &= next["cursor"].is_null();
                     break;
                 }
+                page = self.report(next).await?;
             }
         }
         is_whole &= !lines.is_cut;
@@ -138,6 +140,16 @@ impl Caller {
             review_url: text(&report["reviewUrl"]).to_owned(),
             is_whole,
         })
+    }
+
+    /// The report of one step of a page, which is read only if it has more to show.
+    async fn in_full(&self, change_id: &Value, step: &Value) -> Result<Value> {
+        let has_more = matches!(text(&step["action"]), "delete" | "change_state")
+            || entries(&step["diff"]).any(|difference| difference["shortened"] == true);
+        match has_more {
+            true => self.report(json!({"changeId": change_id, "step": step["step"]})).await,
+            false => Ok(json!({"steps": [step]})),
+        }
     }
 
     /// What `get_change` gives, whether or not that tool is offered.

@@ -26,7 +26,7 @@ const ASSETS: [&str; 4] =
     ["swagger-ui.css", "index.css", "favicon-32x32.png", "swagger-ui-bundle.js"];
 const INITIALIZER: &str = "swagger-initializer.js";
 
-static UNPACKED: [OnceCell<Option<Vec<u8>>>; ASSETS.len()] = [const { OnceCell::const_new() }; _];
+static UNPACKED: [OnceCell<Vec<u8>>; ASSETS.len()] = [const { OnceCell::const_new() }; _];
 
 pub async fn page(state: Data<State>) -> HttpResponse {
     let page = include_str!("docs.html").replace("{prefix}", state.site.prefix());
@@ -51,9 +51,11 @@ pub async fn asset(state: Data<State>, name: Path<String>) -> Answer {
     }
     let place = ASSETS.iter().position(|asset| *asset == *name);
     let place = place.ok_or_else(|| Problem::not_found("There is no such file. Open /docs."))?;
-    let unpack = || async move { blocking(move || unpacked(ASSETS[place])).await.ok()?.ok() };
-    let bytes = UNPACKED[place].get_or_init(unpack).await.as_deref();
-    Ok(response.body(bytes.ok_or_else(Problem::fault)?))
+    let unpack = || async move {
+        let bytes = blocking(move || unpacked(ASSETS[place])).await;
+        bytes.ok().and_then(Result::ok).ok_or_else(Problem::fault)
+    };
+    Ok(response.body(UNPACKED[place].get_or_try_init(unpack).await?.as_slice()))
 }
 
 /// A file of Swagger UI's release. The crate that unpacks these at build time would have cargo

@@ -1,6 +1,7 @@
 //! One change in full, a page at a time.
 
 use cms_client::{Item, Select, State};
+use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,8 +15,8 @@ use crate::{
     boxed,
     journal::{ChangeRow, Outcome, Status, StepFilter},
     ops::{StepAction, published_version},
-    problem::{Found, Problem, Result},
-    shapes::{Difference, PageArguments, Summary, is_planned},
+    problem::{Found, ItemError, Problem, Result},
+    shapes::{Difference, PageArguments, Skipped, Summary, is_planned},
     step::Step,
     view::View,
 };
@@ -84,6 +85,17 @@ struct Contents {
     paths: Vec<String>,
 }
 
+/// What a query asks for beside the summary.
+#[derive(Default)]
+struct Part {
+    steps: Vec<ChangeStep>,
+    errors: Option<Vec<ItemError>>,
+    skipped: Option<Vec<Skipped>>,
+    contents: Option<Contents>,
+    unpublished: Option<Vec<Difference>>,
+    next: Option<u32>,
+}
+
 impl Actor {
     /// With `text_bytes`, a step's whole diff comes in pages of about that size.
     #[boxed]
@@ -96,47 +108,65 @@ impl Actor {
         let change = find_change(self, &change_id).await?;
         let cursor = page.cursor::<u32>(("change", &change.id, step, &content_id, group, list))?;
         let (from, limit) = (cursor.position, cursor.limit);
-        let mut summary = summary_of(self, &change).await?;
+        let summary = summary_of(self, &change).boxed().shared();
+        let reading = async {
+            let mut part = Part::default();
+            match (step, list.unwrap_or(List::Steps)) {
+                (Some(position), _) => {
+                    let (whole, mut step) = self.whole_step(&change, position).await?;
+                    if from == 0 {
+                        (part.contents, part.unpublished) =
+                            futures::try_join!(self.contents(&whole), self.unpublished(&whole))?;
+                    }
+                    if let Some(bytes) = text_bytes {
+                        (step.diff, part.next) = part_of(step.diff, from as usize, bytes);
+                    }
+                    part.steps = vec![step];
+                }
+                (_, List::Errors) => {
+                    let (errors, next) = errors_of(self, &change, from, limit).await?;
+                    (part.errors, part.next) = (Some(errors), next);
+                }
+                (_, List::Skipped) => {
+                    let (skipped, next) = skipped_of(self, &change, from, limit).await?;
+                    (part.skipped, part.next) = (Some(skipped), next);
+                }
+                (_, List::Steps) => {
+                    let named = match group {
+                        Some(0) => summary.clone().await?.edits.iter().map(|it| it.group).collect(),
+                        _ => Vec::new(),
+                    };
+                    let groups = group.filter(|group| *group > 0).map(|group| [group]);
+                    let items = items_named(self, content_id.as_deref()).await?;
+                    let filter = StepFilter {
+                        from,
+                        items: items.as_deref(),
+                        below: Some(change.header.steps),
+                        groups: groups.as_ref().map(|group| &group[..]),
+                        other_groups_than: &named,
+                        limit: Some(limit as usize + 1),
+                        ..StepFilter::default()
+                    };
+                    let found = Step::load(self.journal().await?, &change.id, filter).await?;
+                    part.next = found.get(limit as usize).map(|step| step.position);
+                    let found = &found[..found.len().min(limit as usize)];
+                    part.steps = self.with_errors(&change, found).await?;
+                }
+            }
+            Result::<_>::Ok(part)
+        };
+        let (read, part) = futures::join!(summary.clone(), reading);
+        drop(summary);
+        let mut summary = read?;
+        // This comes first, since any other answer would tell that the change exists.
         if summary.examples.is_empty() && change.caller != self.name() {
             return Err(no_change(&change_id));
         }
-        let (mut steps, mut contents, mut unpublished, mut next) = (Vec::new(), None, None, None);
-        match (step, list.unwrap_or(List::Steps)) {
-            (Some(position), _) => {
-                let (whole, mut step) = self.whole_step(&change, position).await?;
-                if from == 0 {
-                    (contents, unpublished) =
-                        futures::try_join!(self.contents(&whole), self.unpublished(&whole))?;
-                }
-                if let Some(bytes) = text_bytes {
-                    (step.diff, next) = part_of(step.diff, from as usize, bytes);
-                }
-                (steps, summary.examples) = (vec![step], Vec::new());
-            }
-            (_, List::Errors) => {
-                (summary.errors, next) = errors_of(self, &change, from, limit).await?
-            }
-            (_, List::Skipped) => {
-                (summary.skipped, next) = skipped_of(self, &change, from, limit).await?
-            }
-            (_, List::Steps) => {
-                let named: Vec<_> = summary.edits.iter().map(|edit| edit.group).collect();
-                let groups = group.filter(|group| *group > 0).map(|group| [group]);
-                let items = items_named(self, content_id.as_deref()).await?;
-                let filter = StepFilter {
-                    from,
-                    items: items.as_deref(),
-                    below: Some(change.header.steps),
-                    groups: groups.as_ref().map(|group| &group[..]),
-                    other_groups_than: if group == Some(0) { &named } else { &[] },
-                    limit: Some(limit as usize + 1),
-                    ..StepFilter::default()
-                };
-                let found = Step::load(self.journal().await?, &change.id, filter).await?;
-                next = found.get(limit as usize).map(|step| step.position);
-                steps =
-                    self.with_errors(&change, &found[..found.len().min(limit as usize)]).await?;
-            }
+        let Part { steps, errors, skipped, contents, unpublished, next } = part?;
+        summary.errors = errors.unwrap_or(summary.errors);
+        summary.skipped = skipped.unwrap_or(summary.skipped);
+        if step.is_some() {
+            summary.examples.clear();
         }
         let expires_at = change.header.at + self.engine.settings.proposal_life;
         Ok(ChangeReport {

@@ -73,7 +73,13 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
     let steps = Step::load(journal, &change.id, filter).await?;
     let steps: Vec<_> =
         positions.iter().filter_map(|at| steps.iter().find(|it| it.position == *at)).collect();
-    let seen = sights(actor, change, &steps, None).await?;
+    let limit = NAMED_REMARKS as u32;
+    let (seen, (errors, _), (skipped, _), counts) = futures::try_join!(
+        sights(actor, change, &steps, None),
+        errors_of(actor, change, 0, limit),
+        skipped_of(actor, change, 0, limit),
+        counts_of(actor, change)
+    )?;
     let steps = steps.into_iter().zip(seen).filter(|(_, sight)| matches!(sight, Sight::Shown(_)));
     let steps: Vec<_> = steps.map(|(step, _)| step).collect();
 
@@ -94,12 +100,6 @@ pub async fn summary_of(actor: &Actor, change: &ChangeRow) -> Result<Summary> {
         Status::Proposed => Some(PROPOSED),
         _ => None,
     };
-    let limit = NAMED_REMARKS as u32;
-    let ((errors, _), (skipped, _), counts) = futures::try_join!(
-        errors_of(actor, change, 0, limit),
-        skipped_of(actor, change, 0, limit),
-        counts_of(actor, change)
-    )?;
     let summary = Summary {
         change_id: Some(change.id.clone()),
         plan_hash: header.plan.hash.clone(),

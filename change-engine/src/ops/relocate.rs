@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use cms_client::{Cms, Details, Edit, Error, Item, Link, RepoPath};
-use futures::future::join;
+use futures::future::{join, join5};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -36,28 +36,26 @@ impl View {
         }
         self.check_can_remove(&subject)?;
         let item = &subject.item;
-        let checking = async {
-            self.check_path(&item.type_name, &to).await?;
-            self.cms().check_save(item, &Edit::default()).await?;
-            let (is_free, fits, home) = futures::join!(
-                self.check_free(&to),
-                self.check_contents_fit(item, &target.item),
-                self.parent(item)
-            );
-            is_free.and(fits).and(home)
-        };
-        let checking = async {
-            let (may_add, home) =
-                futures::join!(self.check_can_add(target, &item.type_name), checking);
-            may_add.and(home)
-        };
+        let checking = join5(
+            self.check_can_add(target, &item.type_name),
+            self.check_can_take_path(item, &to),
+            self.check_free(&to),
+            self.check_contents_fit(item, &target.item),
+            self.parent(item),
+        );
         let ahead = join(self.child_modes(&target.item), self.read_way_back(item));
-        let from_folder =
-            self.reading_ahead(checking, ahead).await?.map(|home| link_to(&home.item));
+        let (may_add, may_move, is_free, fits, home) = self.reading_ahead(checking, ahead).await;
+        may_add.and(may_move).and(is_free).and(fits)?;
+        let from_folder = home?.map(|home| link_to(&home.item));
         Ok(StepPlan::new(
             subject,
             Move { from, to, from_folder, to_folder: Some(link_to(&target.item)) },
         ))
+    }
+
+    async fn check_can_take_path(&self, item: &Item, to: &RepoPath) -> Result<()> {
+        self.check_path(&item.type_name, to).await?;
+        Ok(self.cms().check_save(item, &Edit::default()).await?)
     }
 
     /// Reads what the move of `item` back into its present folder depends on.

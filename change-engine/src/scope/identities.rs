@@ -51,7 +51,7 @@ pub(crate) fn no_identity(input: &str) -> Problem {
 
 impl Scope {
     /// This scope with the directory as its only root.
-    pub fn in_directory(&self) -> Self {
+    pub(crate) fn in_directory(&self) -> Self {
         Self::new(self.cms.clone(), vec![RepoPath::directory()])
     }
 
@@ -116,7 +116,11 @@ impl Scope {
 
     /// The users with this login name, and the groups with this name.
     #[boxed]
-    pub async fn identities_named(&self, name: &str, kinds: &[IdentityKind]) -> Result<Vec<Item>> {
+    pub(crate) async fn identities_named(
+        &self,
+        name: &str,
+        kinds: &[IdentityKind],
+    ) -> Result<Vec<Item>> {
         let search = |kind: IdentityKind| async move {
             let (field, value) = (kind.name_field.to_owned(), Value::text(name));
             let query = Query {

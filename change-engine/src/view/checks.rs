@@ -1,6 +1,7 @@
 //! The checks that planners share.
 
-use cms_client::{Details, Edit, Error, Item, RepoPath, Schema};
+use cms_client::{Details, Edit, Error, Item, Locator, RepoPath, Schema};
+use futures::future::OptionFuture;
 
 use super::View;
 use crate::{
@@ -23,6 +24,17 @@ impl View {
     #[boxed]
     pub async fn container(&self, input: &str) -> Result<Details> {
         self.content(input, None).await
+    }
+
+    /// Like [`Self::container`], and asks alongside whether `name` is taken in it.
+    #[boxed]
+    pub async fn container_for(&self, input: &str, name: &str) -> Result<Details> {
+        let ahead = match input.parse() {
+            Ok(Locator::Path(path)) if self.scope.contains(&path) => Some(path.join(name)),
+            _ => None,
+        };
+        let ahead = OptionFuture::from(ahead.as_ref().map(|path| self.is_taken(path)));
+        self.reading_ahead(self.container(input), ahead).await
     }
 
     #[boxed]

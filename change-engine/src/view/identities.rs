@@ -86,6 +86,16 @@ impl View {
         only_one(name, found)
     }
 
+    /// Whether a user has this login name, or gets it from an earlier step.
+    #[boxed]
+    pub async fn is_login_taken(&self, login: &str) -> Result<bool> {
+        let lowercase = login.to_lowercase();
+        let has_it = |item: &Item| item.field(LOGIN_NAME).as_text().to_lowercase() == lowercase;
+        let is_planned = self.overlay().below(&RepoPath::root()).any(|it| has_it(it.item()));
+        Ok(is_planned
+            || !self.scope.identities_named(login, &[IdentityKind::USER]).await?.is_empty())
+    }
+
     /// The users and groups that earlier steps make, and that `input` names.
     fn planned_identities(&self, input: &str, kinds: &[IdentityKind]) -> Vec<Link> {
         let is_meant = |item: &&Item| {

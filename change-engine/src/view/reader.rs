@@ -55,7 +55,7 @@ pub struct Reader {
     details: Loader<Locator, Lookup<Details>>,
     items: Loader<Id, Option<Item>>,
     located: Loader<Locator, Lookup<Located>>,
-    taken: Loader<(), bool>,
+    taken: Loader<RepoPath, bool>,
     descendants: Loader<Item, Option<Arc<[Item]>>>,
     surveys: Loader<Item, Option<(u64, String)>>,
     trashed: Loader<Id, Option<Trashed>>,
@@ -202,16 +202,8 @@ impl Reader {
     }
 
     pub async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
-        if self.is_paged {
-            return Ok(self
-                .locate(&path.into(), false)
-                .await?
-                .transpose()
-                .found()?
-                .flatten()
-                .is_some());
-        }
-        self.taken.once(path.key(), async { Ok(self.actor.cms().is_taken(path).await?) }).await
+        let ask = |page: Vec<RepoPath>| async move { Ok(self.actor.cms().taken(&page).await?) };
+        self.taken.load((String::new(), path.key()), path.clone(), ask).await
     }
 
     /// An item's content without the user's rights, which are slow to read.

@@ -82,16 +82,6 @@ impl Content for Sensenet {
         Ok(self.located(item).await?.located(&catalog))
     }
 
-    async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
-        let look = async {
-            let body = self.api.get_if_allowed(&Resource::at(path)?.select("Path")).await?;
-            row_of(&path.into(), &body.ok_or_else(|| Error::no_item(path))?).map(drop)
-        };
-        // To find nothing says something only if the key holds, so both are asked at once.
-        let (seen, key) = futures::join!(look, self.refuse_revoked_key());
-        Ok(found(key.and(seen))?.is_some())
-    }
-
     async fn details(&self, item: &Locator) -> Result<Details> {
         self.read_details(item).await
     }
@@ -102,6 +92,10 @@ impl Content for Sensenet {
 
     async fn locate_many(&self, items: &[Locator]) -> Result<Vec<Located>> {
         self.find_many(items).await
+    }
+
+    async fn taken(&self, paths: &[RepoPath]) -> Result<Vec<bool>> {
+        self.find_taken(paths).await
     }
 
     async fn details_many(&self, items: &[Locator]) -> Result<Vec<Details>> {

@@ -64,8 +64,32 @@ impl Sensenet {
         replies.rows()?.iter().map(|row| Ok(ItemHead::in_row(row)?.located(&catalog))).collect()
     }
 
+    pub(super) async fn find_taken(&self, paths: &[RepoPath]) -> Result<Vec<bool>> {
+        let places = Vec::from_iter(paths.iter().map(Locator::from));
+        // To find nothing says something only if the key holds, so both are asked at once.
+        let (replies, ()) = futures::try_join!(
+            self.replies_for(&places, IndexQuery::visible, ItemHead::SELECT),
+            self.refuse_revoked_key()
+        )?;
+        let (_, missing) = replies.sorted_out()?;
+        Ok(places.iter().map(|place| !missing.contains(place)).collect())
+    }
+
     /// `query` makes the query for a clause. `options` must select what an [`ItemHead`] holds.
     pub(super) async fn fetch<'a>(
+        &self,
+        wanted: &'a [Locator],
+        query: fn(&str) -> IndexQuery,
+        options: &str,
+    ) -> Result<Replies<'a>> {
+        let replies = self.replies_for(wanted, query, options).await?;
+        if !replies.sorted_out()?.1.is_empty() {
+            self.refuse_revoked_key().await?;
+        }
+        Ok(replies)
+    }
+
+    async fn replies_for<'a>(
         &self,
         wanted: &'a [Locator],
         query: fn(&str) -> IndexQuery,
@@ -96,9 +120,6 @@ impl Sensenet {
                 self.api.get_if_allowed(&Resource::item(item)?.with_encoded(options)).await?,
             );
             replies.check_size()?;
-        }
-        if !replies.sorted_out()?.1.is_empty() {
-            self.refuse_revoked_key().await?;
         }
         Ok(replies)
     }

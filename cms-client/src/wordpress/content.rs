@@ -82,6 +82,10 @@ impl Content for WordPress {
             .collect())
     }
 
+    async fn taken(&self, paths: &[RepoPath]) -> Result<Vec<bool>> {
+        self.find_taken(&*self.site().await?, paths).await
+    }
+
     async fn details_many(&self, items: &[Locator]) -> Result<Vec<Details>> {
         let site = self.site().await?;
         let items = self.many(&site, items, Depth::Details).await?;
@@ -148,9 +152,7 @@ impl Content for WordPress {
     async fn child_counts(&self, parents: &[Id]) -> Result<Vec<u64>> {
         let (site, mut counts) = (self.site().await?, HashMap::new());
         for route in site.routes.iter().filter(|route| route.is_nested) {
-            let may_be_own =
-                |id: &Id| self.memory.seen.get(id).is_none_or(|it| it.type_name == route.type_name);
-            let own: Vec<_> = parents.iter().copied().filter(may_be_own).collect();
+            let own = self.possibly_of(route, parents);
             for row in self.child_rows(&site, route, &own, Depth::Fields(&[])).await?.found {
                 *counts.entry(row.parent()).or_insert(0) += 1;
             }

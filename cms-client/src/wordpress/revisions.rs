@@ -7,7 +7,7 @@ use super::{
     WordPress,
     api::Call,
     read::{Found, PATH_LIFETIME, time_of},
-    site::{Depth, Family, Form, MODIFIED_BY, Route, Site},
+    site::{Depth, Family, Form, MODIFIED_BY, Site},
 };
 use crate::{
     Edit, Error, Id, Item, Link, Locator, Page, Paging, Result, Select, Value, Version, Versions,
@@ -19,11 +19,6 @@ const TEXTS: [&str; 3] = ["title", "content", "excerpt"];
 /// An autosave is listed among them, but is one user's unfinished work.
 fn is_revision_of(post: Id, json: &Json) -> bool {
     json["parent"] == post && !json["slug"].as_str().is_some_and(|slug| slug.contains("-autosave-"))
-}
-
-fn call(route: &Route, post: Id, tail: &str, fields: &str) -> Call {
-    let call = Call::to(format!("{}/{post}/revisions{tail}", route.path)).with("context", "edit");
-    call.with("_fields", format!("id,parent,slug,author,modified_gmt,{fields}"))
 }
 
 /// `item` as that revision, apart from its fields.
@@ -38,6 +33,25 @@ fn stamped(item: &Item, json: &Json) -> Item {
 }
 
 impl WordPress {
+    /// Null for a type that keeps no revisions.
+    async fn read_revisions(
+        &self,
+        site: &Site,
+        post: Id,
+        tail: &str,
+        fields: &str,
+    ) -> Result<Json> {
+        let type_name = self.type_of(site, post).await?;
+        let Some(route) = site.route(&type_name).filter(|route| route.has_revisions) else {
+            return Ok(Json::Null);
+        };
+        let call =
+            Call::to(format!("{}/{post}/revisions{tail}", route.path)).with("context", "edit");
+        self.api
+            .get(&call.with("_fields", format!("id,parent,slug,author,modified_gmt,{fields}")))
+            .await
+    }
+
     pub(super) async fn revision(
         &self,
         site: &Site,
@@ -46,15 +60,17 @@ impl WordPress {
         version: Version,
     ) -> Result<Item> {
         let missing = || Error::not_found(format!("{item} has no version {version}."));
-        let Found::Row(mut post) = self.find(site, item, Depth::Whole).await? else {
-            return Err(missing());
+        let id = match item {
+            Locator::Id(id) => *id,
+            Locator::Path(_) => self.find(site, item, Depth::Seen).await?.id(),
         };
-        let (id, present) = (post.row.id, post.item(site, self.api.now()));
-        if !post.row.route.has_revisions || version.minor > 0 {
-            return Err(missing());
-        }
-        let call = call(&post.row.route, id, &format!("/{}", version.major), &TEXTS.join(","));
-        let json = self.api.get(&call).await?;
+        let (locator, tail, fields) = (id.into(), format!("/{}", version.major), TEXTS.join(","));
+        let (post, json) = futures::join!(
+            self.find(site, &locator, Depth::Whole),
+            self.read_revisions(site, id, &tail, &fields)
+        );
+        let (Found::Row(mut post), 0) = (post?, version.minor) else { return Err(missing()) };
+        let (present, json) = (post.item(site, self.api.now()), json?);
         // Some versions of WordPress give any post's revision here.
         if !is_revision_of(id, &json) {
             return Err(missing());
@@ -70,11 +86,12 @@ impl Versions for WordPress {
     /// The item itself comes first, since a create makes no revision, and a site may keep none.
     async fn versions(&self, id: Id, paging: Paging) -> Result<Page<Item>> {
         let site = self.site().await?;
-        let present = self.item(&site, &id.into(), &Select::Nothing).await?;
-        let listed = match site.route(&present.type_name).filter(|route| route.has_revisions) {
-            Some(route) => self.api.get(&call(route, id, "", "title")).await?,
-            None => Json::Null,
-        };
+        let item = id.into();
+        let (present, listed) = futures::join!(
+            self.item(&site, &item, &Select::Nothing),
+            self.read_revisions(&site, id, "", "title")
+        );
+        let (present, listed) = (present?, listed?);
         let mut revisions: Vec<_> =
             listed.as_array().into_iter().flatten().filter(|it| is_revision_of(id, it)).collect();
         revisions.sort_by_key(|json| std::cmp::Reverse(json["id"].as_u64()));

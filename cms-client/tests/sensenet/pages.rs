@@ -34,7 +34,7 @@ async fn a_revoked_key_is_not_taken_for_missing_items() {
     }
     assert_eq!(kind(cms.get_many(&[8, 9]).await), Failed);
     stand_in.on("GET /Root/Content('free')", status(404)).await;
-    assert_eq!(kind(cms.is_taken(&item.path.with_name("free")).await), Failed);
+    assert_eq!(kind(cms.taken(&[item.path.with_name("free")]).await), Failed);
     assert_eq!(kind(cms.descendants(&[item], 9).await), Failed);
     assert_eq!(kind(cms_client::Trash::trashed(cms, &[8, 9]).await), Failed);
 }

@@ -57,7 +57,7 @@ impl Intent for CreateContent {
 
     async fn plan(&self, view: &View) -> Result<StepPlan> {
         check_name(&self.name)?;
-        let parent = view.container(&self.parent).await?;
+        let parent = view.container_for(&self.parent, &self.name).await?;
         let content_type =
             view.look_up(|schema| schema.find(self.type_name.trim()).cloned()).await?;
         if content_type.is_identity() {

@@ -192,11 +192,11 @@ impl Intent for CreateUser {
         };
         let password = Some(self.password.clone().unwrap_or_else(random));
         let (parent, name) = (self.parent.as_deref(), clean_name(login));
-        let (namesakes, plan) = futures::join!(
-            view.scope().identities_named(login, &[IdentityKind::USER]),
+        let (is_taken, plan) = futures::join!(
+            view.is_login_taken(login),
             plan_identity(view, parent, kind::USER, &name, &fields, password)
         );
-        if !namesakes?.is_empty() {
+        if is_taken? {
             return Err(Problem::conflict(format!(
                 "The login name {login} is taken. Choose another."
             )));

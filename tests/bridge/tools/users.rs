@@ -8,6 +8,7 @@ use crate::support::{Backend, Sensenet, Setup, column, text, unique};
 on_both_backends!(
     a_name_that_a_user_and_a_group_share_is_never_guessed,
     a_user_is_onboarded_and_offboarded,
+    a_batch_cannot_give_one_login_name_twice,
     a_password_is_in_no_result_log_or_journal,
     groups_hold_each_member_once_and_never_themselves,
     the_diff_shows_the_permissions_that_are_implied,
@@ -75,6 +76,17 @@ async fn a_user_is_onboarded_and_offboarded(backend: Backend) {
         if backend == Backend::Embedded { "forbidden" } else { "cms_error" }
     );
     bridge.refused("conflict", "update_user", json!({"user": ADMIN, "enabled": false})).await;
+}
+
+async fn a_batch_cannot_give_one_login_name_twice(backend: Backend) {
+    let (bridge, login) = (start(backend).await.0, unique("u"));
+    let elsewhere =
+        with(new_user(&login.to_uppercase()), json!({"parent": "/Root/IMS/BuiltIn/Portal"}));
+    let steps =
+        [new_user(&login), elsewhere].map(|it| json!({"tool": "create_user", "arguments": it}));
+    let refusal =
+        bridge.refused("conflict", "apply_changes", json!({"steps": steps, "dryRun": true})).await;
+    assert!(refusal.contains("is taken"), "{refusal}");
 }
 
 async fn a_password_is_in_no_result_log_or_journal(backend: Backend) {

@@ -9,7 +9,7 @@ use futures::FutureExt;
 
 use super::{Ancestors, Placed, Row, Rows};
 use crate::{
-    Error, Locator, RepoPath, Result,
+    Error, Id, Locator, RepoPath, Result, kind,
     tasks::all_at_once,
     wordpress::{
         WordPress,
@@ -28,7 +28,7 @@ pub enum Found {
 }
 
 impl Found {
-    pub fn id(&self) -> crate::Id {
+    pub fn id(&self) -> Id {
         match self {
             Self::Folder(folder) => folder.id,
             Self::Row(placed) => placed.row.id,
@@ -61,6 +61,17 @@ impl WordPress {
         }
     }
 
+    /// It takes no request for an item that was just read.
+    pub async fn type_of(&self, site: &Site, id: Id) -> Result<Arc<str>> {
+        Ok(match self.memory.seen.get(&id) {
+            Some(seen) => seen.type_name,
+            None => match self.find(site, &id.into(), Depth::Seen).await? {
+                Found::Row(placed) => Arc::clone(&placed.row.route.type_name),
+                Found::Folder(_) => kind::FOLDER.into(),
+            },
+        })
+    }
+
     /// Those that `find` would give, in any order, each once.
     pub async fn find_many(
         &self,
@@ -71,24 +82,21 @@ impl WordPress {
         let (folders, rest): (Vec<_>, Vec<_>) =
             locators.iter().partition(|it| site.folder(it).is_some());
         let (candidates, _) = self.candidates(site, &rest, depth).await?;
-        let mut by_key: HashMap<String, Vec<_>> = HashMap::new();
-        for (index, placed) in candidates.iter().enumerate() {
-            for key in [format!("/{}", placed.row.id), placed.row.own_name().to_lowercase()] {
-                by_key.entry(key).or_default().push((index, placed));
-            }
-        }
-        let pick = |locator: &&Locator| {
-            let key = match locator {
-                Locator::Id(id) => format!("/{id}"),
-                Locator::Path(path) => split_id(path.name())
-                    .map_or(path.name().to_lowercase(), |(_, id)| format!("/{id}")),
-            };
-            chosen(locator, by_key.get(&key)?).ok()?
-        };
-        let picked: HashSet<_> = rest.iter().filter_map(pick).collect();
+        let picked: HashSet<_> = all_chosen(&rest, &candidates).flatten().flatten().collect();
         let rows = candidates.into_iter().enumerate().filter(|(index, _)| picked.contains(index));
         let folders = folders.into_iter().filter_map(|it| site.folder(it)).map(Found::Folder);
         Ok(rows.map(|(_, placed)| Found::Row(placed.into())).chain(folders).collect())
+    }
+
+    /// A name that several items have is taken, although it finds none of them.
+    pub async fn find_taken(&self, site: &Site, paths: &[RepoPath]) -> Result<Vec<bool>> {
+        let places = Vec::from_iter(paths.iter().map(Locator::from));
+        let rest = Vec::from_iter(places.iter().filter(|it| site.folder(it).is_none()));
+        let (candidates, _) = self.candidates(site, &rest, Depth::Seen).await?;
+        let choices = rest.iter().zip(all_chosen(&rest, &candidates));
+        let free: HashSet<_> =
+            choices.filter_map(|(place, it)| matches!(it, Ok(None)).then_some(*place)).collect();
+        Ok(places.iter().map(|place| !free.contains(place)).collect())
     }
 
     /// The rows that have the ids or the last names of `locators`, and how many more are hidden.
@@ -172,6 +180,28 @@ impl WordPress {
         let ids: HashSet<_> = found.iter().map(|row| row.id).collect();
         self.rows_of_route(site, route, &Vec::from_iter(ids), depth).await
     }
+}
+
+/// [`chosen`] for each of `locators`.
+fn all_chosen(
+    locators: &[&Locator],
+    candidates: &[Placed],
+) -> impl Iterator<Item = Result<Option<usize>>> {
+    let mut by_key: HashMap<String, Vec<_>> = HashMap::new();
+    for (index, placed) in candidates.iter().enumerate() {
+        for key in [format!("/{}", placed.row.id), placed.row.own_name().to_lowercase()] {
+            by_key.entry(key).or_default().push((index, placed));
+        }
+    }
+    locators.iter().map(move |locator| {
+        let key = match locator {
+            Locator::Id(id) => format!("/{id}"),
+            Locator::Path(path) => {
+                split_id(path.name()).map_or(path.name().to_lowercase(), |(_, id)| format!("/{id}"))
+            }
+        };
+        by_key.get(&key).map_or(Ok(None), |near| chosen(locator, near))
+    })
 }
 
 /// The index of the candidate that `locator` names.

@@ -1,13 +1,18 @@
 //! Gives rows their paths, which for pages and categories takes their ancestors.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    sync::Arc,
+    time::Instant,
+};
 
-use super::Row;
+use super::{Found, Row, Rows, row::mark_twins};
 use crate::{
-    Id, RepoPath, Result,
+    Id, Locator, RepoPath, Result,
+    tasks::all_at_once,
     wordpress::{
         WordPress,
-        site::{Depth, Site},
+        site::{Depth, Route, Site},
     },
 };
 
@@ -39,13 +44,39 @@ impl From<&Row> for Node {
 pub struct Ancestors {
     /// `None` for a parent that is missing or hidden.
     nodes: HashMap<Id, Option<Node>>,
-    /// Rows that count only once another names them as its parent.
-    likely: Vec<Row>,
+    /// Rows that count only once another names them as its parent. `None` for one that was asked for
+    /// in vain.
+    likely: HashMap<Id, Option<Row>>,
+}
+
+/// Parents, each with the route of its child.
+type Parents = BTreeMap<Id, Arc<Route>>;
+
+fn parent_of(row: &Row) -> Option<(Id, Arc<Route>)> {
+    Some((row.parent()?, Arc::clone(&row.route)))
 }
 
 impl Ancestors {
     pub fn among(likely: Vec<Row>) -> Self {
+        let likely = likely.into_iter().map(|row| (row.id, Some(row))).collect();
         Self { likely, ..Self::default() }
+    }
+
+    /// Adds to `rows` all from `wanted` upwards that is at hand, and gives what must be read.
+    fn climb(&mut self, mut wanted: Parents, rows: &mut Vec<Row>) -> Parents {
+        let mut unread = Parents::new();
+        while let Some((id, route)) = wanted.pop_first() {
+            let Entry::Vacant(node) = self.nodes.entry(id) else { continue };
+            let Some(row) = self.likely.remove(&id) else {
+                unread.insert(id, route);
+                continue;
+            };
+            node.insert(None);
+            let row = row.filter(|row| Arc::ptr_eq(&row.route, &route));
+            wanted.extend(row.as_ref().and_then(parent_of));
+            rows.extend(row);
+        }
+        unread
     }
 
     /// An item whose parent is gone, hidden or in the trash stands at the top, with its id.
@@ -78,26 +109,21 @@ impl WordPress {
         ancestors: &mut Ancestors,
     ) -> Result<Vec<Placed>> {
         let (read_at, count) = (Instant::now(), rows.len());
-        for route in site.routes.iter().filter(|route| route.is_nested) {
-            let is_own = |row: &Row| Arc::ptr_eq(&row.route, route);
-            let own = || rows.iter().filter(|row| is_own(row));
-            ancestors.nodes.extend(own().map(|row| (row.id, None)));
-            let mut wanted: Vec<_> = own().filter_map(Row::parent).collect();
-            let likely = ancestors.likely.extract_if(.., |row| is_own(row));
-            let mut likely: HashMap<_, _> = likely.map(|row| (row.id, row)).collect();
-            while !wanted.is_empty() {
-                let nodes = &mut ancestors.nodes;
-                wanted.retain(|id| !nodes.contains_key(id) && nodes.insert(*id, None).is_none());
-                let unread = wanted.iter().copied().filter(|id| !likely.contains_key(id));
-                let unread = self.with_ancestors(unread);
-                let read = self.rows_of_route(site, route, &unread, Depth::Seen).await?.found;
-                likely.extend(read.into_iter().map(|row| (row.id, row)));
-                let found: Vec<_> = wanted.iter().filter_map(|id| likely.remove(id)).collect();
-                wanted = found.iter().filter_map(Row::parent).collect();
-                rows.extend(found);
+        let nested = rows.iter().filter(|row| row.route.is_nested);
+        ancestors.nodes.extend(nested.map(|row| (row.id, None)));
+        let mut wanted: Parents = rows.iter().filter_map(parent_of).collect();
+        loop {
+            wanted = ancestors.climb(wanted, &mut rows);
+            let (read, ()) = futures::try_join!(
+                self.rows_upwards(site, &wanted),
+                self.mark_shared_slugs(site, &mut rows, Row::may_share_slug)
+            )?;
+            if wanted.is_empty() {
+                break;
             }
+            ancestors.likely.extend(wanted.keys().map(|id| (*id, None)));
+            ancestors.likely.extend(read.into_iter().map(|row| (row.id, Some(row))));
         }
-        self.mark_shared_slugs(site, &mut rows, Row::may_share_slug).await?;
         let nested = rows.iter().filter(|row| row.route.is_nested);
         ancestors.nodes.extend(nested.map(|row| (row.id, Some(row.into()))));
         rows.truncate(count);
@@ -109,6 +135,40 @@ impl WordPress {
             Placed { row, path }
         };
         Ok(rows.into_iter().map(placed).collect())
+    }
+
+    /// The rows of `parents`, and of those that were above them when last seen.
+    async fn rows_upwards(&self, site: &Site, parents: &Parents) -> Result<Vec<Row>> {
+        let reads = site.routes.iter().filter(|route| route.is_nested).map(|route| async move {
+            let own = parents.iter().filter(|(_, it)| Arc::ptr_eq(it, route)).map(|(id, _)| *id);
+            self.rows_of_route(site, route, &self.with_ancestors(own), Depth::Seen).await
+        });
+        Ok(Rows::from_iter(all_at_once(reads).await?).found)
+    }
+
+    /// The paths of the items at `tops`, and of all below them.
+    pub async fn paths_in_trees(
+        &self,
+        site: &Site,
+        route: &Arc<Route>,
+        tops: &[Locator],
+    ) -> Result<BTreeMap<Id, RepoPath>> {
+        let mut paths = BTreeMap::new();
+        for top in self.find_many(site, tops, Depth::Seen).await? {
+            if let Found::Row(top) = top {
+                paths.insert(top.row.id, top.path);
+            }
+        }
+        let tops = Vec::from_iter(paths.keys().copied());
+        let mut below = self.rows_below(site, route, &tops).await?.found;
+        mark_twins(&mut below);
+        for row in below {
+            if let Some(path) = row.parent().and_then(|it| Some(paths.get(&it)?.join(&row.name())))
+            {
+                paths.entry(row.id).or_insert(path);
+            }
+        }
+        Ok(paths)
     }
 }
 

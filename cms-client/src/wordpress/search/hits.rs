@@ -16,6 +16,8 @@ use crate::{
     },
 };
 
+const PARTS_AT_ONCE: usize = 8;
+
 /// The hits of one part, some at a time.
 pub(super) struct Hits<'a> {
     cms: &'a WordPress,
@@ -68,8 +70,10 @@ impl<'a> Hits<'a> {
             let parent = filter.parent.as_ref().filter(|(id, _)| row.parent() == Some(*id));
             Placed { path: parent.map_or(&row.route.folder, |it| &it.1).join(&row.name()), row }
         };
+        let known = |row: Row| Some(Placed { path: part.paths.get(&row.id)?.clone(), row });
         let placed = match part.needs_paths {
-            true => cms.place(site, rows, &mut self.ancestors).await?,
+            true if part.paths.is_empty() => cms.place(site, rows, &mut self.ancestors).await?,
+            true => rows.into_iter().filter_map(known).collect(),
             false => rows.into_iter().map(unchecked).collect(),
         };
         let is_near =
@@ -110,13 +114,20 @@ impl WordPress {
         if !folders.into_iter().all(|item| visit(hit(item))) {
             return Ok(false);
         }
-        for part in self.parts(&site, &filter, None, scan.fields.is_some()).await? {
-            let part = Part { needs_paths: true, ..part };
-            let mut hits = Hits::new(self, &site, &filter, &part);
-            while let Some(mut items) = hits.next().await? {
-                self.select(&site, &mut items, &select).await?;
-                if !items.into_iter().all(|item| visit(hit(item))) {
-                    return Ok(false);
+        let mut parts = self.parts(&site, &filter, None, scan.fields.is_some()).await?;
+        parts.iter_mut().for_each(|part| part.needs_paths = true);
+        // Most types have few hits, or none, so the first of some are read at once.
+        for parts in parts.chunks(PARTS_AT_ONCE) {
+            let mut all =
+                Vec::from_iter(parts.iter().map(|it| Hits::new(self, &site, &filter, it)));
+            let firsts = all_at_once(all.iter_mut().map(Hits::next)).await?;
+            for (mut hits, mut next) in all.into_iter().zip(firsts) {
+                while let Some(mut items) = next {
+                    self.select(&site, &mut items, &select).await?;
+                    if !items.into_iter().all(|item| visit(hit(item))) {
+                        return Ok(false);
+                    }
+                    next = hits.next().await?;
                 }
             }
         }

@@ -9,7 +9,7 @@ use crate::{
     wordpress::{
         WordPress,
         names::{encoded, without_id},
-        read::{Found, Row},
+        read::{Found, Row, Rows},
         site::{Depth, Family, Route, Site},
     },
 };
@@ -24,27 +24,30 @@ impl WordPress {
         slug: &str,
         own: Id,
     ) -> Result<Option<Id>> {
-        // In the plain case, one request shows both the parent and that no page has the slug.
+        // In the plain case, one round trip shows both the parent and that nothing has the slug.
         let is_below_page = route.is_nested
             && route.family == Family::Posts
             && folder.is_within(&route.folder)
             && *folder != route.folder;
-        if is_below_page
-            && !slug.is_empty()
-            && let Some(rows) = self
-                .rows_in_line(site, route, &[encoded(slug)], route.slugs_to(folder), Depth::Seen)
-                .await?
-            && let Some(parent) =
-                folder.names_below(&route.folder).try_fold(None, |parent, name| {
-                    let mut all = rows.above.iter().chain(&rows.found);
-                    let row = all.find(|row| row.parent() == parent && row.name() == name)?;
-                    (row.is_shared == Some(false)).then_some(Some(row.id))
-                })
-            && rows.found.iter().all(|row| row.id == own || row.parent() != parent)
-        {
-            let files = site.routes_of(Family::Media).collect();
-            self.check_rivals(site, files, slug, parent, own).await?;
-            return Ok(parent);
+        if is_below_page && !slug.is_empty() {
+            let (slugs, files) = ([encoded(slug)], site.routes_of(Family::Media).collect());
+            let (rows, files) = futures::try_join!(
+                self.rows_in_line(site, route, &slugs, route.slugs_to(folder), Depth::Seen),
+                self.rivals(site, files, slug, None)
+            )?;
+            if let Some(rows) = rows
+                && let Some(parent) =
+                    folder.names_below(&route.folder).try_fold(None, |parent, name| {
+                        let mut all = rows.above.iter().chain(&rows.found);
+                        let row = all.find(|row| row.parent() == parent && row.name() == name)?;
+                        (row.is_shared == Some(false)).then_some(Some(row.id))
+                    })
+                && rows.found.iter().all(|row| row.id == own || row.parent() != parent)
+                && files.found.is_empty()
+                && files.hidden == 0
+            {
+                return Ok(parent);
+            }
         }
         let parent = self.parent_at(site, route, folder).await?;
         self.check_slug_is_free(site, route, slug, parent, own).await?;
@@ -84,36 +87,32 @@ impl WordPress {
         let rivals =
             [route].into_iter().chain(site.routes_of(Family::Media).filter(|_| is_nested_post));
         let under = is_nested_post.then_some(parent.unwrap_or(0));
-        self.check_rivals(site, rivals.collect(), slug, under, own).await
-    }
-
-    /// With no `under`, the slug must be free under every parent.
-    async fn check_rivals(
-        &self,
-        site: &Site,
-        rivals: Vec<&Arc<Route>>,
-        slug: &str,
-        under: Option<Id>,
-        own: Id,
-    ) -> Result<()> {
-        let mut reads = Vec::new();
-        for rival in rivals {
-            let call = rival.list(Depth::Seen, &site.user).with("slug", encoded(slug));
-            let call = if let Some(parent) = under { call.with("parent", parent) } else { call };
-            reads.push(self.all_rows(site, rival, call));
-        }
-        let taken = all_at_once(reads).await?;
-        let rival = taken.iter().flat_map(|rows| &rows.found).find(|row| row.id != own);
+        let taken = self.rivals(site, rivals.collect(), slug, under).await?;
+        let rival = taken.found.iter().find(|row| row.id != own);
         let owner = match rival {
             Some(Row { route, id, .. }) => format!("The {} {id}", route.type_name),
-            None if taken.iter().any(|rows| rows.hidden > 0) => {
-                "An item that you cannot see".to_owned()
-            }
+            None if taken.hidden > 0 => "An item that you cannot see".to_owned(),
             None => return Ok(()),
         };
         Err(Error::conflict(format!(
             "{owner} has the slug {slug}, so WordPress would number it. Choose another name."
         )))
+    }
+
+    /// What has this slug. With no `under`, it may have any parent.
+    async fn rivals(
+        &self,
+        site: &Site,
+        routes: Vec<&Arc<Route>>,
+        slug: &str,
+        under: Option<Id>,
+    ) -> Result<Rows> {
+        let reads = routes.into_iter().map(|route| {
+            let call = route.list(Depth::Seen, &site.user).with("slug", encoded(slug));
+            let call = if let Some(parent) = under { call.with("parent", parent) } else { call };
+            self.all_rows(site, route, call)
+        });
+        Ok(all_at_once(reads).await?.into_iter().collect())
     }
 
     pub async fn move_item(&self, id: Id, target: &RepoPath) -> Result<()> {
@@ -176,15 +175,8 @@ impl WordPress {
         }
     }
 
-    /// For a write. It takes no request for an item that was just read.
+    /// For a write.
     pub async fn route_of(&self, site: &Site, id: Id) -> Result<Arc<Route>> {
-        let type_name = match self.memory.seen.get(&id) {
-            Some(seen) => seen.type_name,
-            None => match self.find(site, &id.into(), Depth::Seen).await? {
-                Found::Row(placed) => Arc::clone(&placed.row.route.type_name),
-                Found::Folder(_) => crate::kind::FOLDER.into(),
-            },
-        };
-        site.writable(&type_name).cloned()
+        site.writable(&self.type_of(site, id).await?).cloned()
     }
 }
