@@ -38,8 +38,11 @@ impl LockHint {
         let paths = match self {
             Self::Item(item) => return Some(vec![Claim::item(&path_of(item, view).await?)]),
             Self::Identity(input) => {
-                let identity = view.identity(input).await.ok()?;
-                return Some(vec![Claim::item(&identity.path?)]);
+                let path = match input.parse() {
+                    Ok(Locator::Path(path)) if path.is_within(&RepoPath::directory()) => path,
+                    _ => view.identity(input).await.ok()?.path?,
+                };
+                return Some(vec![Claim::item(&path)]);
             }
             Self::Memberships => return Some(vec![memberships()]),
             Self::Subtree(item) => vec![path_of(item, view).await?],

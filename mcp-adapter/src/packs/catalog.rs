@@ -169,10 +169,10 @@ impl<'a> Catalog<'a> {
 
     /// All of a version, checked against its manifest: anyone who may edit it can have broken it.
     pub async fn files(self, release: &Release) -> Result<Files> {
-        let manifest = self.manifest(release).await?;
+        let (manifest, items) = futures::join!(self.manifest(release), self.tree(release));
+        let (manifest, mut items) = (manifest?, items?);
         let named = manifest.parts.iter().filter_map(|part| Some(part.file.as_ref()?.0.clone()));
         let named: Vec<PackPath> = named.chain([PackPath::manifest()]).collect();
-        let mut items = self.tree(release).await?;
         // The CMS ignores letter case and a disk may not, so the manifest's spelling is used.
         for path in &named {
             let found = items.iter_mut().find(|(stored, _)| stored.key() == path.key());

@@ -9,6 +9,7 @@ on_wordpress!(
     a_tree_arrives_as_drafts_and_says_so,
     a_nested_page_takes_no_request_for_each_level,
     a_path_follows_at_once_what_is_done_to_its_ancestors,
+    drafts_that_share_a_slug_are_listed_by_their_ids_and_keep_the_name_taken,
 );
 
 /// The ids of three pages, each below the one before, and the path of the second.
@@ -29,6 +30,7 @@ async fn a_nested_page_takes_no_request_for_each_level(site: &Site) {
         ("get_content", json!({"contentId": format!("{folder}/{}", site.name("leaf"))}), 1),
         ("get_content", json!({"contentId": leaf}), 1),
         ("list_children", json!({"contentId": folder}), 3),
+        ("search_content", json!({"under": folder, "text": "leaf"}), 5),
         ("update_content", edit(&leaf, json!({"DisplayName": "Leaf"})), 3),
         ("create_content", json!({"parent": folder, "type": "Page", "name": site.name("new")}), 5),
         // These two have room for the reads that are repeated when planning takes over a second.
@@ -66,6 +68,22 @@ async fn a_path_follows_at_once_what_is_done_to_its_ancestors(site: &Site) {
 
     site.rest(reqwest::Method::DELETE, &format!("pages/{top}"), Value::Null).await;
     lies_in(format!("{}({middle})", site.name("renamed"))).await;
+}
+
+async fn drafts_that_share_a_slug_are_listed_by_their_ids_and_keep_the_name_taken(site: &Site) {
+    let ([_, middle, leaf], folder) = nested(site).await;
+    let twin = site.post("pages", "other", json!({"parent": middle, "status": "draft"})).await;
+    site.save("pages", &twin, json!({"slug": site.name("leaf")})).await;
+    site.post("pages", "below", json!({"parent": twin})).await;
+    let [first, second] = [leaf, twin].map(|id| format!("{folder}/{}({id})", site.name("leaf")));
+    let below = format!("{second}/{}", site.name("below"));
+    let select = json!({"select": {"under": folder, "type": "Page"}, "columns": ["Path"]});
+    let table = site.ok("get_table", select).await;
+    assert_eq!(table["rows"], json!([[first], [second], [below]]));
+
+    let create = |name| json!({"parent": folder, "type": "Page", "name": site.name(name)});
+    let steps = ["free", "leaf"].map(|name| step("create_content", create(name)));
+    site.refused("conflict", "apply_changes", json!({"steps": steps, "dryRun": true})).await;
 }
 
 async fn a_tree_arrives_as_drafts_and_says_so(site: &Site) {

@@ -4,7 +4,7 @@ mod check;
 mod field;
 mod xml;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::json;
 
@@ -13,13 +13,13 @@ use self::{
     xml::{Ctd, element},
 };
 use super::{
-    Sensenet,
+    AT_ONCE, Sensenet,
     http::{Resource, parse_written},
     types::{Catalog, SYSTEM_FOLDER},
 };
 use crate::{
     Access, AccessEntry, Blob, ContentType, EVERYONE, Error, Id, Link, RepoPath, Result,
-    types_file::TypesFile,
+    tasks::side_by_side, types_file::TypesFile,
 };
 
 const TYPES: &str = "/Root/System/Schema/ContentTypes";
@@ -43,17 +43,23 @@ impl Sensenet {
     pub(super) async fn apply_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
         let (declared, catalog) =
             (TypesFile::parse(file, false)?, self.types.read(&self.api).await?);
-        let mut said = Vec::new();
-        for draft in self.drafts(&checked(&declared, &catalog)?, &catalog).await? {
+        let (drafts, mut ids) =
+            (self.drafts(&checked(&declared, &catalog)?, &catalog).await?, vec![]);
+        // One at a time, since a type may need an earlier one, and sensenet reloads them all.
+        for draft in &drafts {
             let id = match dry_run || draft.changes.is_empty() {
                 true => draft.id,
-                false => Some(self.store(&draft).await?),
+                false => Some(self.store(draft).await?),
             };
+            ids.push(id.filter(|_| draft.is_declared));
+        }
+        let showing = ids.into_iter().map(|id| async move {
+            let Some(id) = id else { return Ok(false) };
+            self.show_to_everyone(id, dry_run).await
+        });
+        let mut said = Vec::new();
+        for (draft, was_hidden) in drafts.into_iter().zip(side_by_side(AT_ONCE, showing).await?) {
             said.extend(draft.changes);
-            let was_hidden = match id.filter(|_| draft.is_declared) {
-                Some(id) => self.show_to_everyone(id, dry_run).await?,
-                None => false,
-            };
             if was_hidden && draft.id.is_some() {
                 said.push(format!("{}: let every user see the type.", draft.name));
             }
@@ -65,22 +71,31 @@ impl Sensenet {
     }
 
     async fn drafts(&self, wanted: &[Wanted<'_>], catalog: &Catalog) -> Result<Vec<Draft>> {
+        let heads = || wanted.iter().map(|each| &each.declared.head);
+        let named = heads().flat_map(|head| head.spec.allowed_in.iter().chain([&head.name]));
+        let reads = BTreeSet::from_iter(named).into_iter().filter_map(|name| {
+            let old = catalog.schema.get(name)?;
+            Some(async move { self.stored_draft(old, catalog).await.map(|draft| (name, draft)) })
+        });
+        let mut stored: HashMap<_, _> = side_by_side(AT_ONCE, reads).await?.into_iter().collect();
         let mut drafts: Vec<Draft> = Vec::new();
         for each in wanted {
             let name = &each.declared.head.name;
-            let mut draft = match catalog.schema.get(name) {
-                Some(old) => self.stored_draft(old, catalog).await?,
+            let mut draft = match stored.remove(name) {
+                Some(old) => old,
                 None => Draft::new(each, drafts.iter().find(|it| it.name == each.parent), catalog)?,
             };
             draft.declare(each, catalog)?;
             drafts.push(draft);
         }
         let mut places: HashMap<_, _> = drafts.iter().map(|it| it.name.clone()).zip(0..).collect();
-        for head in wanted.iter().map(|each| &each.declared.head) {
+        for head in heads() {
             for container in &head.spec.allowed_in {
                 if !places.contains_key(container) {
                     places.insert(container.clone(), drafts.len());
-                    drafts.push(self.stored_draft(catalog.schema.find(container)?, catalog).await?);
+                    drafts.push(
+                        stored.remove(container).ok_or_else(|| Error::hidden_type(container))?,
+                    );
                 }
                 let draft = &mut drafts[places[container]];
                 if draft.children.is_none() {

@@ -136,8 +136,11 @@ impl Call {
             Some(release) if reference.version == Wanted::Any => release.clone(),
             _ => catalog.resolve(&reference).await?,
         };
-        let manifest = catalog.manifest(&release).await?;
-        let readme = match catalog.text(&release, &PackPath::readme()).await {
+        let readme = PackPath::readme();
+        let (manifest, readme) =
+            futures::join!(catalog.manifest(&release), catalog.text(&release, &readme));
+        let manifest = manifest?;
+        let readme = match readme {
             // The rest is still worth showing.
             Err(problem) if problem.status < 500 => Some(format!("({problem})")),
             read => read?,
