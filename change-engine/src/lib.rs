@@ -41,7 +41,9 @@ pub use actor::{Actor, ActorSettings, Engine, Limits, Settings};
 pub use counts::Counts;
 pub use file_cache::Reading;
 pub use files::File;
-pub use history::{ChangeCriteria, ChangePage, ChangeQuery, ChangeReport, ReportQuery, StepEffect};
+pub use history::{
+    ChangeCriteria, ChangePage, ChangeQuery, ChangeReport, ReportQuery, StepEffect, StepReport,
+};
 pub use journal::{Delivery, Event, Status, private_folder};
 pub use member::Member;
 pub use memory::blocking;

@@ -94,7 +94,7 @@ impl Caller {
         most_bytes: Option<usize>,
         queries: Vec<(Value, u64)>,
     ) -> Result<PlanText> {
-        let change_id = &report["changeId"];
+        let change_id = text(&report["changeId"]);
         let mut lines = Lines {
             text: String::new(),
             most_bytes: most_bytes.unwrap_or(usize::MAX),
@@ -104,24 +104,31 @@ impl Caller {
 
         let (count, mut shown) = (number(&report["stepCount"]), 0);
         let (schema, mut is_whole) = (self.scope().schema().await?, true);
-        let query = |(group, most): &(Value, u64)| json!({"changeId": change_id, "group": group, "limit": most.min(&STEPS_IN_A_PAGE)});
-        let first_pages = queries.iter().map(|it| async move {
-            if it.0.is_null() { Ok(report.clone()) } else { self.report(query(it)).await }
+        let query = |group: &Value, most: u64| {
+            let limit = most.min(STEPS_IN_A_PAGE);
+            json!({"changeId": change_id, "group": group, "limit": limit})
+        };
+        let first_pages = queries.iter().map(|(group, most)| async move {
+            if group.is_null() {
+                Ok(report.clone())
+            } else {
+                self.report(query(group, *most)).await
+            }
         });
-        for (asked, mut page) in queries.iter().zip(all_at_once(first_pages).await?) {
+        for ((group, most), mut page) in queries.iter().zip(all_at_once(first_pages).await?) {
             while !lines.is_cut {
                 let in_full = entries(&page["steps"]).map(|step| self.in_full(change_id, step));
                 let mut steps = stream::iter(Vec::from_iter(in_full)).buffered(READS_AT_ONCE);
                 while !lines.is_cut
-                    && let Some(report) = steps.try_next().await?
+                    && let Some(step) = steps.try_next().await?
                 {
                     shown += 1;
-                    is_whole &= add_whole_step(&mut lines, &schema, &report)?;
+                    is_whole &= add_whole_step(&mut lines, &schema, &step)?;
                 }
                 drop(steps);
-                let mut next = query(asked);
+                let mut next = query(group, *most);
                 next["cursor"] = page["nextCursor"].take();
-                if next["cursor"].is_null() || asked.1 <= STEPS_IN_A_PAGE || lines.is_cut {
+                if next["cursor"].is_null() || *most <= STEPS_IN_A_PAGE || lines.is_cut {
                     is_whole &= next["cursor"].is_null();
                     break;
                 }
@@ -142,13 +149,15 @@ impl Caller {
         })
     }
 
-    /// The report of one step of a page, which is read only if it has more to show.
-    async fn in_full(&self, change_id: &Value, step: &Value) -> Result<Value> {
+    /// A step of a page, which is read again only if it has more to show.
+    async fn in_full(&self, change_id: &str, step: &Value) -> Result<Value> {
         let has_more = matches!(text(&step["action"]), "delete" | "change_state")
             || entries(&step["diff"]).any(|difference| difference["shortened"] == true);
         match has_more {
-            true => self.report(json!({"changeId": change_id, "step": step["step"]})).await,
-            false => Ok(json!({"steps": [step]})),
+            true => {
+                Ok(json!(self.actor.report_step(change_id, number(&step["step"]) as u32).await?))
+            }
+            false => Ok(step.clone()),
         }
     }
 
@@ -192,18 +201,17 @@ fn add_summary(lines: &mut Lines, report: &Value) {
     }
 }
 
-/// `report` is that of one step. Tells whether its diff is whole.
-fn add_whole_step(lines: &mut Lines, schema: &Schema, report: &Value) -> Result<bool> {
-    let (step, contents) = (&report["steps"][0], &report["contents"]);
-    let mut is_whole = add_step(lines, schema, step)?;
+/// Tells whether its diff is whole.
+fn add_whole_step(lines: &mut Lines, schema: &Schema, step: &Value) -> Result<bool> {
+    let (contents, mut is_whole) = (&step["contents"], add_step(lines, schema, step)?);
     if contents["paths"].is_array() && contents["count"] != 0 {
         let count = contents["count"].as_u64().map_or("very many".to_owned(), |it| it.to_string());
         let named = Value::from_iter(entries(&contents["paths"]).take(NAMED_CONTENTS).cloned());
         lines.add(format!("  Items in it, which go too: {count}, such as {named}"));
     }
-    if entries(&report["unpublished"]).next().is_some() {
+    if entries(&step["unpublished"]).next().is_some() {
         lines.add("  Its draft differs from what visitors get:");
-        is_whole &= add_diff(lines, schema, text(&step["type"]), &report["unpublished"])?;
+        is_whole &= add_diff(lines, schema, text(&step["type"]), &step["unpublished"])?;
     }
     Ok(is_whole)
 }

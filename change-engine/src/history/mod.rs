@@ -14,7 +14,7 @@ pub use self::{
     criteria::ChangeCriteria,
     effects::StepEffect,
     list::{ChangePage, ChangeQuery},
-    report::{ChangeReport, ReportQuery},
+    report::{ChangeReport, ReportQuery, StepReport},
 };
 pub(crate) use self::{
     criteria::{filter_for, find_change, no_change},

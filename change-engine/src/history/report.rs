@@ -96,6 +96,15 @@ struct Part {
     next: Option<u32>,
 }
 
+/// One step in full. Its members are as in [`ChangeReport`].
+#[derive(Serialize)]
+pub struct StepReport {
+    #[serde(flatten)]
+    step: ChangeStep,
+    contents: Option<Contents>,
+    unpublished: Option<Vec<Difference>>,
+}
+
 impl Actor {
     /// With `text_bytes`, a step's whole diff comes in pages of about that size.
     #[boxed]
@@ -113,11 +122,9 @@ impl Actor {
             let mut part = Part::default();
             match (step, list.unwrap_or(List::Steps)) {
                 (Some(position), _) => {
-                    let (whole, mut step) = self.whole_step(&change, position).await?;
-                    if from == 0 {
-                        (part.contents, part.unpublished) =
-                            futures::try_join!(self.contents(&whole), self.unpublished(&whole))?;
-                    }
+                    let mut step;
+                    StepReport { step, contents: part.contents, unpublished: part.unpublished } =
+                        self.whole_step(&change, position, from == 0).await?;
                     if let Some(bytes) = text_bytes {
                         (step.diff, part.next) = part_of(step.diff, from as usize, bytes);
                     }
@@ -184,6 +191,12 @@ impl Actor {
         })
     }
 
+    /// For a change whose report the actor has got. Its refusal would tell that a hidden one exists.
+    #[boxed]
+    pub async fn report_step(&self, change_id: &str, position: u32) -> Result<StepReport> {
+        self.whole_step(&find_change(self, change_id).await?, position, true).await
+    }
+
     async fn with_errors(&self, change: &ChangeRow, steps: &[Step]) -> Result<Vec<ChangeStep>> {
         let mut shown = shown_steps(self, change, steps, None).await?;
         let failed =
@@ -197,7 +210,13 @@ impl Actor {
         Ok(shown)
     }
 
-    async fn whole_step(&self, change: &ChangeRow, position: u32) -> Result<(Step, ChangeStep)> {
+    /// Without `reads_item`, it has only what the journal holds.
+    async fn whole_step(
+        &self,
+        change: &ChangeRow,
+        position: u32,
+        reads_item: bool,
+    ) -> Result<StepReport> {
         let (positions, below) = (Some(&[position][..]), Some(change.header.steps));
         let filter = StepFilter { positions, below, with_values: true, ..StepFilter::default() };
         let mut steps = Step::load(self.journal().await?, &change.id, filter).await?;
@@ -210,7 +229,11 @@ impl Actor {
                 change.header.steps
             ))
         })?;
-        Ok((steps.pop().ok_or_else(Problem::fault)?, shown))
+        let (contents, unpublished) = match steps.pop().filter(|_| reads_item) {
+            Some(step) => futures::try_join!(self.contents(&step), self.unpublished(&step))?,
+            None => (None, None),
+        };
+        Ok(StepReport { step: shown, contents, unpublished })
     }
 
     /// The step's item as it is now, if the step has this action.

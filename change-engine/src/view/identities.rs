@@ -6,8 +6,10 @@ use cms_client::{
     Comparison, Condition, Details, FieldKind, Id, Item, Link, Listing, Located, Locator, Query,
     RepoPath, Select, Value,
     field::{EMAIL, LOGIN_NAME, MEMBERS},
+    kind,
     tasks::{READS_AT_ONCE, side_by_side},
 };
+use formats::text::folded;
 
 use super::{View, overlay::Occupant};
 use crate::{
@@ -89,8 +91,10 @@ impl View {
     /// Whether a user has this login name, or gets it from an earlier step.
     #[boxed]
     pub async fn is_login_taken(&self, login: &str) -> Result<bool> {
-        let lowercase = login.to_lowercase();
-        let has_it = |item: &Item| item.field(LOGIN_NAME).as_text().to_lowercase() == lowercase;
+        let has_it = |item: &Item| {
+            item.type_name == kind::USER
+                && folded(item.field(LOGIN_NAME).as_text()) == folded(login)
+        };
         let is_planned = self.overlay().below(&RepoPath::root()).any(|it| has_it(it.item()));
         Ok(is_planned
             || !self.scope.identities_named(login, &[IdentityKind::USER]).await?.is_empty())

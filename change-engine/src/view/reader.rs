@@ -203,7 +203,8 @@ impl Reader {
 
     pub async fn is_taken(&self, path: &RepoPath) -> Result<bool> {
         let ask = |page: Vec<RepoPath>| async move { Ok(self.actor.cms().taken(&page).await?) };
-        self.taken.load((String::new(), path.key()), path.clone(), ask).await
+        // A page may be looked up in an index that lags, which a lone step need not risk.
+        self.taken.load(address(&path.into(), !self.is_paged), path.clone(), ask).await
     }
 
     /// An item's content without the user's rights, which are slow to read.

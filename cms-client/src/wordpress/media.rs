@@ -9,7 +9,7 @@ use url::Url;
 use super::{
     WordPress,
     api::WORDPRESS,
-    read::{AT_ONCE, Ancestors, Found, PRESENT, Row},
+    read::{AT_ONCE, Found, PRESENT, Row},
     site::{Depth, Family, Site},
 };
 use crate::{
@@ -84,7 +84,7 @@ impl Files for WordPress {
         if row.size.is_none() {
             self.memory.sizes.put(id, *row.size.insert(bytes.size()));
         }
-        let placed = self.place(&site, vec![row], &mut Ancestors::default()).await?.remove(0);
+        let placed = self.place(&site, vec![row], Vec::new()).await?.remove(0);
         let file = self.written(&site, placed).await;
         if edit.fields.is_empty() {
             return Ok(file);

@@ -61,6 +61,7 @@ impl WordPress {
     ) -> Result<Item> {
         let missing = || Error::not_found(format!("{item} has no version {version}."));
         let id = match item {
+            _ if version.minor > 0 => return Err(missing()),
             Locator::Id(id) => *id,
             Locator::Path(_) => self.find(site, item, Depth::Seen).await?.id(),
         };
@@ -69,7 +70,7 @@ impl WordPress {
             self.find(site, &locator, Depth::Whole),
             self.read_revisions(site, id, &tail, &fields)
         );
-        let (Found::Row(mut post), 0) = (post?, version.minor) else { return Err(missing()) };
+        let Found::Row(mut post) = post? else { return Err(missing()) };
         let (present, json) = (post.item(site, self.api.now()), json?);
         // Some versions of WordPress give any post's revision here.
         if !is_revision_of(id, &json) {

@@ -11,7 +11,7 @@ use super::{
     WordPress,
     api::Call,
     names::without_id,
-    read::{AT_ONCE, Ancestors, Found, Notes, Placed, ROWS_PER_REQUEST, Rows, Walk},
+    read::{AT_ONCE, Found, Notes, Placed, ROWS_PER_REQUEST, Rows, Walk},
     site::{CATEGORIES, Depth, Family, STICKY, Site},
     uses::FRONT_PAGE,
     write::{SCHEDULING_LEAD, check_save},
@@ -107,9 +107,8 @@ impl Trash for WordPress {
         })?;
         drop(turn);
         let read = async {
-            let placed = self
-                .place(&site, vec![self.row(&site, &route, deleted)?], &mut Ancestors::default())
-                .await?;
+            let placed =
+                self.place(&site, vec![self.row(&site, &route, deleted)?], Vec::new()).await?;
             self.as_trashed(&site, placed).await
         };
         Ok(read.await.map_err(|_| super::api::WORDPRESS.outcome_unknown())?.pop())
@@ -126,7 +125,7 @@ impl Trash for WordPress {
             self.all_rows(&site, route, call)
         });
         let rows = Rows::from_iter(all_at_once(reads).await?).found;
-        let placed = self.place(&site, rows, &mut Ancestors::default()).await?;
+        let placed = self.place(&site, rows, Vec::new()).await?;
         let mut ids: Vec<_> =
             placed.iter().filter(|it| it.path.is_within_any(within)).map(|it| it.row.id).collect();
         ids.sort_unstable();

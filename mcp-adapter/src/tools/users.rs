@@ -177,7 +177,9 @@ impl Intent for CreateUser {
     }
 
     fn locks(&self) -> Vec<LockHint> {
-        vec![new_identity(self.parent.as_deref(), &clean_name(&self.login_name))]
+        let name = clean_name(&self.login_name);
+        // The second is the same for any parent, since a login name must be free in all of them.
+        [self.parent.as_deref(), None].map(|parent| new_identity(parent, &name)).into()
     }
 
     async fn plan(&self, view: &View) -> Result<StepPlan> {

@@ -14,6 +14,8 @@ pub enum Link {
     Up,
     /// Requests get through, and their answers are held back until the link is up again.
     Stalled,
+    /// Up until a request holds this text, and stalled from then on.
+    StalledAt(&'static str),
     /// Connections are cut, and new ones refused.
     Down,
 }
@@ -108,7 +110,11 @@ async fn relay(
             }
             count = server.read(&mut answer) => {
                 let bytes = &answer[..count.ok().filter(|count| *count > 0)?];
-                link.wait_for(|link| *link == Link::Up).await.ok()?;
+                let passes = |link: &Link| match link {
+                    Link::StalledAt(text) => !String::from_utf8_lossy(&sent.lock().unwrap()).contains(text),
+                    link => *link == Link::Up,
+                };
+                link.wait_for(passes).await.ok()?;
                 client.write_all(bytes).await.ok()?;
             }
         }

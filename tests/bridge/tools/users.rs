@@ -9,6 +9,7 @@ on_both_backends!(
     a_name_that_a_user_and_a_group_share_is_never_guessed,
     a_user_is_onboarded_and_offboarded,
     a_batch_cannot_give_one_login_name_twice,
+    two_calls_cannot_give_one_login_name_twice,
     a_password_is_in_no_result_log_or_journal,
     groups_hold_each_member_once_and_never_themselves,
     the_diff_shows_the_permissions_that_are_implied,
@@ -87,6 +88,14 @@ async fn a_batch_cannot_give_one_login_name_twice(backend: Backend) {
     let refusal =
         bridge.refused("conflict", "apply_changes", json!({"steps": steps, "dryRun": true})).await;
     assert!(refusal.contains("is taken"), "{refusal}");
+}
+
+async fn two_calls_cannot_give_one_login_name_twice(backend: Backend) {
+    let (bridge, user) = (start(backend).await.0, new_user(&unique("u")));
+    let elsewhere = with(user.clone(), json!({"parent": "/Root/IMS/BuiltIn/Portal"}));
+    let (first, second) =
+        tokio::join!(bridge.call("create_user", user), bridge.call("create_user", elsewhere));
+    assert!(first.is_ok() != second.is_ok(), "{first:?} {second:?}");
 }
 
 async fn a_password_is_in_no_result_log_or_journal(backend: Backend) {

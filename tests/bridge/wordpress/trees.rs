@@ -3,12 +3,13 @@
 use serde_json::{Value, json};
 
 use super::site::*;
-use crate::support::Proxy;
+use crate::support::{Link, Proxy, eventually};
 
 on_wordpress!(
     a_tree_arrives_as_drafts_and_says_so,
     a_nested_page_takes_no_request_for_each_level,
     a_path_follows_at_once_what_is_done_to_its_ancestors,
+    a_page_that_leaves_the_roots_during_a_search_is_no_hit,
     drafts_that_share_a_slug_are_listed_by_their_ids_and_keep_the_name_taken,
 );
 
@@ -30,7 +31,7 @@ async fn a_nested_page_takes_no_request_for_each_level(site: &Site) {
         ("get_content", json!({"contentId": format!("{folder}/{}", site.name("leaf"))}), 1),
         ("get_content", json!({"contentId": leaf}), 1),
         ("list_children", json!({"contentId": folder}), 3),
-        ("search_content", json!({"under": folder, "text": "leaf"}), 5),
+        ("search_content", json!({"under": folder, "text": "leaf"}), 7),
         ("update_content", edit(&leaf, json!({"DisplayName": "Leaf"})), 3),
         ("create_content", json!({"parent": folder, "type": "Page", "name": site.name("new")}), 5),
         // These two have room for the reads that are repeated when planning takes over a second.
@@ -68,6 +69,24 @@ async fn a_path_follows_at_once_what_is_done_to_its_ancestors(site: &Site) {
 
     site.rest(reqwest::Method::DELETE, &format!("pages/{top}"), Value::Null).await;
     lies_in(format!("{}({middle})", site.name("renamed"))).await;
+}
+
+async fn a_page_that_leaves_the_roots_during_a_search_is_no_hit(site: &Site) {
+    let ([_, middle, leaf], folder) = nested(site).await;
+    site.post("pages", "stays", json!({"parent": middle, "title": "Open"})).await;
+    let (outside, proxy) = (site.post("pages", "outside", json!({})).await, Proxy::to(&site.url));
+    let setup = site.setup("").set("wordpress.url", &proxy.url).set("local.roots", [&folder]);
+    let (bridge, last_level) = (setup.start().await, &*format!("parent={leaf}").leak());
+    proxy.set(Link::StalledAt(last_level)).await;
+    let moving = async {
+        eventually("the tree is walked", async || proxy.sent().contains(last_level).then_some(()))
+            .await;
+        site.save("pages", &leaf, json!({"parent": outside, "title": "Secret"})).await;
+        proxy.set(Link::Up).await;
+    };
+    let count = json!({"select": {"under": folder}, "groupBy": ["DisplayName"]});
+    let (table, ()) = tokio::join!(bridge.ok("get_table", count), moving);
+    assert_eq!(table["rows"], json!([["Open", 1]]));
 }
 
 async fn drafts_that_share_a_slug_are_listed_by_their_ids_and_keep_the_name_taken(site: &Site) {

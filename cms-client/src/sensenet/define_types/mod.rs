@@ -4,7 +4,7 @@ mod check;
 mod field;
 mod xml;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
 
@@ -30,6 +30,8 @@ struct Draft {
     name: String,
     /// With none, the type is new.
     id: Option<Id>,
+    /// How many ancestors it has.
+    depth: usize,
     ctd: Ctd,
     handler: String,
     /// `None` where it takes what its parent takes.
@@ -43,27 +45,29 @@ impl Sensenet {
     pub(super) async fn apply_types(&self, file: &str, dry_run: bool) -> Result<Vec<String>> {
         let (declared, catalog) =
             (TypesFile::parse(file, false)?, self.types.read(&self.api).await?);
-        let (drafts, mut ids) =
-            (self.drafts(&checked(&declared, &catalog)?, &catalog).await?, vec![]);
+        let mut drafts = self.drafts(&checked(&declared, &catalog)?, &catalog).await?;
+        let mut by_depth: BTreeMap<_, Vec<_>> = BTreeMap::new();
         // One at a time, since a type may need an earlier one, and sensenet reloads them all.
-        for draft in &drafts {
+        for draft in &mut drafts {
             let id = match dry_run || draft.changes.is_empty() {
                 true => draft.id,
                 false => Some(self.store(draft).await?),
             };
-            ids.push(id.filter(|_| draft.is_declared));
-        }
-        let showing = ids.into_iter().map(|id| async move {
-            let Some(id) = id else { return Ok(false) };
-            self.show_to_everyone(id, dry_run).await
-        });
-        let mut said = Vec::new();
-        for (draft, was_hidden) in drafts.into_iter().zip(side_by_side(AT_ONCE, showing).await?) {
-            said.extend(draft.changes);
-            if was_hidden && draft.id.is_some() {
-                said.push(format!("{}: let every user see the type.", draft.name));
+            if let Some(id) = id.filter(|_| draft.is_declared) {
+                by_depth.entry(draft.depth).or_default().push((id, draft));
             }
         }
+        // From the top down, since a subtype inherits what its parent is granted.
+        for level in by_depth.into_values() {
+            let showing = level.into_iter().map(|(id, draft)| async move {
+                if self.show_to_everyone(id, dry_run).await? && draft.id.is_some() {
+                    draft.changes.push(format!("{}: let every user see the type.", draft.name));
+                }
+                Result::<_>::Ok(())
+            });
+            side_by_side(AT_ONCE, showing).await?;
+        }
+        let said: Vec<_> = drafts.into_iter().flat_map(|draft| draft.changes).collect();
         if !dry_run && !said.is_empty() {
             self.types.read(&self.api).await?;
         }
@@ -119,6 +123,7 @@ impl Sensenet {
         Ok(Draft {
             name: old.name.clone(),
             id: Some(id),
+            depth: old.ancestors.len(),
             ctd: Ctd(text.map_err(|error| Error::invalid(format!("{}: {error}", old.name)))?.text),
             handler: catalog.handlers.get(&old.name).cloned().unwrap_or_default(),
             children: old.child_types.clone(),
@@ -164,16 +169,18 @@ impl Draft {
     /// `parent` is that type's draft, if the file declares it too.
     fn new(wanted: &Wanted, parent: Option<&Self>, catalog: &Catalog) -> Result<Self> {
         let (name, spec) = (&wanted.declared.head.name, &wanted.declared.head.spec);
-        let (handler, inherited) = match parent {
-            Some(parent) => (parent.handler.clone(), parent.children.clone()),
-            None => (
-                catalog.handlers.get(wanted.parent).cloned().unwrap_or_default(),
-                catalog.schema.find(wanted.parent)?.child_types.clone(),
-            ),
+        let (handler, inherited, above) = match parent {
+            Some(parent) => (parent.handler.clone(), parent.children.clone(), parent.depth),
+            None => {
+                let handler = catalog.handlers.get(wanted.parent).cloned().unwrap_or_default();
+                let parent = catalog.schema.find(wanted.parent)?;
+                (handler, parent.child_types.clone(), parent.ancestors.len())
+            }
         };
         let mut draft = Self {
             name: name.clone(),
             id: None,
+            depth: above + 1,
             ctd: Ctd::new(name, wanted.parent, &handler),
             handler,
             children: Some(vec![SYSTEM_FOLDER.to_owned()]),

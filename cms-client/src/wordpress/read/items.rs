@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Ancestors, Found, Placed, folder_item};
+use super::{Found, Placed, folder_item};
 use crate::{
     Id, Item, Locator, RepoPath, Result, Select, Shown, Value,
     tasks::all_at_once,
@@ -131,7 +131,7 @@ impl WordPress {
             }
         }
         let rows = self.rows_of_route(site, &route, &stale, Depth::Seen).await?.found;
-        let placed = self.place(site, rows, &mut Ancestors::default()).await?;
+        let placed = self.place(site, rows, Vec::new()).await?;
         paths.extend(placed.into_iter().map(|it| (it.row.id, it.path)));
         for id in stale.into_iter().filter(|id| !paths.contains_key(id)) {
             self.memory.paths.put(id, (None, asked_at));

@@ -7,7 +7,7 @@ use std::{
 
 use futures::FutureExt;
 
-use super::{Ancestors, Placed, Row, Rows};
+use super::{Placed, Row, Rows};
 use crate::{
     Error, Id, Locator, RepoPath, Result, kind,
     tasks::all_at_once,
@@ -133,7 +133,7 @@ impl WordPress {
         let Rows { mut found, hidden, above } = all_at_once(parts).await?.into_iter().collect();
         let mut seen = HashSet::new();
         found.retain(|row| seen.insert(row.id));
-        Ok((self.place(site, found, &mut Ancestors::among(above)).await?, hidden))
+        Ok((self.place(site, found, above).await?, hidden))
     }
 
     async fn rows_named(

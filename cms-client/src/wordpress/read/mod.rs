@@ -14,7 +14,7 @@ mod walk;
 pub use decode::{Notes, PRESENT, folder_item};
 pub use items::PATH_LIFETIME;
 pub use lookup::Found;
-pub use paths::{Ancestors, Placed};
+pub use paths::Placed;
 pub use row::{Row, time_of};
 pub use rows::Rows;
 pub use walk::{AT_ONCE, ROWS_PER_REQUEST, Walk};

@@ -6,9 +6,9 @@ use std::{
     time::Instant,
 };
 
-use super::{Found, Row, Rows, row::mark_twins};
+use super::{Row, Rows};
 use crate::{
-    Id, Locator, RepoPath, Result,
+    Id, RepoPath, Result,
     tasks::all_at_once,
     wordpress::{
         WordPress,
@@ -39,9 +39,7 @@ impl From<&Row> for Node {
     }
 }
 
-/// What one call has read of the trees.
-#[derive(Default)]
-pub struct Ancestors {
+struct Ancestors {
     /// `None` for a parent that is missing or hidden.
     nodes: HashMap<Id, Option<Node>>,
     /// Rows that count only once another names them as its parent. `None` for one that was asked for
@@ -57,9 +55,10 @@ fn parent_of(row: &Row) -> Option<(Id, Arc<Route>)> {
 }
 
 impl Ancestors {
-    pub fn among(likely: Vec<Row>) -> Self {
+    fn of(rows: &[Row], likely: Vec<Row>) -> Self {
+        let nested = rows.iter().filter(|row| row.route.is_nested);
         let likely = likely.into_iter().map(|row| (row.id, Some(row))).collect();
-        Self { likely, ..Self::default() }
+        Self { nodes: nested.map(|row| (row.id, None)).collect(), likely }
     }
 
     /// Adds to `rows` all from `wanted` upwards that is at hand, and gives what must be read.
@@ -102,15 +101,16 @@ impl Ancestors {
 }
 
 impl WordPress {
+    /// `likely` came with `rows`, and may be their ancestors. None that was read earlier counts, or
+    /// what was written to an item after a move could show at its old path.
     pub async fn place(
         &self,
         site: &Site,
         mut rows: Vec<Row>,
-        ancestors: &mut Ancestors,
+        likely: Vec<Row>,
     ) -> Result<Vec<Placed>> {
         let (read_at, count) = (Instant::now(), rows.len());
-        let nested = rows.iter().filter(|row| row.route.is_nested);
-        ancestors.nodes.extend(nested.map(|row| (row.id, None)));
+        let mut ancestors = Ancestors::of(&rows, likely);
         let mut wanted: Parents = rows.iter().filter_map(parent_of).collect();
         loop {
             wanted = ancestors.climb(wanted, &mut rows);
@@ -144,31 +144,6 @@ impl WordPress {
             self.rows_of_route(site, route, &self.with_ancestors(own), Depth::Seen).await
         });
         Ok(Rows::from_iter(all_at_once(reads).await?).found)
-    }
-
-    /// The paths of the items at `tops`, and of all below them.
-    pub async fn paths_in_trees(
-        &self,
-        site: &Site,
-        route: &Arc<Route>,
-        tops: &[Locator],
-    ) -> Result<BTreeMap<Id, RepoPath>> {
-        let mut paths = BTreeMap::new();
-        for top in self.find_many(site, tops, Depth::Seen).await? {
-            if let Found::Row(top) = top {
-                paths.insert(top.row.id, top.path);
-            }
-        }
-        let tops = Vec::from_iter(paths.keys().copied());
-        let mut below = self.rows_below(site, route, &tops).await?.found;
-        mark_twins(&mut below);
-        for row in below {
-            if let Some(path) = row.parent().and_then(|it| Some(paths.get(&it)?.join(&row.name())))
-            {
-                paths.entry(row.id).or_insert(path);
-            }
-        }
-        Ok(paths)
     }
 }
 

@@ -1,9 +1,6 @@
 //! One item as WordPress gives it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value as Json;
@@ -31,18 +28,6 @@ pub struct Row {
 /// Reads a time in UTC, which WordPress gives with no zone.
 pub fn time_of(json: &Json) -> Option<Timestamp> {
     format!("{}Z", json.as_str()?).parse().ok()
-}
-
-/// Tells each of `rows` whether another of them has its slug in its place.
-pub fn mark_twins(rows: &mut [Row]) {
-    let mut ids: HashMap<_, HashSet<Id>> = HashMap::new();
-    let place = |row: &Row| (row.parent(), row.text("slug").to_owned());
-    for row in &*rows {
-        ids.entry(place(row)).or_default().insert(row.id);
-    }
-    for row in rows {
-        row.is_shared = Some(row.is_post() && ids[&place(row)].len() > 1);
-    }
 }
 
 impl Row {

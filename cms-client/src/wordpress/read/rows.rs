@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::Value as Json;
 
-use super::{AT_ONCE, ROWS_PER_REQUEST, Row, Walk, row::mark_twins};
+use super::{AT_ONCE, ROWS_PER_REQUEST, Row, Walk};
 use crate::{
     Id, RepoPath, Result,
     tasks::{all_at_once, side_by_side},
@@ -251,13 +251,16 @@ impl WordPress {
             in_requests(slugs).map(|page| route.list(depth, &site.user).with_list("slug", page));
         let mut rows = self.rows_of_each(site, route, calls.collect()).await?;
         let mut counts = HashMap::new();
-        rows.found.iter().for_each(|row| *counts.entry(row.text("slug")).or_insert(0) += 1);
-        for (slug, _) in counts.into_iter().filter(|(_, count)| *count > MOST_ABOVE) {
-            self.memory.common_slugs.put(slug.to_owned(), ());
+        let place = |row: &Row| (row.parent(), row.text("slug").to_owned());
+        rows.found.iter().for_each(|row| *counts.entry(place(row)).or_insert(0) += 1);
+        let mut totals = HashMap::new();
+        counts.iter().for_each(|((_, slug), count)| *totals.entry(slug).or_insert(0) += count);
+        for (slug, _) in totals.into_iter().filter(|(_, count)| *count > MOST_ABOVE) {
+            self.memory.common_slugs.put(slug.clone(), ());
         }
-        mark_twins(&mut rows.found);
-        if rows.hidden > 0 && !route.is_nested {
-            rows.found.iter_mut().for_each(|row| row.is_shared = Some(row.is_post()));
+        let has_hidden_twin = rows.hidden > 0 && !route.is_nested;
+        for row in &mut rows.found {
+            row.is_shared = Some(row.is_post() && (has_hidden_twin || counts[&place(row)] > 1));
         }
         Ok(rows)
     }

@@ -11,7 +11,7 @@ use crate::{
     wordpress::{
         WordPress,
         folders::Folder,
-        read::{AT_ONCE, Ancestors, Found, Placed, Row, Walk, folder_item},
+        read::{AT_ONCE, Found, Placed, Row, Walk, folder_item},
         site::Site,
     },
 };
@@ -26,7 +26,6 @@ pub(super) struct Hits<'a> {
     part: &'a Part,
     /// Those that have not come to their end, the next one last.
     walks: Vec<Walk<'a>>,
-    ancestors: Ancestors,
     /// The years and months that have come up.
     folders: HashSet<crate::Id>,
 }
@@ -39,7 +38,7 @@ impl<'a> Hits<'a> {
         };
         let walks = calls.into_iter().rev().map(|call| Walk::new(&cms.api, call)).collect();
         let folders = named_folders(site, filter).iter().map(|folder| folder.id).collect();
-        Self { cms, site, filter, part, walks, ancestors: Ancestors::default(), folders }
+        Self { cms, site, filter, part, walks, folders }
     }
 
     /// The next hits, whose references have no paths yet.
@@ -70,10 +69,8 @@ impl<'a> Hits<'a> {
             let parent = filter.parent.as_ref().filter(|(id, _)| row.parent() == Some(*id));
             Placed { path: parent.map_or(&row.route.folder, |it| &it.1).join(&row.name()), row }
         };
-        let known = |row: Row| Some(Placed { path: part.paths.get(&row.id)?.clone(), row });
         let placed = match part.needs_paths {
-            true if part.paths.is_empty() => cms.place(site, rows, &mut self.ancestors).await?,
-            true => rows.into_iter().filter_map(known).collect(),
+            true => cms.place(site, rows, Vec::new()).await?,
             false => rows.into_iter().map(unchecked).collect(),
         };
         let is_near =

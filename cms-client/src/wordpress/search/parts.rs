@@ -1,19 +1,20 @@
 //! What each route is asked for. WordPress may give more than the hits, but never less.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use jiff::SignedDuration;
 
 use super::Filter;
 use crate::{
     Comparison::*,
-    Condition, Id, Locator, RepoPath, Result, State, Value,
+    Condition, Id, Locator, Result, State, Value,
     field::{MODIFIED_AT, NAME, PUBLISH_DATE},
     kind,
     wordpress::{
         WordPress,
         api::Call,
         names::{encoded, is_usable_in_path},
+        read::Found,
         site::{Depth, Family, Form, Route, Site},
     },
 };
@@ -33,8 +34,6 @@ pub struct Part {
     pub is_exact: bool,
     /// Whether the test, or the order, depends on the paths.
     pub needs_paths: bool,
-    /// Those that came with finding out which ids it is among.
-    pub paths: BTreeMap<Id, RepoPath>,
 }
 
 impl WordPress {
@@ -55,7 +54,6 @@ impl WordPress {
                 route: Arc::clone(route),
                 call: route.list(depth, &site.user),
                 among: filter.among.map(|ids| self.possibly_of(route, ids)),
-                paths: BTreeMap::new(),
                 is_exact: route.shows_all() && filter.among.is_none(),
                 needs_paths: route.family == Family::Media
                     || fields.iter().any(|it| it == NAME || it == "Path"),
@@ -94,8 +92,12 @@ impl WordPress {
         }
         if part.among.is_none() {
             let tops: Vec<_> = inside.into_iter().map(Locator::from).collect();
-            part.paths = self.paths_in_trees(site, &route, &tops).await?;
-            part.among = Some(part.paths.keys().copied().collect());
+            let mut ids: Vec<_> =
+                self.find_many(site, &tops, Depth::Seen).await?.iter().map(Found::id).collect();
+            ids.extend(self.rows_below(site, &route, &ids).await?.found.iter().map(|row| row.id));
+            ids.sort_unstable();
+            ids.dedup();
+            part.among = Some(ids);
         }
         Ok(())
     }
