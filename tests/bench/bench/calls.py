@@ -59,7 +59,8 @@ def subjects(url: str) -> list[Subject]:
         Subject("floor", "/", lambda: serve([RELEASE / "floor", "PORT", url], {})),
         Subject("cms-bridge, REST", "/mcp/tools/get_content", lambda: bridge(url)),
         Subject("cms-bridge, /mcp", "/mcp", lambda: bridge(url)),
-        Subject("Rust SDK", "/mcp", lambda: serve([RELEASE / "rust-sdk", "PORT", url], {})),
+        Subject("Rust SDK, tuned", "/mcp", lambda: serve([RELEASE / "rust-sdk", "PORT", url], {})),
+        Subject("Rust SDK", "/mcp", lambda: serve([RELEASE / "rust-sdk-plain", "PORT", url], {})),
         Subject("TypeScript SDK", "/mcp", lambda: serve(typescript, {})),
         Subject("FastMCP", "/mcp", lambda: serve(fastmcp, environment)),
         Subject(
@@ -138,10 +139,11 @@ def report(everyone: list[Subject]) -> None:
         ["", *columns.values()],
         [[each.name, *(cell(each, name) for name in columns)] for each in everyone],
     )
-    floor, rest, mcp, rust, typescript, _, mcpo = everyone
+    floor, rest, mcp, tuned, rust, typescript, _, mcpo = everyone
     ratios = {
         "CPU: REST to the floor": rest["cpu"] / floor["cpu"],
         "CPU: `/mcp` to the floor": mcp["cpu"] / floor["cpu"],
+        "CPU: the tuned Rust SDK to `/mcp`": tuned["cpu"] / mcp["cpu"],
         "CPU: the Rust SDK to `/mcp`": rust["cpu"] / mcp["cpu"],
         "CPU: the TypeScript SDK to `/mcp`": typescript["cpu"] / mcp["cpu"],
         "CPU: mcpo to REST": mcpo["cpu"] / rest["cpu"],
