@@ -249,7 +249,7 @@ async fn a_name_that_the_cms_numbers_is_taken_back() {
         cms_client::Locator::Id(_) => Ok(details(numbered())),
         _ => Ok(details(Item { id: 2, ..task("/Root/Content/Tasks", "") })),
     });
-    cms.expect_locate().returning(|item| Err(Error::no_item(item)));
+    cms.expect_locate_many().returning(|_| Ok(Vec::new()));
     cms.expect_child_types().returning(|_| Ok(vec!["Task".into()]));
     cms.expect_create().times(1).returning(move |_| Ok(numbered()));
     cms.expect_descendants().returning(|_, _| Ok(vec![Some(Vec::new())]));
