@@ -4,16 +4,11 @@
 
 use std::sync::Arc;
 
-use axum::serve::ListenerExt;
 use rmcp::{
     Json, ServerHandler,
     handler::server::wrapper::Parameters,
     schemars::{self, JsonSchema},
     tool, tool_handler, tool_router,
-    transport::{
-        StreamableHttpServerConfig, StreamableHttpService,
-        streamable_http_server::session::never::NeverSessionManager,
-    },
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -57,15 +52,5 @@ impl ServerHandler for Peer {}
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().collect();
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-    let peer = Peer(client, arguments[2].as_str().into());
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true);
-    let sessions = Arc::new(NeverSessionManager::default());
-    let service = StreamableHttpService::new(move || Ok(peer.clone()), sessions, config);
-    let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{}", arguments[1])).await?;
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    Ok(axum::serve(listener, axum::Router::new().route_service("/mcp", service)).await?)
+    bench_servers::serve(Peer).await
 }
